@@ -1,0 +1,52 @@
+//! Durations as people write them.
+
+use std::{fmt::Write, time::Duration};
+
+use jiff::{Span, SpanRelativeTo};
+
+use crate::{Error, Result};
+
+/// Reads `500ms`, `90s`, `1h30m`, `7d`, `1.5h`, `5 minutes` or ISO 8601's `PT5M`.
+///
+/// A day is 24 hours and a week is 7 days. Months and years have no fixed length, and a bare
+/// number other than `0` has no unit, so they are refused.
+pub fn parse_duration(text: &str) -> Result<Duration> {
+    let trimmed = text.trim();
+    if trimmed == "0" {
+        return Ok(Duration::ZERO);
+    }
+    let refuse = |why: &str| Error::invalid(format!("{text:?} is not a duration: {why}"));
+    let span: Span = trimmed
+        .parse()
+        .map_err(|_| refuse("write a number and a unit, as in 500ms, 90s, 1h30m, 7d or PT5M"))?;
+    if span.get_years() != 0 || span.get_months() != 0 {
+        return Err(refuse("months and years have no fixed length; use days, or a cron schedule"));
+    }
+    let signed = span
+        .to_duration(SpanRelativeTo::days_are_24_hours())
+        .map_err(|_| refuse("it is too long"))?;
+    Duration::try_from(signed).map_err(|_| refuse("it is negative"))
+}
+
+/// Writes a duration exactly, in a form that [`parse_duration`] reads, such as `1h30m`.
+pub fn format_duration(duration: Duration) -> String {
+    const SECOND: u128 = 1_000_000_000;
+    const UNITS: [(&str, u128); 7] = [
+        ("d", 86_400 * SECOND),
+        ("h", 3600 * SECOND),
+        ("m", 60 * SECOND),
+        ("s", SECOND),
+        ("ms", 1_000_000),
+        ("us", 1000),
+        ("ns", 1),
+    ];
+    let mut nanos = duration.as_nanos();
+    let mut text = String::new();
+    for (unit, size) in UNITS {
+        if nanos >= size {
+            let _ = write!(text, "{}{unit}", nanos / size);
+            nanos %= size;
+        }
+    }
+    if text.is_empty() { "0s".into() } else { text }
+}

@@ -1,0 +1,36 @@
+//! What a ticklease backend is made of: the [`Coordinator`] trait, its types, the [`Error`]
+//! and the [`Registry`].
+//!
+//! Applications use the `ticklease` crate. Depend on this one to put ticklease on another store:
+//! implement [`Coordinator`] and [`Backend`], then run `ticklease-conformance` against them.
+//! The [`kit`] module has the parts that most backends need.
+
+mod clock;
+mod coordinator;
+mod duration;
+mod entry;
+mod error;
+mod finding;
+mod ids;
+pub mod kit;
+pub mod limits;
+mod registry;
+mod reply;
+mod request;
+mod signal;
+
+pub use async_trait::async_trait;
+pub use bytes::Bytes;
+pub use jiff::Timestamp;
+
+pub use clock::{Clock, SystemClock, VirtualClock};
+pub use coordinator::Coordinator;
+pub use duration::{format_duration, parse_duration};
+pub use entry::{Entry, Holder, Value};
+pub use error::{Error, ErrorKind, Result};
+pub use finding::{Finding, Severity};
+pub use ids::{Fence, Key, LeaseId, Namespace, Version};
+pub use registry::{Backend, Registry, Target};
+pub use reply::{Acquired, Committed, Grant, Released, Reply};
+pub use request::{Acquire, Commit, Condition, Page, Read, Release, Renewal, Swap, Write};
+pub use signal::{Tether, WakeupHub, Wakeups};
