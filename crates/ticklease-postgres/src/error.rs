@@ -1,0 +1,41 @@
+use ticklease_core::{Error, ErrorKind, kit::causes};
+
+const SCHEMA_CURE: &str =
+    "have an administrator run the SQL that `ticklease schema` prints, with its grants";
+
+pub(crate) fn convert(error: sqlx::Error) -> Error {
+    let Some(database) = error.as_database_error() else { return convert_transport(&error) };
+    let (code, cause) = (database.code().unwrap_or_default(), database.message());
+    let (kind, cure) = match code.as_ref() {
+        "28000" | "28P01" => (ErrorKind::Auth, "check the user and password in the URL"),
+        // PgBouncer reports a failed login as a protocol violation.
+        "08P01" if cause.contains("authentication") => {
+            (ErrorKind::Auth, "check the user and password in the URL")
+        }
+        "42501" => (ErrorKind::Auth, SCHEMA_CURE),
+        "3D000" => (ErrorKind::InvalidArgument, "create it, or correct the URL"),
+        "3F000" | "42P01" | "42883" | "42703" => (ErrorKind::IncompatibleStore, SCHEMA_CURE),
+        "25006" => (ErrorKind::Unavailable, "point the URL at the primary, or list every host"),
+        "55P03" | "57014" => (ErrorKind::Timeout, "look in pg_stat_activity for what blocks it"),
+        // Connection, rollback, resource, state, operator and system errors all pass.
+        _ if ["08", "40", "53", "55", "57", "58"].iter().any(|class| code.starts_with(class)) => {
+            (ErrorKind::Unavailable, "check the server")
+        }
+        _ => (ErrorKind::Internal, "see the server's log"),
+    };
+    Error::new(kind, format!("{cause} (SQLSTATE {code}); {cure}"))
+}
+
+fn convert_transport(error: &sqlx::Error) -> Error {
+    let cause = match error {
+        sqlx::Error::Io(io) => causes(io),
+        other => causes(other),
+    };
+    if matches!(error, sqlx::Error::Tls(_)) || cause.contains("certificate") {
+        Error::unavailable(format!("TLS failed: {cause}; check sslmode and sslrootcert"))
+    } else {
+        Error::unavailable(format!(
+            "{cause}; check the host, the port and that Postgres is running"
+        ))
+    }
+}

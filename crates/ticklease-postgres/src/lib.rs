@@ -1,0 +1,61 @@
+//! The PostgreSQL backend of ticklease, for PostgreSQL 13 and later.
+//!
+//! Each operation is one call of a stored function, sent as a simple query, so it takes one
+//! round trip and works behind a transaction pooler.
+
+mod config;
+mod conninfo;
+mod coordinator;
+mod diagnose;
+mod error;
+mod reply;
+mod schema;
+mod server;
+mod session;
+mod sql;
+mod wakeups;
+
+use std::sync::Arc;
+
+use ticklease_core::{Backend, Coordinator, Result, Target, async_trait};
+
+use crate::{config::Config, coordinator::PostgresCoordinator};
+
+/// The backend for `postgres://` URLs and libpq's `host=… dbname=…` strings.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Postgres;
+
+impl Postgres {
+    /// The backend.
+    pub const fn new() -> Self {
+        Self
+    }
+}
+
+#[async_trait]
+impl Backend for Postgres {
+    fn schemes(&self) -> &[&str] {
+        &["postgres", "postgresql"]
+    }
+
+    fn accepts(&self, target: &Target) -> bool {
+        match target.scheme() {
+            // SQLAlchemy names its driver in the scheme.
+            Some(scheme) => scheme.starts_with("postgresql+") || scheme.starts_with("postgres+"),
+            None => conninfo::looks_like(target.url()),
+        }
+    }
+
+    fn describe(&self, target: &Target) -> Result<String> {
+        Ok(Config::parse(target)?.description)
+    }
+
+    async fn open(&self, target: &Target) -> Result<Arc<dyn Coordinator>> {
+        Ok(Arc::new(PostgresCoordinator::open(Config::parse(target)?).await?))
+    }
+
+    fn schema(&self, target: &Target) -> Result<Option<String>> {
+        Ok(Some(schema::script(&Config::parse(target)?.schema)))
+    }
+}

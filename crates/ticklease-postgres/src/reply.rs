@@ -1,0 +1,100 @@
+//! The JSON that the stored functions return. Bytes are hex, and times are microseconds.
+
+use serde::Deserialize;
+use ticklease_core::{
+    Entry, Error, Fence, Grant, Holder, Key, Result, Timestamp, Value, Version, kit::from_micros,
+};
+
+#[derive(Deserialize)]
+#[serde(tag = "status", content = "detail", rename_all = "lowercase")]
+pub(crate) enum Answer {
+    Granted(StoredGrant),
+    Refused(StoredEntry),
+    Lost(Vec<String>),
+    Released(bool),
+    Entries(Vec<StoredEntry>),
+    Applied(Option<i64>),
+}
+
+pub(crate) fn parse(json: &str) -> Result<(Timestamp, Answer)> {
+    #[derive(Deserialize)]
+    struct Timed {
+        time: i64,
+        #[serde(flatten)]
+        answer: Answer,
+    }
+    let reply: Timed =
+        serde_json::from_str(json).map_err(|e| Error::damaged("a row of ticklease_entries", e))?;
+    Ok((from_micros(reply.time)?, reply.answer))
+}
+
+pub(crate) fn unexpected() -> Error {
+    Error::damaged("a stored function", "its answer does not fit the request")
+}
+
+#[derive(Deserialize)]
+pub(crate) struct StoredGrant {
+    fence: i64,
+    value: Option<String>,
+    version: Option<i64>,
+}
+
+impl StoredGrant {
+    pub(crate) fn decode(self) -> Result<Grant> {
+        Ok(Grant::new(Fence::new(self.fence)?, value(self.value, self.version)?))
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct StoredEntry {
+    key: String,
+    value: Option<String>,
+    version: Option<i64>,
+    holder: Option<StoredHolder>,
+}
+
+impl StoredEntry {
+    pub(crate) fn decode(self) -> Result<Entry> {
+        let key = Key::from_stored(&bytes(&self.key)?)?;
+        let named = |error: Error| error.context(format_args!("entry {key:?}"));
+        let holder = self.holder.map(StoredHolder::decode).transpose().map_err(named)?;
+        let value = value(self.value, self.version).map_err(named)?;
+        Ok(Entry::new(key, holder, value))
+    }
+}
+
+pub(crate) fn entries(stored: Vec<StoredEntry>) -> Result<Vec<Entry>> {
+    stored.into_iter().map(StoredEntry::decode).collect()
+}
+
+#[derive(Deserialize)]
+struct StoredHolder {
+    lease: String,
+    fence: i64,
+    owner: String,
+    label: String,
+    since: i64,
+    until: i64,
+    revoked: bool,
+    tethered: bool,
+}
+
+impl StoredHolder {
+    fn decode(self) -> Result<Holder> {
+        let (since, until) = (from_micros(self.since)?, from_micros(self.until)?);
+        let mut holder = Holder::new(self.lease.parse()?, Fence::new(self.fence)?, since, until);
+        holder.owner = String::from_utf8_lossy(&bytes(&self.owner)?).into();
+        holder.label = String::from_utf8_lossy(&bytes(&self.label)?).into();
+        (holder.revoked, holder.tethered) = (self.revoked, self.tethered);
+        Ok(holder)
+    }
+}
+
+fn value(hex: Option<String>, version: Option<i64>) -> Result<Option<Value>> {
+    let decode = |version| Ok(Value::new(bytes(&hex.unwrap_or_default())?, Version::new(version)?));
+    version.map(decode).transpose()
+}
+
+fn bytes(hex: &str) -> Result<Vec<u8>> {
+    hex::decode(hex).map_err(|_| unexpected())
+}

@@ -1,0 +1,105 @@
+//! Finds the primary among the URL's hosts.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use sqlx::{
+    ConnectOptions, Connection, PgConnection,
+    postgres::{PgConnectOptions, PgListener, PgPoolOptions},
+};
+use ticklease_core::{Error, ErrorKind, Result};
+
+use crate::{config::Config, error::convert, sql};
+
+pub(crate) struct Server {
+    pub(crate) config: Config,
+    /// The host that last answered as the primary.
+    primary: AtomicUsize,
+}
+
+impl Server {
+    pub(crate) fn new(config: Config) -> Self {
+        Self { config, primary: AtomicUsize::new(0) }
+    }
+
+    pub(crate) async fn connect(&self) -> Result<PgConnection> {
+        Ok(self.find_primary().await?.0)
+    }
+
+    async fn find_primary(&self) -> Result<(PgConnection, &PgConnectOptions)> {
+        let servers = &self.config.servers;
+        let share = self.config.timeout / u32::try_from(servers.len()).unwrap_or(u32::MAX);
+        let mut failure = Error::internal("the URL names no host");
+        let hosts = servers.iter().enumerate().cycle().skip(self.primary.load(Ordering::Relaxed));
+        for (tried, (index, options)) in hosts.take(servers.len()).enumerate() {
+            let silent = |_| {
+                Err(Error::new(ErrorKind::Timeout, "no host answered in time; check the network"))
+            };
+            match tokio::time::timeout(share, connect_writable(options))
+                .await
+                .unwrap_or_else(silent)
+            {
+                Ok(connection) => {
+                    self.primary.store(index, Ordering::Relaxed);
+                    return Ok((connection, options));
+                }
+                // A wrong password says more than another host's being down.
+                Err(error) if tried == 0 || failure.is_transient() => failure = error,
+                Err(_) => {}
+            }
+        }
+        Err(failure)
+    }
+
+    /// A connection that is a server session of its own, as `LISTEN` and session locks need.
+    /// `None` behind a transaction pooler, where both appear to succeed and do nothing.
+    pub(crate) async fn own_session(&self) -> Result<Option<PgListener>> {
+        let (mut other, options) = self.find_primary().await?;
+        let pool = PgPoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
+        let pool = pool.acquire_timeout(self.config.timeout).connect_lazy_with(options.clone());
+        let mut own = PgListener::connect_with(&pool).await.map_err(convert)?;
+        own.eager_reconnect(false);
+
+        // A pooler gives itself away by lending one server process to both connections, or
+        // several to one. The uneven turns defeat a pooler that lends them in rotation.
+        const PID: &str = "select pg_backend_pid()";
+        let pid = sql::text(&mut own, PID).await?;
+        let mut pooled = false;
+        for _ in 0..4 {
+            pooled = pooled || sql::text(&mut own, PID).await? != pid;
+            pooled = pooled || sql::text(&mut other, PID).await? == pid;
+            pooled = pooled || sql::text(&mut own, PID).await? != pid;
+        }
+        let _ = other.close().await;
+        Ok((!pooled).then_some(own))
+    }
+
+    /// Passes a session's notifications to `notified` until its connection ends or goes silent.
+    pub(crate) async fn attend(&self, session: &mut PgListener, notified: impl Fn(&str)) {
+        const HEARTBEAT: std::time::Duration = std::time::Duration::from_secs(30);
+        loop {
+            match tokio::time::timeout(HEARTBEAT, session.try_recv()).await {
+                Ok(Ok(Some(notification))) => notified(notification.payload()),
+                Ok(_) => return,
+                Err(_) => {
+                    let ping = tokio::time::timeout(
+                        self.config.timeout,
+                        sql::text(&mut *session, "select 1"),
+                    );
+                    if !matches!(ping.await, Ok(Ok(_))) {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+}
+
+async fn connect_writable(options: &PgConnectOptions) -> Result<PgConnection> {
+    let mut connection = options.connect().await.map_err(convert)?;
+    if sql::text(&mut connection, "show transaction_read_only").await? == "on" {
+        return Err(Error::unavailable(
+            "the server is read-only; point the URL at the primary, or list every host",
+        ));
+    }
+    Ok(connection)
+}
