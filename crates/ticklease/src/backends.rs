@@ -1,0 +1,24 @@
+//! The one place that names the backends.
+
+use ticklease_core::{Error, ErrorKind, Namespace, Registry, Result, Target};
+
+/// The backends of this build: memory, and one for each enabled Cargo feature.
+///
+/// Add your own with [`Registry::with`], and pass the result to
+/// [`ClientBuilder::registry`](crate::ClientBuilder::registry).
+pub fn registry() -> Registry {
+    let registry = Registry::new().with(ticklease_memory::Memory::new());
+    #[cfg(feature = "sqlite")]
+    let registry = registry.with(ticklease_sqlite::Sqlite::new());
+    #[cfg(feature = "postgres")]
+    let registry = registry.with(ticklease_postgres::Postgres::new());
+    registry
+}
+
+/// The SQL that prepares the store at `url`, for a role that may not create tables itself.
+/// This does not connect.
+pub fn schema(url: &str) -> Result<String> {
+    let target = Target::new(url, Namespace::default(), crate::builder::DEFAULT_TIMEOUT);
+    let schema = registry().backend(&target)?.schema(&target)?;
+    schema.ok_or_else(|| Error::new(ErrorKind::Unsupported, "this kind of store needs no schema"))
+}

@@ -1,0 +1,107 @@
+use std::{fmt, sync::Arc, time::Duration};
+
+use ticklease_core::{
+    Clock, Error, Namespace, Registry, Result, SystemClock, Target, kit::check_name, limits,
+};
+
+use crate::{
+    Client, Entropy,
+    env::{Env, SystemEntropy},
+    store::{Store, silent},
+};
+
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The settings of a [`Client`]. Its `Debug` output leaves the URL out.
+#[derive(Clone)]
+#[must_use]
+pub struct ClientBuilder {
+    url: String,
+    namespace: Option<String>,
+    owner: Option<String>,
+    timeout: Duration,
+    registry: Option<Registry>,
+    env: Env,
+}
+
+impl ClientBuilder {
+    pub(crate) fn new(url: &str) -> Self {
+        let env = Env { clock: Arc::new(SystemClock::new()), entropy: Arc::new(SystemEntropy) };
+        Self {
+            url: url.into(),
+            namespace: None,
+            owner: None,
+            timeout: DEFAULT_TIMEOUT,
+            registry: None,
+            env,
+        }
+    }
+
+    /// Keeps this service's keys apart from those of others. The default is `default`.
+    pub fn namespace(mut self, namespace: impl Into<String>) -> Self {
+        self.namespace = Some(namespace.into());
+        self
+    }
+
+    /// Names this client in `status` and in skips. It decides nothing. The default is `host:pid`.
+    pub fn owner(mut self, owner: impl Into<String>) -> Self {
+        self.owner = Some(owner.into());
+        self
+    }
+
+    /// How long to wait for the store, when connecting and in each call. The default is 5 s.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// The backends to choose from. The default is [`registry()`](crate::registry).
+    pub fn registry(mut self, registry: Registry) -> Self {
+        self.registry = Some(registry);
+        self
+    }
+
+    /// Replaces the host's clocks, for tests.
+    pub fn clock(mut self, clock: impl Clock) -> Self {
+        self.env.clock = Arc::new(clock);
+        self
+    }
+
+    /// Replaces the host's randomness, for simulations.
+    pub fn entropy(mut self, entropy: impl Entropy) -> Self {
+        self.env.entropy = Arc::new(entropy);
+        self
+    }
+
+    /// Connects, and fails within the timeout if the store cannot be used.
+    pub async fn connect(self) -> Result<Client> {
+        let runtime = tokio::runtime::Handle::try_current().map_err(|_| {
+            Error::invalid("ticklease needs a tokio runtime; connect from inside one")
+        })?;
+        let namespace =
+            self.namespace.as_deref().map(Namespace::new).transpose()?.unwrap_or_default();
+        let owner = self.owner.unwrap_or_else(|| {
+            format!("{}:{}", gethostname::gethostname().to_string_lossy(), std::process::id())
+        });
+        check_name("owner", &owner, limits::TEXT_BYTES)?;
+        crate::lease::check_span("timeout", self.timeout)?;
+
+        let target = Target::new(&self.url, namespace.clone(), self.timeout);
+        let registry = self.registry.unwrap_or_else(crate::registry);
+        let backend = registry.backend(&target)?;
+        let description = backend.describe(&target)?;
+        let opened = tokio::time::timeout(self.timeout, backend.open(&target)).await;
+        let coordinator = opened
+            .unwrap_or_else(|_| Err(silent(self.timeout)))
+            .map_err(|e| e.context(&description))?;
+        tracing::debug!(store = description, namespace = namespace.as_str(), "connected");
+        let store = Store::new(coordinator, description, self.timeout, self.env);
+        Ok(Client::start(store, namespace, owner.into(), runtime))
+    }
+}
+
+impl fmt::Debug for ClientBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientBuilder").field("namespace", &self.namespace).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,87 @@
+//! Jobs: a key with a schedule, whose ticks are each granted once.
+
+mod claim;
+mod control;
+mod decide;
+mod options;
+mod pace;
+mod run;
+mod schedule;
+mod status;
+mod tick;
+
+use std::{
+    fmt,
+    sync::{Arc, atomic::AtomicBool},
+};
+
+pub use options::JobOptions;
+
+pub use run::Ran;
+pub use schedule::Schedule;
+pub use status::{JobState, JobStatus, Outcome, Pause, Run};
+pub use tick::Tick;
+use ticklease_core::{Key, Result};
+
+use crate::{
+    Client, LeaseOptions,
+    space::{name_of, user_key},
+    work::Patience,
+};
+
+/// A name with a schedule. Making one touches no store; clones share it.
+///
+/// A plain lease on the same name keeps the job from running, and shares its checkpoint.
+#[derive(Clone)]
+pub struct Job(Arc<Inner>);
+
+struct Inner {
+    client: Client,
+    key: Key,
+    rules: decide::Rules,
+    lease: LeaseOptions,
+    patience: Patience,
+
+    warned_of_schedule: AtomicBool,
+}
+
+impl Client {
+    /// A job called `name`. Fails with `invalid_argument` if the name or an option is wrong.
+    pub fn job(&self, name: &str, options: JobOptions) -> Result<Job> {
+        let key = user_key(name)?;
+        Ok(Job(Arc::new(Inner {
+            client: self.clone(),
+            key,
+            rules: options.rules(name)?,
+            patience: Patience::new(options.grace, options.grace),
+            lease: options.lease,
+
+            warned_of_schedule: AtomicBool::new(false),
+        })))
+    }
+}
+
+impl Job {
+    /// The job's name, which is its key.
+    pub fn name(&self) -> &str {
+        name_of(&self.0.key)
+    }
+
+    /// The job's schedule.
+    pub fn schedule(&self) -> &Schedule {
+        &self.0.rules.schedule
+    }
+
+    fn shared(&self) -> &Arc<crate::client::Shared> {
+        &self.0.client.0
+    }
+}
+
+impl fmt::Debug for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Job")
+            .field("name", &self.name())
+            .field("schedule", self.schedule())
+            .finish()
+    }
+}

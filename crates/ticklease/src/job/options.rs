@@ -1,0 +1,180 @@
+use std::time::Duration;
+
+use ticklease_core::{Error, Result};
+
+use super::{
+    Schedule,
+    decide::{Early, Rules},
+    schedule::spread,
+};
+use crate::{LeaseOptions, space::user_key, work::DEFAULT_GRACE};
+
+/// A job's schedule and settings. [`Client::job`](crate::Client::job) checks them.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct JobOptions {
+    when: When,
+    offset: Option<Duration>,
+    spread: bool,
+    tz: Option<String>,
+    early: Early,
+    late: Option<Duration>,
+    attempts: u32,
+    run_on_start: bool,
+    pub(super) grace: Duration,
+    pub(super) lease: LeaseOptions,
+}
+
+#[derive(Debug, Clone)]
+enum When {
+    Every(Duration),
+    Cron(String),
+}
+
+impl JobOptions {
+    /// Ticks at each multiple of `period` (10 ms or more) since the Unix epoch.
+    pub fn every(period: Duration) -> Self {
+        Self::new(When::Every(period))
+    }
+
+    /// Ticks by a cron expression, as in [`Schedule::cron`].
+    pub fn cron(expression: impl Into<String>) -> Self {
+        Self::new(When::Cron(expression.into()))
+    }
+
+    fn new(when: When) -> Self {
+        Self {
+            when,
+            offset: None,
+            spread: false,
+            tz: None,
+            early: Early { limit: Duration::from_secs(5), parts: 10 },
+            late: None,
+            attempts: 1,
+            run_on_start: false,
+            grace: DEFAULT_GRACE,
+            lease: LeaseOptions::default(),
+        }
+    }
+
+    /// Shifts the ticks of an `every` schedule later.
+    pub fn offset(mut self, offset: Duration) -> Self {
+        self.offset = Some(offset);
+        self
+    }
+
+    /// Derives an `every` schedule's offset from the job's name, so that many jobs with one
+    /// period do not all tick together.
+    pub fn spread(mut self, spread: bool) -> Self {
+        self.spread = spread;
+        self
+    }
+
+    /// The IANA zone of a cron schedule. The default is UTC, never the host's zone.
+    pub fn tz(mut self, tz: impl Into<String>) -> Self {
+        self.tz = Some(tz.into());
+        self
+    }
+
+    /// How near the coming tick must be for `try_tick` to wait for it. The default is the
+    /// lesser of 5 s and a tenth of the period.
+    pub fn early(self, early: Duration) -> Self {
+        self.early_up_to(early, 1)
+    }
+
+    /// Sets [`early`](Self::early) to the lesser of `limit` and the period divided by `parts`.
+    pub fn early_up_to(mut self, limit: Duration, parts: u32) -> Self {
+        self.early = Early { limit, parts };
+        self
+    }
+
+    /// How long after its time a tick can be claimed, if the next has not come. The default is
+    /// 1 hour for cron, and no limit for `every`.
+    pub fn late(mut self, late: Duration) -> Self {
+        self.late = Some(late);
+        self
+    }
+
+    /// How often a tick may be granted if it fails, is abandoned or loses its holder. The
+    /// default, 1, is at most once.
+    pub fn attempts(mut self, attempts: u32) -> Self {
+        self.attempts = attempts;
+        self
+    }
+
+    /// Makes the loop of a job with no history take the current tick, not wait for the next.
+    pub fn run_on_start(mut self, run_on_start: bool) -> Self {
+        self.run_on_start = run_on_start;
+        self
+    }
+
+    /// How long a stop lets running work go on before it cancels it. The default is 10 s.
+    pub fn grace(mut self, grace: Duration) -> Self {
+        self.grace = grace;
+        self
+    }
+
+    /// The [TTL](LeaseOptions::ttl) of each tick's lease. It is renewed, so work may take longer.
+    pub fn ttl(mut self, ttl: Duration) -> Self {
+        self.lease = self.lease.ttl(ttl);
+        self
+    }
+
+    /// The [longest](LeaseOptions::max_hold) that one tick may keep its lease.
+    pub fn max_hold(mut self, max_hold: Duration) -> Self {
+        self.lease = self.lease.max_hold(max_hold);
+        self
+    }
+
+    /// The [label](LeaseOptions::label) of each tick's lease.
+    pub fn label(mut self, label: impl AsRef<str>) -> Self {
+        self.lease = self.lease.label(label);
+        self
+    }
+
+    /// Fails as [`Client::job`](crate::Client::job) would for `name`, without needing a client.
+    pub fn check(&self, name: &str) -> Result<()> {
+        user_key(name).and(self.rules(name).map(drop))
+    }
+
+    pub(super) fn rules(&self, name: &str) -> Result<Rules> {
+        self.lease.check()?;
+        if self.attempts == 0 {
+            return Err(Error::invalid("attempts is 0; it must be at least 1"));
+        }
+        if self.early.parts == 0 {
+            return Err(Error::invalid("early cannot be the period divided by 0"));
+        }
+        if self.late.is_some_and(|late| late < Duration::from_millis(10)) {
+            return Err(Error::invalid("late is under 10ms, so no tick could be claimed in time"));
+        }
+        let schedule = self.schedule(name)?;
+        let late = self.late.or(schedule.is_cron().then_some(Duration::from_secs(3600)));
+        Ok(Rules {
+            schedule,
+            early: self.early,
+            late,
+            attempts: self.attempts,
+            run_on_start: self.run_on_start,
+        })
+    }
+
+    fn schedule(&self, name: &str) -> Result<Schedule> {
+        match &self.when {
+            When::Every(_) if self.tz.is_some() => Err(Error::invalid(
+                "tz is for cron schedules; every is aligned to the Unix epoch, and takes an offset",
+            )),
+            When::Every(_) if self.spread && self.offset.is_some() => {
+                Err(Error::invalid("spread chooses the offset; give one of the two"))
+            }
+            When::Every(period) if self.spread => Schedule::every(*period, spread(name, *period)),
+            When::Every(period) => Schedule::every(*period, self.offset.unwrap_or_default()),
+            When::Cron(_) if self.spread || self.offset.is_some() => Err(Error::invalid(
+                "offset and spread are for every; a cron expression names its own times",
+            )),
+            When::Cron(expression) => {
+                Schedule::cron(expression, self.tz.as_deref().unwrap_or("UTC"))
+            }
+        }
+    }
+}

@@ -1,0 +1,190 @@
+use std::{fmt, sync::Arc, time::Duration};
+
+use croner::{
+    Cron,
+    parser::{CronParser, FixedTimeRule, Seconds, Year},
+};
+use jiff::tz::{TimeZone, TimeZoneDatabase};
+use ticklease_core::{Error, Result, Timestamp, format_duration, parse_duration};
+
+use crate::record::StoredSchedule;
+
+/// The instants at which a job ticks.
+#[derive(Clone)]
+pub struct Schedule(Kind);
+
+#[derive(Clone)]
+enum Kind {
+    /// In microseconds, with the offset less than the period.
+    Every {
+        period: i64,
+        offset: i64,
+    },
+    Cron(Arc<CronSchedule>),
+}
+
+struct CronSchedule {
+    text: String,
+    cron: Cron,
+    zone: TimeZone,
+}
+
+impl Schedule {
+    /// Ticks at each multiple of `period` since the Unix epoch, plus `offset`. Both are taken
+    /// to the microsecond.
+    pub fn every(period: Duration, offset: Duration) -> Result<Self> {
+        if !(Duration::from_millis(10)..=Duration::from_secs(3650 * 86_400)).contains(&period) {
+            let period = format_duration(period);
+            return Err(Error::invalid(format!(
+                "the period is {period}; it must be from 10ms to 3650d"
+            )));
+        }
+        let micros = |duration: Duration| (duration.as_nanos() + 500) / 1000;
+        let (period, offset) = (micros(period), micros(offset) % micros(period));
+        Ok(Self(Kind::Every { period: period as i64, offset: offset as i64 }))
+    }
+
+    /// Ticks when the cron `expression` matches in the IANA zone `tz`.
+    ///
+    /// It has five fields, or six with the seconds first, or is a name such as `@daily`. Across
+    /// a daylight-saving change a fixed time of day ticks once: a skipped time at the first
+    /// instant after the gap, and a repeated time at its first occurrence.
+    pub fn cron(expression: &str, tz: &str) -> Result<Self> {
+        let zone =
+            TimeZoneDatabase::bundled().get(tz.trim()).ok().filter(|zone| !zone.is_unknown());
+        let zone = zone.ok_or_else(|| {
+            Error::invalid(format!(
+                "{tz:?} is not a time zone; use an IANA name such as Europe/Paris, or UTC"
+            ))
+        })?;
+        let text = expression.split_whitespace().collect::<Vec<_>>().join(" ");
+        let wrong = |why: &dyn fmt::Display| {
+            Error::invalid(format!("{expression:?} is not a cron schedule: {why}"))
+        };
+        if !text.is_ascii()
+            || !(text.starts_with('@') || (5..=6).contains(&text.split(' ').count()))
+        {
+            return Err(wrong(&"give 5 fields, as in \"0 3 * * *\", or 6 with the seconds first"));
+        }
+        let parser = CronParser::builder()
+            .seconds(Seconds::Optional)
+            .year(Year::Disallowed)
+            .sloppy_ranges(true)
+            .fixed_time_rule(FixedTimeRule::NoWildcard);
+        let cron = parser.build().parse(&text).map_err(|cause| wrong(&cause))?;
+        let schedule = Self(Kind::Cron(Arc::new(CronSchedule { text, cron, zone })));
+        schedule
+            .after(Timestamp::UNIX_EPOCH)
+            .map_err(|_| wrong(&"it names a date that never comes"))?;
+        Ok(schedule)
+    }
+
+    /// The latest tick that is not after `time`.
+    pub fn at_or_before(&self, time: Timestamp) -> Result<Timestamp> {
+        match &self.0 {
+            Kind::Every { period, offset } => {
+                let micros = time.as_nanosecond().div_euclid(1000) as i64;
+                Timestamp::from_microsecond(micros - (micros - offset).rem_euclid(*period)).ok()
+            }
+            Kind::Cron(schedule) => {
+                let found =
+                    schedule.cron.find_previous_occurrence(&schedule.whole_second(time)?, true);
+                found.ok().map(|tick| tick.timestamp())
+            }
+        }
+        .ok_or_else(|| Error::invalid(format!("the schedule {self} has no tick before {time}")))
+    }
+
+    /// The first tick after `time`.
+    pub fn after(&self, time: Timestamp) -> Result<Timestamp> {
+        match &self.0 {
+            Kind::Every { period, .. } => {
+                Timestamp::from_microsecond(self.at_or_before(time)?.as_microsecond() + period).ok()
+            }
+            Kind::Cron(schedule) => {
+                let found =
+                    schedule.cron.find_next_occurrence(&schedule.whole_second(time)?, false);
+                found.ok().map(|tick| tick.timestamp())
+            }
+        }
+        .ok_or_else(|| Error::invalid(format!("the schedule {self} has no tick after {time}")))
+    }
+
+    /// The zone of a cron schedule.
+    pub fn tz(&self) -> Option<&str> {
+        match &self.0 {
+            Kind::Every { .. } => None,
+            Kind::Cron(schedule) => schedule.zone.iana_name().or(Some("UTC")),
+        }
+    }
+
+    pub(crate) fn is_cron(&self) -> bool {
+        matches!(self.0, Kind::Cron(_))
+    }
+
+    pub(crate) fn stored(&self) -> StoredSchedule {
+        let text = |micros: &i64| format_duration(Duration::from_micros(micros.unsigned_abs()));
+        let mut stored = StoredSchedule { tz: self.tz().map(Into::into), ..Default::default() };
+        match &self.0 {
+            Kind::Every { period, offset } => {
+                (stored.every, stored.offset) =
+                    (Some(text(period)), (*offset != 0).then(|| text(offset)));
+            }
+            Kind::Cron(schedule) => stored.cron = Some(schedule.text.clone()),
+        }
+        stored
+    }
+
+    /// `None` for a schedule that this release cannot follow.
+    pub(crate) fn from_stored(stored: &StoredSchedule) -> Option<Self> {
+        if let Some(cron) = &stored.cron {
+            return Self::cron(cron, stored.tz.as_deref()?).ok();
+        }
+        let offset = parse_duration(stored.offset.as_deref().unwrap_or("0")).ok()?;
+        Self::every(parse_duration(stored.every.as_ref()?).ok()?, offset).ok()
+    }
+}
+
+impl CronSchedule {
+    fn whole_second(&self, time: Timestamp) -> Result<jiff::ZonedDateTime> {
+        let second = Timestamp::from_second(time.as_nanosecond().div_euclid(1_000_000_000) as i64);
+        Ok(second
+            .map_err(|cause| Error::invalid(cause.to_string()))?
+            .to_zoned_datetime(self.zone.clone()))
+    }
+}
+
+impl fmt::Display for StoredSchedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.every, &self.offset, &self.cron, &self.tz) {
+            (Some(every), None, ..) => write!(f, "every {every}"),
+            (Some(every), Some(offset), ..) => write!(f, "every {every} +{offset}"),
+            (.., Some(cron), Some(tz)) => write!(f, "{cron} {tz}"),
+            _ => f.write_str("unknown to this release"),
+        }
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.stored().fmt(f)
+    }
+}
+
+impl fmt::Debug for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Schedule({self})")
+    }
+}
+
+/// An offset below `period` that depends on the name alone. Replicas of different releases must
+/// agree on it, so this function never changes: FNV-1a, then SplitMix64's finaliser, which
+/// spreads names that differ only in their last bytes.
+pub(super) fn spread(name: &str, period: Duration) -> Duration {
+    let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+    let mut hash = name.bytes().fold(0xcbf2_9ce4_8422_2325, fnv);
+    hash = (hash ^ (hash >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    hash = (hash ^ (hash >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    hash ^= hash >> 31;
+    Duration::from_millis(hash % u64::try_from(period.as_millis()).unwrap_or(u64::MAX).max(1))
+}

@@ -1,0 +1,139 @@
+//! One request for a lease, from sending it to handing the grant over.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use ticklease_core::{Acquire, Acquired, Entry, Error, ErrorKind, Grant, Key, Result};
+
+use super::{
+    Holder, IntoKeys, Lease, LeaseOptions, Refund,
+    hold::{Hold, State},
+    options::lease_keys,
+    settle::GiveUp,
+    term::Term,
+};
+use crate::{Attempt, Client, Skip, SkipReason, client::Shared, record::Record, space::name_of};
+
+pub(crate) enum Answer {
+    Granted(Lease),
+    Refused(Entry),
+}
+
+impl Client {
+    /// Takes a lease on all the keys (1 to 64) if none is held, and otherwise skips as `busy`.
+    ///
+    /// Leases are not re-entrant: a key that this client holds is busy for it too. If the call
+    /// is cancelled or fails, whatever the store granted is released in the background.
+    pub async fn try_acquire(
+        &self,
+        keys: impl IntoKeys,
+        options: &LeaseOptions,
+    ) -> Result<Attempt<Lease>> {
+        let keys = lease_keys(&keys)?;
+        options.check()?;
+        Ok(match try_keys(&self.0, &keys, options, false).await? {
+            Answer::Granted(lease) => Attempt::Granted(lease),
+            Answer::Refused(entry) => Attempt::Skipped(busy(&self.0, &entry)),
+        })
+    }
+}
+
+pub(super) fn busy(shared: &Shared, entry: &Entry) -> Skip {
+    shared.store.meter.skipped(SkipReason::Busy);
+    let holder = Holder::of(entry).map(Box::new);
+    Skip { reason: SkipReason::Busy, holder, next_at: None, store_time: shared.store.time() }
+}
+
+pub(crate) async fn try_keys(
+    shared: &Arc<Shared>,
+    keys: &Arc<[Key]>,
+    options: &LeaseOptions,
+    waiting: bool,
+) -> Result<Answer> {
+    let mut acquire = Acquire::new(shared.store.env.lease_id()?, keys.clone(), options.first_ttl());
+    acquire.waiting = waiting;
+    let answer = request(shared, acquire, options, None).await?;
+    if let Answer::Granted(lease) = &answer {
+        shared.store.meter.lease_granted();
+        tracing::debug!(key = lease.key(), fence = lease.fence().get(), "lease granted");
+    }
+    Ok(answer)
+}
+
+/// Sends `acquire`. With a `refund` it claims a tick. Whatever the store may have granted is
+/// either handed over or given up, also if this future is dropped.
+pub(crate) async fn request(
+    shared: &Arc<Shared>,
+    mut acquire: Acquire,
+    options: &LeaseOptions,
+    refund: Option<Refund>,
+) -> Result<Answer> {
+    shared.check_open()?;
+    (acquire.owner, acquire.label) = (shared.owner.clone(), options.label.clone());
+    let sent = shared.store.env.now();
+    let (result, give_up) =
+        shared.background.shield(send(GiveUp::new(shared.clone(), acquire, refund), sent)).await;
+    match result? {
+        Acquired::Refused(entry) => Ok(Answer::Refused(entry)),
+        Acquired::Granted(grant) => {
+            hand_over(shared, give_up, grant, sent, options).map(Answer::Granted)
+        }
+    }
+}
+
+async fn send(mut give_up: GiveUp, sent: Duration) -> (Result<Acquired>, GiveUp) {
+    let (store, acquire) = (&give_up.shared.store, &give_up.acquire);
+    let mut tried = store.call("acquire", |store| store.acquire(acquire)).await;
+    // A claim whose reply was lost has used up the tick, so it is worth a second timeout, if a
+    // grant could still be in time.
+    let silent = tried.result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout);
+    if silent && acquire.swap.is_some() && store.env.after(store.timeout) < sent + acquire.ttl / 2 {
+        tried.result = store.call("acquire", |store| store.acquire(acquire)).await.result;
+    }
+    give_up.armed = tried.in_doubt || matches!(tried.result, Ok(Acquired::Granted(_)));
+    (tried.result, give_up)
+}
+
+fn hand_over(
+    shared: &Arc<Shared>,
+    mut give_up: GiveUp,
+    grant: Grant,
+    sent: Duration,
+    options: &LeaseOptions,
+) -> Result<Lease> {
+    let acquire = &give_up.acquire;
+    let term = Term::new(sent, options.ttl, options.max_hold);
+    if shared.store.env.now() >= term.deadline
+        || grant.tether.as_ref().is_some_and(|tether| tether.is_cut())
+    {
+        let key = name_of(&acquire.keys[0]);
+        let message = format!(
+            "the grant of {key:?} arrived after its lease had ended; check the store, or raise the ttl"
+        );
+        return Err(Error::new(ErrorKind::Timeout, message));
+    }
+    Record::read(&acquire.keys[0], grant.value.as_ref())?;
+    let due = term
+        .next_renewal(sent, acquire.ttl)
+        .filter(|_| options.auto_renew)
+        .unwrap_or(term.deadline);
+    let hold = Arc::new(Hold {
+        id: acquire.id,
+        keys: acquire.keys.clone(),
+        fence: grant.fence,
+        auto_renew: options.auto_renew,
+        tether: grant.tether,
+        claim: give_up.refund.as_ref().map(|refund| Box::new(refund.claim.clone())),
+        store: shared.store.clone(),
+        state: Mutex::new(State::new(term, grant.value)),
+        changed: Default::default(),
+    });
+    shared.keeper.add(hold.clone(), due);
+    // Checked after the keeper has the lease, so that `close` either sees it or is seen here.
+    if let Err(closed) = shared.check_open() {
+        shared.keeper.reschedule(hold.id, None);
+        return Err(closed);
+    }
+    give_up.armed = false;
+    Ok(Lease::new(shared.clone(), hold))
+}

@@ -1,0 +1,236 @@
+use std::{fmt, sync::Arc, time::Duration};
+
+use ticklease_core::{Commit, Committed, Condition, Error, Fence, LeaseId, Result, Value, limits};
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::{check_span, hold::Hold, release::Releasing};
+use crate::{
+    Outcome,
+    client::Shared,
+    record::{Record, in_the_way},
+    space::name_of,
+};
+
+/// The right to some keys, for a time.
+///
+/// The holder learns of a loss before the store grants a key again, even if the store is
+/// silent. A process can still be paused between [`is_held`](Self::is_held) and its next
+/// write, so give the [`fence`](Self::fence) to whatever must never take a stale write.
+///
+/// Clones are handles to the same lease. Dropping the last one releases it in the background.
+#[derive(Clone)]
+#[must_use = "a lease is released when it is dropped"]
+pub struct Lease {
+    owner: Arc<Owner>,
+    /// On the handles lent to supervised work, which has ended when they are gone.
+    _lent: Option<TaskTrackerToken>,
+}
+
+struct Owner {
+    shared: Arc<Shared>,
+    hold: Arc<Hold>,
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        let (outcome, error) = match std::thread::panicking() {
+            true => (Outcome::Failure, Some("the work panicked".into())),
+            false => (Outcome::Abandoned, None),
+        };
+        if let Some(releasing) = Releasing::begin(&self.shared, &self.hold, outcome, error) {
+            self.shared.background.spawn(releasing.finish());
+        }
+    }
+}
+
+impl Lease {
+    pub(super) fn new(shared: Arc<Shared>, hold: Arc<Hold>) -> Self {
+        Self { owner: Arc::new(Owner { shared, hold }), _lent: None }
+    }
+
+    pub(crate) fn shared(&self) -> &Arc<Shared> {
+        &self.owner.shared
+    }
+
+    pub(crate) fn hold(&self) -> &Hold {
+        &self.owner.hold
+    }
+
+    /// The id of this acquisition.
+    pub fn id(&self) -> LeaseId {
+        self.hold().id
+    }
+
+    /// A number greater than every earlier fence of each of the lease's keys.
+    pub fn fence(&self) -> Fence {
+        self.hold().fence
+    }
+
+    /// The first key, which carries the checkpoint.
+    pub fn key(&self) -> &str {
+        name_of(self.hold().key())
+    }
+
+    /// The keys, in the order given, without duplicates.
+    pub fn keys(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.hold().keys.iter().map(name_of)
+    }
+
+    /// Whether the lease is held, by this host's clock. Once false, it stays false.
+    pub fn is_held(&self) -> bool {
+        self.hold().is_held()
+    }
+
+    /// The time left until the deadline, by which work must have stopped unless a renewal
+    /// moves it. A revoked lease is not held, yet has until its deadline to wind down.
+    pub fn remaining(&self) -> Duration {
+        self.hold().current().term.deadline.saturating_sub(self.shared().store.env.now())
+    }
+
+    /// Waits until the lease is no longer held: lost, released or detached.
+    pub async fn wait_lost(&self) {
+        self.hold().wait_for_end(|_| false).await;
+    }
+
+    /// Whether work under this lease must end now, because the lease is no longer held or its
+    /// loop was stopped and the grace is over. For work on a thread, which cannot be dropped.
+    pub fn is_cancelled(&self) -> bool {
+        !self.is_held() || self.hold().state.lock().work_cancelled
+    }
+
+    /// Waits until [`is_cancelled`](Self::is_cancelled).
+    pub async fn wait_cancelled(&self) {
+        self.hold().wait_for_end(|state| state.work_cancelled).await;
+    }
+
+    /// Fails with `lease_lost`, naming the cause, if the lease is no longer held.
+    pub fn ensure_held(&self) -> Result<()> {
+        if self.is_held() { Ok(()) } else { Err(self.hold().lost_error()) }
+    }
+
+    /// Extends the lease by its TTL from now. Needed only with `auto_renew` off.
+    ///
+    /// # Errors
+    ///
+    /// `lease_lost` if it is no longer held. After a store error it is held until its deadline.
+    pub async fn renew(&self) -> Result<()> {
+        self.renew_with(None).await
+    }
+
+    /// Like [`renew`](Self::renew), with a new TTL from now on, which may be shorter.
+    pub async fn renew_for(&self, ttl: Duration) -> Result<()> {
+        check_span("ttl", ttl)?;
+        self.renew_with(Some(ttl)).await
+    }
+
+    async fn renew_with(&self, ttl: Option<Duration>) -> Result<()> {
+        let (hold, Shared { store, keeper, .. }) = (self.hold(), self.shared().as_ref());
+        let (renewal, sent) = hold.send_renewal(ttl).ok_or_else(|| hold.lost_error())?;
+        if hold.auto_renew {
+            keeper.reschedule(hold.id, Some(sent.at + sent.ttl / 3));
+        }
+        let batch = [renewal];
+        let tried = store.call("renew", |store| store.renew(&batch)).await;
+        if tried.in_doubt {
+            hold.state.lock().term.sent_twice();
+        }
+        let due = hold.renewal_answered(sent, tried.result? == [true]);
+        keeper.reschedule(hold.id, due);
+        due.map(drop).ok_or_else(|| hold.lost_error())
+    }
+
+    /// What the last holder of the first key saved, or this one since.
+    pub fn checkpoint(&self) -> Option<Vec<u8>> {
+        let value = self.hold().state.lock().value.clone();
+        Record::read(self.hold().key(), value.as_ref()).ok()?.checkpoint()
+    }
+
+    /// Saves up to 64 KiB for the first key's next holders, such as a paging cursor.
+    ///
+    /// # Errors
+    ///
+    /// `lease_lost` if the lease is no longer held; nothing is saved then.
+    pub async fn save_checkpoint(&self, checkpoint: &[u8]) -> Result<()> {
+        if checkpoint.len() > limits::CHECKPOINT_BYTES {
+            let (bytes, limit) = (checkpoint.len(), limits::CHECKPOINT_BYTES);
+            return Err(Error::invalid(format!(
+                "the checkpoint has {bytes} bytes; the limit is {limit}"
+            )));
+        }
+        self.write_checkpoint(Some(checkpoint)).await
+    }
+
+    /// Deletes the checkpoint, which otherwise stays in the store for good.
+    pub async fn clear_checkpoint(&self) -> Result<()> {
+        self.write_checkpoint(None).await
+    }
+
+    async fn write_checkpoint(&self, checkpoint: Option<&[u8]>) -> Result<()> {
+        let (hold, key) = (self.hold(), self.hold().key());
+        let mut value = hold.state.lock().value.clone();
+        loop {
+            self.ensure_held()?;
+            let mut record = Record::read(key, value.as_ref())?;
+            record.set_checkpoint(checkpoint);
+            let unchanged = Condition::Version(key.clone(), value.map(|value| value.version));
+            let commit = Commit::new(
+                vec![Condition::Held(key.clone(), hold.id), unchanged],
+                vec![record.write(key)?],
+            );
+            match self.shared().store.commit(&commit).await? {
+                Committed::Applied(version) => {
+                    let bytes = commit.writes.into_iter().find_map(|write| write.bytes);
+                    hold.state.lock().value =
+                        bytes.zip(version).map(|(bytes, version)| Value::new(bytes, version));
+                    return Ok(());
+                }
+                Committed::Refused(entries) => match in_the_way(entries)? {
+                    entry if entry.is_held_by(hold.id) => value = entry.value,
+                    _ => return Err(hold.refused()),
+                },
+            }
+        }
+    }
+
+    /// Frees the keys, and returns whether the lease was still held. A second call returns
+    /// `false`. For a [`Tick`](crate::Tick) this records a success.
+    ///
+    /// Cancelling the call does not stop the release, and after a store error it is retried in
+    /// the background.
+    pub async fn release(&self) -> Result<bool> {
+        self.end(Outcome::Success, None).await
+    }
+
+    pub(crate) async fn end(&self, outcome: Outcome, error: Option<String>) -> Result<bool> {
+        match Releasing::begin(self.shared(), &self.owner.hold, outcome, error) {
+            Some(releasing) => self.shared().background.shield(releasing.finish()).await,
+            None => Ok(false),
+        }
+    }
+
+    /// Stops renewing, and does not release: for when the work may still be running.
+    pub fn let_expire(&self) {
+        self.hold().dispose();
+        self.shared().keeper.reschedule(self.id(), None);
+    }
+
+    pub(crate) fn lend(&self, token: TaskTrackerToken) -> Self {
+        self.hold().state.lock().supervised = true;
+        Self { owner: self.owner.clone(), _lent: Some(token) }
+    }
+
+    pub(crate) fn cancel_work(&self) {
+        self.hold().state.lock().work_cancelled = true;
+        self.hold().changed.notify_waiters();
+    }
+}
+
+impl fmt::Debug for Lease {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Lease")
+            .field("keys", &self.keys().collect::<Vec<_>>())
+            .field("id", &self.id())
+            .field("fence", &self.fence().get())
+            .finish()
+    }
+}

@@ -1,0 +1,209 @@
+//! What the client knows of one lease. Its handles and the keeper share it.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use parking_lot::{Mutex, MutexGuard};
+use ticklease_core::{Error, ErrorKind, Fence, Key, LeaseId, Renewal, Tether, Value};
+use tokio::sync::Notify;
+
+use super::term::{Sent, Term};
+use crate::{record::Claim, space::name_of, store::Store};
+
+pub(crate) struct Hold {
+    pub(crate) id: LeaseId,
+    pub(crate) keys: Arc<[Key]>,
+    pub(crate) fence: Fence,
+    pub(crate) auto_renew: bool,
+    pub(crate) tether: Option<Tether>,
+    /// Set if the lease is a tick.
+    pub(crate) claim: Option<Box<Claim>>,
+    pub(crate) store: Arc<Store>,
+    pub(crate) state: Mutex<State>,
+    /// Notified when the lease ends, its deadline moves closer or its work is cancelled.
+    pub(crate) changed: Notify,
+}
+
+pub(crate) struct State {
+    pub(crate) term: Term,
+    /// The first key's value, as last seen.
+    pub(crate) value: Option<Value>,
+    /// Once set, it stays.
+    end: Option<End>,
+    /// Whether the lease was released, detached or left to expire.
+    disposed: bool,
+    /// Whether work runs under the lease, so that `close` must not release it.
+    pub(crate) supervised: bool,
+    pub(crate) work_cancelled: bool,
+}
+
+impl State {
+    pub(crate) fn new(term: Term, value: Option<Value>) -> Self {
+        Self { term, value, end: None, disposed: false, supervised: false, work_cancelled: false }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum End {
+    Disposed,
+    Expired,
+    MaxHold,
+    Refused,
+    Disconnected,
+}
+
+impl End {
+    fn cause(self) -> &'static str {
+        match self {
+            Self::Disposed => "it was released or detached",
+            Self::Expired => {
+                "it was not renewed in time; check the store and this host's load, or raise the ttl"
+            }
+            Self::MaxHold => "it was held for max_hold",
+            Self::Refused => "it was revoked, or the store no longer has it",
+            Self::Disconnected => "its connection to the store ended",
+        }
+    }
+}
+
+impl Hold {
+    pub(crate) fn key(&self) -> &Key {
+        &self.keys[0]
+    }
+
+    /// The state, after ending the lease if its time has come. Nothing may extend a deadline
+    /// except through this, which is what makes a loss final.
+    pub(crate) fn current(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state.lock();
+        if state.end.is_some() {
+            return state;
+        }
+        let now = self.store.env.now();
+        if self.tether.as_ref().is_some_and(Tether::is_cut) {
+            state.term.deadline = state.term.deadline.min(now);
+            self.lose(&mut state, End::Disconnected);
+        } else if now >= state.term.deadline {
+            let at_limit = state.term.hold_end.is_some_and(|end| end <= now + state.term.ttl / 50);
+            self.lose(&mut state, if at_limit { End::MaxHold } else { End::Expired });
+        }
+        state
+    }
+
+    fn lose(&self, state: &mut MutexGuard<'_, State>, end: End) {
+        state.end = Some(end);
+        MutexGuard::unlocked(state, || {
+            self.changed.notify_waiters();
+            self.store.meter.lost();
+            tracing::warn!(
+                key = name_of(self.key()),
+                fence = self.fence.get(),
+                "lease lost: {}",
+                end.cause()
+            );
+        });
+    }
+
+    pub(crate) fn is_held(&self) -> bool {
+        self.current().end.is_none()
+    }
+
+    /// Notes that the store does not count the lease as held, and returns the error for it.
+    pub(crate) fn refused(&self) -> Error {
+        let mut state = self.current();
+        if state.end.is_none() {
+            self.lose(&mut state, End::Refused);
+        }
+        drop(state);
+        self.lost_error()
+    }
+
+    /// Notes that the release found the lease gone, so that it had been lost unnoticed.
+    pub(crate) fn found_lost(&self) {
+        self.lose(&mut self.state.lock(), End::Refused);
+    }
+
+    pub(crate) fn lost_error(&self) -> Error {
+        let cause = self.state.lock().end.unwrap_or(End::Disposed).cause();
+        Error::new(
+            ErrorKind::LeaseLost,
+            format!("the lease on {:?} is not held: {cause}", name_of(self.key())),
+        )
+    }
+
+    /// Ends the lease for this client. Only the first call gets an answer: whether it was held.
+    pub(crate) fn dispose(&self) -> Option<bool> {
+        let mut state = self.current();
+        if std::mem::replace(&mut state.disposed, true) {
+            return None;
+        }
+        let was_held = state.end.is_none();
+        state.end.get_or_insert(End::Disposed);
+        drop(state);
+        self.changed.notify_waiters();
+        Some(was_held)
+    }
+
+    /// Whether the lease ended by a loss, and not because its holder gave it up.
+    pub(crate) fn was_lost(&self) -> bool {
+        self.current().end.is_some_and(|end| end != End::Disposed)
+    }
+
+    /// Starts a renewal, with a new TTL if one is given. `None` if the lease has ended.
+    pub(crate) fn send_renewal(&self, ttl: Option<Duration>) -> Option<(Renewal, Sent)> {
+        let mut state = self.current();
+        if state.end.is_some() {
+            return None;
+        }
+        state.term.ttl = ttl.unwrap_or(state.term.ttl);
+        let before = state.term.deadline;
+        let sent = state.term.send(self.store.env.now());
+        if state.term.deadline < before {
+            self.changed.notify_waiters();
+        }
+        Some((Renewal::new(self.id, self.keys.clone(), sent.ttl), sent))
+    }
+
+    /// Takes in the store's answer to a renewal. Returns when the keeper should next look at
+    /// the lease, or `None` if it has ended.
+    pub(crate) fn renewal_answered(&self, sent: Sent, renewed: bool) -> Option<Duration> {
+        if !renewed {
+            self.refused();
+            return None;
+        }
+        let mut state = self.current();
+        if state.end.is_some() {
+            return None;
+        }
+        let next =
+            state.term.renewed(sent).filter(|_| self.auto_renew).unwrap_or(state.term.deadline);
+        drop(state);
+        self.store.meter.renewed();
+        Some(next)
+    }
+
+    /// Waits until the lease has ended, or `also` is true of its state.
+    pub(crate) async fn wait_for_end(&self, also: impl Fn(&State) -> bool) {
+        let cut = async {
+            match &self.tether {
+                Some(tether) => tether.wait_cut().await,
+                None => std::future::pending().await,
+            }
+        };
+        let mut cut = pin!(cut);
+        loop {
+            let changed = self.changed.notified();
+            let deadline = {
+                let state = self.current();
+                if state.end.is_some() || also(&state) {
+                    return;
+                }
+                state.term.deadline
+            };
+            tokio::select! {
+                biased;
+                () = changed => {}
+                () = &mut cut => {}
+                () = self.store.env.sleep_until(deadline) => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Gives a lease back, and records the end of its tick in the same step.
+
+use std::sync::Arc;
+
+use ticklease_core::{Release, Released, Result, Swap, Value};
+
+use super::hold::Hold;
+use crate::{
+    Outcome,
+    client::Shared,
+    record::{Claim, Record, encode},
+    space::name_of,
+    store::Store,
+};
+
+/// A release that has begun: the lease has ended for its holder, and the store is yet to be told.
+pub(super) struct Releasing {
+    shared: Arc<Shared>,
+    hold: Arc<Hold>,
+    was_held: bool,
+    claim: Option<Claim>,
+}
+
+impl Releasing {
+    /// `None` if the lease was disposed of before.
+    pub(super) fn begin(
+        shared: &Arc<Shared>,
+        hold: &Arc<Hold>,
+        outcome: Outcome,
+        error: Option<String>,
+    ) -> Option<Self> {
+        let was_held = hold.dispose()?;
+        shared.keeper.reschedule(hold.id, None);
+        let claim = hold.claim.as_deref().map(|claim| {
+            let (job, tick) = (name_of(hold.key()), claim.tick);
+            if outcome == Outcome::Success {
+                tracing::debug!(job, %tick, "tick finished");
+            } else {
+                shared.store.meter.failed(outcome);
+                tracing::warn!(job, %tick, outcome = outcome.as_str(), error, "tick failed");
+            }
+            claim.clone().ended(shared.store.time(), outcome, error)
+        });
+        Some(Self { shared: shared.clone(), hold: hold.clone(), was_held, claim })
+    }
+
+    /// Returns whether the lease was held to the end. After a transient error it goes on trying
+    /// in the background, for as long as the store may still hold the lease.
+    pub(super) async fn finish(self) -> Result<bool> {
+        let result = self.send().await;
+        if result.as_ref().is_err_and(|error| error.is_transient()) {
+            self.shared.clone().background.spawn(async move {
+                let (env, end) = (&self.shared.store.env, self.hold.state.lock().term.deadline);
+                let again = || async { self.tell_store().await.map(drop) };
+                if let Err(error) = self.shared.background.persist(env, end, again).await {
+                    tracing::warn!(
+                        key = name_of(self.hold.key()),
+                        "release failed, so the lease will expire: {error}"
+                    );
+                }
+            });
+        }
+        result
+    }
+
+    async fn tell_store(&self) -> Result<bool> {
+        let value = self.hold.state.lock().value.clone();
+        let release = Release::new(self.hold.id, self.hold.keys.clone());
+        send(&self.shared.store, release, self.claim.as_ref(), value).await
+    }
+
+    async fn send(&self) -> Result<bool> {
+        let freed = self.tell_store().await?;
+        if self.was_held && !freed {
+            self.hold.found_lost();
+        }
+        Ok(self.was_held && freed)
+    }
+}
+
+/// Frees a lease. An ended `claim` is merged into the first key's value, last seen as `value`.
+/// Returns false if the store says that the lease was not held.
+pub(super) async fn send(
+    store: &Store,
+    mut release: Release,
+    claim: Option<&Claim>,
+    mut value: Option<Value>,
+) -> Result<bool> {
+    let mut in_doubt = false;
+    let mut unreadable = None;
+    loop {
+        release.swap = None;
+        match claim.map(|claim| (claim, Record::read(&release.keys[0], value.as_ref()))) {
+            Some((claim, Ok(mut record))) => {
+                record.finish(claim);
+                release.swap = Some(Swap::new(value.map(|value| value.version), encode(&record)?));
+            }
+            // The value is left as it is, and the keys are still freed.
+            Some((_, Err(error))) => unreadable = Some(error),
+            None => {}
+        }
+        let tried = store.call("release", |store| store.release(&release)).await;
+        in_doubt |= tried.in_doubt;
+        match tried.result? {
+            Released::Conflict(entry) => value = entry.value,
+            // After a try in doubt, it is most likely that try which freed the lease.
+            released => return unreadable.map_or(Ok(released == Released::Freed || in_doubt), Err),
+        }
+    }
+}
+
+/// What closing the client does to a lease that is still held.
+pub(crate) async fn close(shared: &Arc<Shared>, hold: Arc<Hold>) -> Result<()> {
+    if hold.state.lock().supervised {
+        hold.dispose();
+    } else if let Some(releasing) = Releasing::begin(shared, &hold, Outcome::Abandoned, None) {
+        shared.background.shield(releasing.finish()).await?;
+    }
+    Ok(())
+}

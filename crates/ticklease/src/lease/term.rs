@@ -1,0 +1,127 @@
+//! How long a holder may believe in its lease. No I/O, and no clock but the caller's.
+
+use std::time::Duration;
+
+use ticklease_core::limits;
+
+use crate::env::drift;
+
+#[derive(Debug)]
+pub(crate) struct Term {
+    /// The TTL that renewals ask for.
+    pub(crate) ttl: Duration,
+    pub(crate) deadline: Duration,
+    /// When `max_hold` runs out.
+    pub(crate) hold_end: Option<Duration>,
+    /// Renewals that were sent and not answered. One may still arrive, after a later one.
+    unanswered: u32,
+    /// The shortest TTL sent since every renewal was last answered. A late renewal sets the
+    /// expiry too, so no longer TTL can be trusted meanwhile.
+    shortest: Option<Duration>,
+}
+
+/// A renewal on its way.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Sent {
+    pub(crate) at: Duration,
+    pub(crate) ttl: Duration,
+}
+
+/// When a lease ends for its holder, if the store granted `ttl` no earlier than `sent`. The
+/// millisecond is for stores that round their clock down.
+fn deadline(sent: Duration, ttl: Duration) -> Duration {
+    sent.saturating_add(ttl.saturating_sub(drift(ttl) + Duration::from_millis(1)))
+}
+
+impl Term {
+    /// The term of a grant whose first request was sent at `sent`.
+    pub(crate) fn new(sent: Duration, ttl: Duration, max_hold: Option<Duration>) -> Self {
+        let hold_end = max_hold.map(|max_hold| sent.saturating_add(max_hold));
+        let first = max_hold.map_or(ttl, |max_hold| max_hold.min(ttl));
+        Self { ttl, deadline: deadline(sent, first), hold_end, unanswered: 0, shortest: None }
+    }
+
+    /// Notes a renewal that is about to be sent. One that shortens the lease counts at once.
+    pub(crate) fn send(&mut self, now: Duration) -> Sent {
+        let left =
+            self.hold_end.map_or(self.ttl, |end| end.saturating_sub(now).max(limits::MIN_TTL));
+        let sent = Sent { at: now, ttl: self.ttl.min(left) };
+        self.unanswered = self.unanswered.saturating_add(1);
+        self.shortest = Some(self.shortest.map_or(sent.ttl, |shortest| shortest.min(sent.ttl)));
+        self.deadline = self.deadline.min(deadline(now, sent.ttl));
+        sent
+    }
+
+    /// Notes that a renewal was repeated, so that one answer does not account for it.
+    pub(crate) fn sent_twice(&mut self) {
+        self.unanswered = self.unanswered.saturating_add(1);
+    }
+
+    /// Notes that the store renewed the lease, and returns when to renew it next, if at all.
+    pub(crate) fn renewed(&mut self, sent: Sent) -> Option<Duration> {
+        let trusted = self.shortest.map_or(sent.ttl, |shortest| shortest.min(sent.ttl));
+        let extended = deadline(sent.at, trusted).min(self.hold_end.unwrap_or(Duration::MAX));
+        self.deadline = self.deadline.max(extended);
+        self.unanswered = self.unanswered.saturating_sub(1);
+        if self.unanswered == 0 {
+            self.shortest = None;
+        }
+        self.next_renewal(sent.at, trusted)
+    }
+
+    /// A third of the TTL after `sent`, unless that TTL reaches the end of `max_hold`.
+    pub(crate) fn next_renewal(&self, sent: Duration, ttl: Duration) -> Option<Duration> {
+        self.hold_end.is_none_or(|end| sent + ttl < end).then(|| sent + ttl / 3)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn s(seconds: u64) -> Duration {
+        Duration::from_secs(seconds)
+    }
+
+    #[test]
+    fn the_deadline_counts_from_the_sending_less_a_margin() {
+        let mut term = Term::new(s(100), s(30), None);
+        assert_eq!(term.deadline, Duration::from_millis(129_699));
+        let sent = term.send(s(110));
+        assert_eq!(term.deadline, Duration::from_millis(129_699));
+        assert_eq!(term.renewed(sent), Some(s(120)));
+        assert_eq!(term.deadline, Duration::from_millis(139_699));
+    }
+
+    #[test]
+    fn a_shorter_ttl_counts_before_the_store_answers() {
+        let mut term = Term::new(s(0), s(100), None);
+        term.ttl = s(1);
+        term.send(s(5));
+        assert!(term.deadline < s(6));
+    }
+
+    #[test]
+    fn a_longer_ttl_is_not_trusted_while_a_shorter_one_may_arrive() {
+        let mut term = Term::new(s(0), s(10), None);
+        let short = term.send(s(3));
+        term.ttl = s(100);
+        let long = term.send(s(4));
+        term.renewed(long);
+        assert!(term.deadline < s(14));
+
+        term.renewed(short);
+        let long = term.send(s(5));
+        term.renewed(long);
+        assert!(term.deadline > s(100));
+    }
+
+    #[test]
+    fn the_last_renewal_ends_the_lease_at_max_hold() {
+        let mut term = Term::new(s(0), s(30), Some(s(35)));
+        let sent = term.send(s(10));
+        assert_eq!(sent.ttl, s(25));
+        assert_eq!(term.renewed(sent), None);
+        assert!(s(34) < term.deadline && term.deadline < s(35));
+    }
+}

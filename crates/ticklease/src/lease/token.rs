@@ -1,0 +1,127 @@
+//! Detached leases: text that any process can renew or release.
+
+use std::{sync::Arc, time::Duration};
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
+use serde::{Deserialize, Serialize};
+use ticklease_core::{
+    Error, ErrorKind, Key, LeaseId, Release, Renewal, Result, Timestamp, kit::later, limits,
+};
+
+use super::{Lease, check_span, options::lease_keys, release};
+use crate::{Client, Outcome, record::Claim, store::between};
+
+const PREFIX: &str = "tl1.";
+
+#[derive(Serialize, Deserialize)]
+struct Token {
+    namespace: String,
+    lease: String,
+    keys: Vec<String>,
+    ttl_ms: u64,
+    /// When `max_hold` runs out, by the store's clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    until: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    claim: Option<Claim>,
+}
+
+impl Token {
+    fn parse(text: &str, namespace: &str) -> Result<(Self, LeaseId, Arc<[Key]>)> {
+        let json = text.trim().strip_prefix(PREFIX).and_then(|rest| BASE64.decode(rest).ok());
+        let token: Self =
+            json.and_then(|json| serde_json::from_slice(&json).ok()).ok_or_else(|| {
+                Error::invalid(
+                    "this is not a lease token; pass the whole text that detach returned",
+                )
+            })?;
+        if token.namespace != namespace {
+            let theirs = &token.namespace;
+            return Err(Error::invalid(format!(
+                "the token is for namespace {theirs:?}, not {namespace:?}"
+            )));
+        }
+        let (id, keys) = (token.lease.parse()?, lease_keys(&token.keys)?);
+        Ok((token, id, keys))
+    }
+}
+
+impl Lease {
+    /// Turns the lease into a token for [`Client::renew`] and [`Client::release`]. This client
+    /// stops renewing it, and this handle counts as no longer held.
+    ///
+    /// Whoever has the token can release the lease, and the process that does the work is not
+    /// told. Only the fence protects that work.
+    pub fn detach(&self) -> Result<String> {
+        let (hold, store) = (self.hold(), &self.shared().store);
+        if hold.tether.is_some() {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "this lease ends with its connection, so it cannot be detached; connect without release=disconnect",
+            ));
+        }
+        if !hold.is_held() || hold.dispose() != Some(true) {
+            return Err(hold.lost_error());
+        }
+        self.shared().keeper.reschedule(hold.id, None);
+        let state = hold.state.lock();
+        let token = Token {
+            namespace: self.shared().namespace.as_str().into(),
+            lease: hold.id.to_string(),
+            keys: self.keys().map(Into::into).collect(),
+            ttl_ms: state.term.ttl.as_micros().div_ceil(1000) as u64,
+            until: state
+                .term
+                .hold_end
+                .map(|end| later(store.time(), end.saturating_sub(store.env.now()))),
+            claim: hold.claim.as_deref().cloned(),
+        };
+        let json =
+            serde_json::to_vec(&token).map_err(|cause| Error::internal(cause.to_string()))?;
+        Ok([PREFIX, &BASE64.encode(json)].concat())
+    }
+}
+
+impl Client {
+    /// Sets a [detached](Lease::detach) lease to expire `ttl` from now, even if that is sooner.
+    /// `None` means the TTL that it had.
+    ///
+    /// # Errors
+    ///
+    /// `lease_lost` if it has expired, or was released or revoked.
+    pub async fn renew(&self, token: &str, ttl: Option<Duration>) -> Result<()> {
+        let (token, id, keys) = Token::parse(token, self.namespace())?;
+        let (store, mut ttl) = (&self.0.store, ttl.unwrap_or(Duration::from_millis(token.ttl_ms)));
+        check_span("ttl", ttl)?;
+        if let Some(until) = token.until {
+            // Any reply brings the store's time.
+            store.entry(&keys[0]).await?;
+            ttl = ttl.min(between(store.time(), until));
+        }
+        let batch = [Renewal::new(id, keys, ttl)];
+        if ttl >= limits::MIN_TTL
+            && store.call("renew", |store| store.renew(&batch)).await.result? == [true]
+        {
+            return Ok(());
+        }
+        let message =
+            format!("the lease on {:?} has expired, or was released or revoked", token.keys[0]);
+        Err(Error::new(ErrorKind::LeaseLost, message))
+    }
+
+    /// Releases a [detached](Lease::detach) lease, and returns whether it was still held. For a
+    /// tick this records a success.
+    pub async fn release(&self, token: &str) -> Result<bool> {
+        let (token, id, keys) = Token::parse(token, self.namespace())?;
+        let store = self.0.store.clone();
+        let release = async move {
+            let value = match token.claim {
+                Some(_) => store.entry(&keys[0]).await?.value,
+                None => None,
+            };
+            let claim = token.claim.map(|claim| claim.ended(store.time(), Outcome::Success, None));
+            release::send(&store, Release::new(id, keys), claim.as_ref(), value).await
+        };
+        self.0.background.shield(release).await
+    }
+}

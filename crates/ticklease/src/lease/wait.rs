@@ -1,0 +1,164 @@
+//! Waits for keys: woken by the store where it can notify, polling as the safety net.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use ticklease_core::{Entry, Error, ErrorKind, Key, Result, Wakeups, format_duration};
+
+use super::{
+    Answer, IntoKeys, Lease, LeaseOptions,
+    acquire::{busy, try_keys},
+    options::lease_keys,
+};
+use crate::{Client, client::Shared, store::between};
+
+impl Client {
+    /// Takes a lease on all the keys, waiting up to `wait` for them, or for ever with `None`.
+    ///
+    /// Store errors are retried while the wait lasts. Waiters are not served in order across
+    /// clients. Dropping the future ends the wait and leaks no grant.
+    ///
+    /// # Errors
+    ///
+    /// `busy`, naming the holder, if the wait ran out.
+    pub async fn acquire(
+        &self,
+        keys: impl IntoKeys,
+        wait: Option<Duration>,
+        options: &LeaseOptions,
+    ) -> Result<Lease> {
+        let keys = lease_keys(&keys)?;
+        options.check()?;
+        acquire(&self.0, &keys, wait, options).await
+    }
+}
+
+pub(crate) async fn acquire(
+    shared: &Arc<Shared>,
+    keys: &Arc<[Key]>,
+    wait: Option<Duration>,
+    options: &LeaseOptions,
+) -> Result<Lease> {
+    let env = &shared.store.env;
+    let end = wait.map_or(Duration::MAX, |wait| env.after(wait));
+    let mut obstacle = match try_keys(shared, keys, options, false).await {
+        Ok(Answer::Granted(lease)) => return Ok(lease),
+        Ok(Answer::Refused(entry)) => Ok(entry),
+        Err(error) if error.is_transient() => Err(error),
+        Err(error) => return Err(error),
+    };
+    if env.now() < end {
+        let waiting = env.before(end, wait_in_turn(shared, keys, options, &mut obstacle));
+        if let Some(result) = shared.while_open(waiting).await? {
+            return result;
+        }
+    }
+    let skip = busy(shared, &obstacle?);
+    let holder = skip.holder.map_or_else(|| "the key is held".into(), |holder| holder.to_string());
+    let waited = format_duration(wait.unwrap_or_default());
+    Err(Error::new(ErrorKind::Busy, format!("{holder}; gave up after {waited}")))
+}
+
+/// Tries until it has the lease, keeping what was last in the way in `obstacle`.
+async fn wait_in_turn(
+    shared: &Arc<Shared>,
+    keys: &Arc<[Key]>,
+    options: &LeaseOptions,
+    obstacle: &mut Result<Entry>,
+) -> Result<Lease> {
+    let (store, env) = (&shared.store, &shared.store.env);
+    let turnstile = shared.turnstiles.join(keys);
+    let _turn = turnstile.gate.lock().await;
+    let wakeups = store.coordinator.wakeups(keys);
+    let mut failures = 0;
+    loop {
+        let waited = match try_keys(shared, keys, options, true).await {
+            Ok(Answer::Granted(lease)) => return Ok(lease),
+            Ok(Answer::Refused(entry)) => {
+                (failures, *obstacle) = (0, Ok(entry.clone()));
+                outlast(shared, entry, &wakeups).await
+            }
+            Err(error) => Err(error),
+        };
+        match waited {
+            Ok(()) => {}
+            Err(error) if error.is_transient() => {
+                tracing::warn!(
+                    key = crate::space::name_of(&keys[0]),
+                    "still waiting after an error: {error}"
+                );
+                *obstacle = Err(error);
+                env.sleep(env.backoff(
+                    failures,
+                    Duration::from_millis(100),
+                    Duration::from_secs(2),
+                ))
+                .await;
+                failures += 1;
+            }
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// Waits for a hint, or until the entry's holder is gone. Polling only reads, so that waiting
+/// on a steady holder writes nothing.
+async fn outlast(shared: &Shared, mut entry: Entry, wakeups: &Wakeups) -> Result<()> {
+    let (store, env) = (&shared.store, &shared.store.env);
+    let Some(id) = entry.holder.as_ref().map(|holder| holder.id) else { return Ok(()) };
+    let mut polls = 0;
+    while let Some(holder) = entry.holder.as_ref().filter(|holder| holder.id == id) {
+        let poll = match wakeups.is_listening() && !holder.tethered {
+            true => env.backoff(0, Duration::from_secs(2), Duration::MAX),
+            false => env.backoff(polls, Duration::from_millis(10), Duration::from_millis(500)),
+        };
+        // No store tells of an expiry at its very moment. One that counts coarsely is late.
+        let expiry = between(store.time(), holder.until).max(Duration::from_millis(20));
+        if env.before(env.after(poll.min(expiry)), wakeups.woken()).await.is_some() {
+            break;
+        }
+        entry = store.entry(&entry.key).await?;
+        polls += 1;
+    }
+    Ok(())
+}
+
+/// Lets one of a client's waiters for the same keys at the store at a time, in order of arrival.
+#[derive(Default)]
+pub(crate) struct Turnstiles(Arc<Mutex<TurnstileMap>>);
+
+type TurnstileMap = BTreeMap<Arc<[Key]>, Weak<Turnstile>>;
+
+struct Turnstile {
+    gate: tokio::sync::Mutex<()>,
+    keys: Arc<[Key]>,
+    map: Arc<Mutex<TurnstileMap>>,
+}
+
+impl Turnstiles {
+    fn join(&self, keys: &Arc<[Key]>) -> Arc<Turnstile> {
+        let mut map = self.0.lock();
+        map.get(keys).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let turnstile = Arc::new(Turnstile {
+                gate: Default::default(),
+                keys: keys.clone(),
+                map: self.0.clone(),
+            });
+            map.insert(keys.clone(), Arc::downgrade(&turnstile));
+            turnstile
+        })
+    }
+}
+
+impl Drop for Turnstile {
+    fn drop(&mut self) {
+        let mut map = self.map.lock();
+        if map.get(&self.keys).is_some_and(|turnstile| turnstile.strong_count() == 0) {
+            map.remove(&self.keys);
+        }
+    }
+}

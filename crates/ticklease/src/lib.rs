@@ -1,0 +1,61 @@
+//! Run a periodic job once per tick across a service's replicas, on the database that the
+//! service already has.
+//!
+//! Every replica calls [`Job::try_run`] from its own timer, or leaves the timer to
+//! [`Job::start`]. One of them wins each tick, and its work is cancelled if it stops being the
+//! winner.
+//!
+//! ```
+//! use std::time::Duration;
+//! use ticklease::{JobOptions, Ran};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> ticklease::Result<()> {
+//! // With the `postgres` feature: "postgres://db/app".
+//! let client = ticklease::connect("memory://", "billing").await?;
+//! let job = client.job("cleanup", JobOptions::every(Duration::from_secs(1)))?;
+//!
+//! let ran = job.try_run(|tick| async move {
+//!     println!("cleaning up for {}", tick.at());
+//!     Ok::<_, std::io::Error>(())
+//! });
+//! assert!(matches!(ran.await?, Ran::Succeeded(())));
+//! client.close().await
+//! # }
+//! ```
+//!
+//! [`Client::try_acquire`] and [`Client::acquire`] give plain [`Lease`]s.
+//!
+//! Each backend is a Cargo feature of its name. All calls need a tokio runtime with its timer
+//! and I/O enabled, and renewal runs on the runtime that connected: do not block all its threads.
+
+mod backends;
+mod background;
+mod builder;
+mod client;
+mod env;
+mod job;
+mod lease;
+mod metrics;
+mod record;
+mod skip;
+mod space;
+mod store;
+mod work;
+
+pub use ticklease_core::{
+    Clock, Error, ErrorKind, Fence, LeaseId, Registry, Result, SystemClock, Timestamp,
+    VirtualClock, format_duration, limits, parse_duration,
+};
+pub use ticklease_memory::Memory;
+
+pub use backends::{registry, schema};
+pub use builder::ClientBuilder;
+pub use client::{Client, connect};
+pub use env::Entropy;
+pub use job::{Job, JobOptions, JobState, JobStatus, Outcome, Pause, Ran, Run, Schedule, Tick};
+pub use lease::{Holder, IntoKeys, Lease, LeaseOptions};
+pub use metrics::{Metrics, Timing};
+pub use skip::{Attempt, Skip, SkipReason};
+pub use space::Listing;
+pub use work::Running;

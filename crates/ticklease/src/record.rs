@@ -1,0 +1,204 @@
+//! The JSON value under a job's or a lease's key.
+//!
+//! Each struct keeps the fields that it does not know in `other` and writes them back, so
+//! that an older replica loses nothing that a newer one stored.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use ticklease_core::{
+    Bytes, Commit, Committed, Condition, Entry, Error, Key, Result, Timestamp, Value, Write,
+};
+
+use crate::{Outcome, space::name_of, store::Store};
+
+const FORMAT: u32 = 1;
+
+pub(crate) type Other = serde_json::Map<String, serde_json::Value>;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Record {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) schedule: Option<StoredSchedule>,
+    /// When the job's first loop started. Ticks up to then belong to whatever ran it before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) since: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) last: Option<Claim>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) last_success: Option<Claim>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) paused: Option<StoredPause>,
+    /// In base64.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    checkpoint: Option<String>,
+    #[serde(flatten)]
+    other: Other,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StoredSchedule {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) every: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) offset: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) cron: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tz: Option<String>,
+    #[serde(flatten)]
+    pub(crate) other: Other,
+}
+
+/// One attempt at one tick. Its names are text, so that a later release can add some.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Claim {
+    pub(crate) tick: Timestamp,
+    pub(crate) attempt: u32,
+    /// `loop`, `call` or `force`.
+    pub(crate) trigger: String,
+    pub(crate) lease: String,
+    pub(crate) owner: String,
+    pub(crate) started: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) ended: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) outcome: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<String>,
+    #[serde(flatten)]
+    pub(crate) other: Other,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StoredPause {
+    pub(crate) by: String,
+    pub(crate) at: Timestamp,
+    #[serde(flatten)]
+    pub(crate) other: Other,
+}
+
+impl Claim {
+    /// The claim with its end recorded. The error is cut to 2 KiB.
+    pub(crate) fn ended(mut self, now: Timestamp, outcome: Outcome, error: Option<String>) -> Self {
+        self.ended = Some(now.max(self.started));
+        self.outcome = Some(outcome.as_str().into());
+        self.error = error.map(|error| error[..error.floor_char_boundary(2048)].into());
+        self
+    }
+
+    pub(crate) fn succeeded(&self) -> bool {
+        self.outcome.as_deref() == Some(Outcome::Success.as_str())
+    }
+}
+
+impl Record {
+    pub(crate) fn of(entry: &Entry) -> Result<Self> {
+        Self::read(&entry.key, entry.value.as_ref())
+    }
+
+    pub(crate) fn read(key: &Key, value: Option<&Value>) -> Result<Self> {
+        let record: Self = value.map(|value| decode(key, value)).transpose()?.unwrap_or_default();
+        match record.checkpoint.as_ref().map(|text| BASE64_STANDARD.decode(text)) {
+            Some(Err(cause)) => {
+                Err(Error::damaged(format_args!("the checkpoint of {:?}", name_of(key)), cause))
+            }
+            _ => Ok(record),
+        }
+    }
+
+    pub(crate) fn checkpoint(&self) -> Option<Vec<u8>> {
+        BASE64_STANDARD.decode(self.checkpoint.as_ref()?).ok()
+    }
+
+    pub(crate) fn set_checkpoint(&mut self, checkpoint: Option<&[u8]>) {
+        self.checkpoint = checkpoint.map(|bytes| BASE64_STANDARD.encode(bytes));
+    }
+
+    /// Records the schedule, and leaves an equal one with whatever else it says.
+    pub(crate) fn set_schedule(&mut self, schedule: StoredSchedule) {
+        if !self.schedule.as_ref().is_some_and(|stored| stored.same_as(&schedule)) {
+            self.schedule = Some(schedule);
+        }
+    }
+
+    /// Records the end of an attempt. If the job was forgotten meanwhile, it stays forgotten.
+    pub(crate) fn finish(&mut self, claim: &Claim) {
+        if let Some(last) = self.last.as_mut().filter(|last| last.lease == claim.lease) {
+            *last = Claim { other: std::mem::take(&mut last.other), ..claim.clone() };
+        }
+        if claim.succeeded() {
+            self.last_success = Some(claim.clone());
+        }
+    }
+
+    /// The write that stores the record. A blank one is deleted, so that nothing piles up.
+    pub(crate) fn write(&self, key: &Key) -> Result<Write> {
+        Ok(if *self == Self::default() {
+            Write::delete(key.clone())
+        } else {
+            Write::put(key.clone(), encode(self)?)
+        })
+    }
+
+    /// Changes the record under `key`, again if someone else was quicker, and returns the last
+    /// result of `change`. Nothing is written if nothing changed.
+    pub(crate) async fn update<T>(
+        store: &Store,
+        key: &Key,
+        change: impl Fn(&mut Self) -> T,
+    ) -> Result<T> {
+        let mut entry = store.entry(key).await?;
+        loop {
+            let before = Self::of(&entry)?;
+            let mut record = before.clone();
+            let output = change(&mut record);
+            if record == before {
+                return Ok(output);
+            }
+            let unchanged = Condition::Version(key.clone(), entry.version());
+            match store.commit(&Commit::new(vec![unchanged], vec![record.write(key)?])).await? {
+                Committed::Applied(_) => return Ok(output),
+                Committed::Refused(entries) => entry = in_the_way(entries)?,
+            }
+        }
+    }
+}
+
+impl StoredSchedule {
+    pub(crate) fn same_as(&self, that: &Self) -> bool {
+        (&self.every, &self.offset, &self.cron, &self.tz)
+            == (&that.every, &that.offset, &that.cron, &that.tz)
+    }
+}
+
+/// The entry that refused a commit about one key.
+pub(crate) fn in_the_way(mut entries: Vec<Entry>) -> Result<Entry> {
+    entries.pop().ok_or_else(|| Error::internal("the backend refused a commit and named no entry"))
+}
+
+/// Any of the client's values as JSON, with the format version first.
+pub(crate) fn encode<T: Serialize>(content: &T) -> Result<Bytes> {
+    #[derive(Serialize)]
+    struct Versioned<'a, T> {
+        format: u32,
+        #[serde(flatten)]
+        content: &'a T,
+    }
+    let json = serde_json::to_vec(&Versioned { format: FORMAT, content });
+    json.map(Bytes::from)
+        .map_err(|cause| Error::internal(format!("a value cannot be written as JSON: {cause}")))
+}
+
+/// Reads what [`encode`] wrote. The version is checked before the rest is looked at.
+pub(crate) fn decode<T: DeserializeOwned>(key: &Key, value: &Value) -> Result<T> {
+    let what = || format!("the value of {:?}", name_of(key));
+    let mut fields: Other =
+        serde_json::from_slice(&value.bytes).map_err(|cause| Error::damaged(what(), cause))?;
+    match fields.remove("format").and_then(|format| format.as_u64()) {
+        Some(format) if format == u64::from(FORMAT) => {
+            T::deserialize(fields).map_err(|cause| Error::damaged(what(), cause))
+        }
+        Some(format) => Err(Error::unknown_format(what(), format, FORMAT)),
+        None => Err(Error::damaged(what(), "it names no format")),
+    }
+}

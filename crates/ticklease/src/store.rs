@@ -1,0 +1,192 @@
+//! A coordinator with what the client adds to every call: a timeout, a few quick retries, and
+//! a reading of the store's clock.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use ticklease_core::{
+    Commit, Committed, Coordinator, Entry, Error, ErrorKind, Key, Page, Read, Reply, Result,
+    Timestamp, format_duration, kit::later, limits,
+};
+
+use crate::{
+    env::{Env, drift},
+    metrics::Meter,
+};
+
+pub(crate) struct Store {
+    pub(crate) coordinator: Arc<dyn Coordinator>,
+    pub(crate) description: String,
+    pub(crate) timeout: Duration,
+    pub(crate) env: Env,
+    pub(crate) meter: Meter,
+    sample: Mutex<Option<Sample>>,
+    closed: AtomicBool,
+}
+
+/// The last reply's time, and when it arrived.
+#[derive(Clone, Copy)]
+struct Sample {
+    store_time: Option<Timestamp>,
+    received: Duration,
+}
+
+/// The result of a call with retries.
+pub(crate) struct Tried<T> {
+    pub(crate) result: Result<T>,
+    /// Whether a try failed without saying if it was applied. It may be applied yet.
+    pub(crate) in_doubt: bool,
+}
+
+impl Store {
+    const TRIES: u32 = 3;
+
+    pub(crate) fn new(
+        coordinator: Arc<dyn Coordinator>,
+        description: String,
+        timeout: Duration,
+        env: Env,
+    ) -> Self {
+        let (meter, sample, closed) = Default::default();
+        Self { coordinator, description, timeout, env, meter, sample, closed }
+    }
+
+    /// The store's time, carried forward so that it is never ahead. Without a clock, this host's.
+    pub(crate) fn time(&self) -> Timestamp {
+        let sample = *self.sample.lock();
+        match sample {
+            Some(Sample { store_time: Some(time), received }) => {
+                let age = self.env.now().saturating_sub(received);
+                later(time, age - drift(age))
+            }
+            _ => self.env.clock.wall(),
+        }
+    }
+
+    /// One try, with no retry.
+    pub(crate) async fn once<T>(
+        &self,
+        operation: &'static str,
+        timeout: Duration,
+        call: BoxFuture<'_, Result<Reply<T>>>,
+    ) -> Result<T> {
+        if self.closed.load(Ordering::Acquire) {
+            return Err(closed());
+        }
+        let sent = self.env.now();
+        let reply =
+            tokio::time::timeout(timeout, call).await.unwrap_or_else(|_| Err(silent(self.timeout)));
+        let received = self.env.now();
+        self.meter.store_call(
+            operation,
+            received.saturating_sub(sent),
+            reply.as_ref().err().map(Error::kind),
+        );
+        let reply = reply.map_err(|error| error.context(&self.description))?;
+        *self.sample.lock() = Some(Sample { store_time: reply.time, received });
+        Ok(reply.outcome)
+    }
+
+    /// Makes a call that is safe to repeat. All its tries share one timeout.
+    pub(crate) async fn call<'a, T>(
+        &'a self,
+        operation: &'static str,
+        call: impl Fn(&'a dyn Coordinator) -> BoxFuture<'a, Result<Reply<T>>>,
+    ) -> Tried<T> {
+        let end = self.env.after(self.timeout);
+        let (mut tries, mut left) = (0, self.timeout);
+        loop {
+            let result = self.once(operation, left, call(self.coordinator.as_ref())).await;
+            let Err(error) = &result else { return Tried { result, in_doubt: tries > 0 } };
+            if !error.is_transient() {
+                return Tried { result, in_doubt: tries > 0 };
+            }
+            // The first retry is at once, as it mostly replaces a connection that had gone stale.
+            let pause = self.env.up_to(Duration::from_millis(100) * tries);
+            tries += 1;
+            left = end.saturating_sub(self.env.after(pause));
+            if tries == Self::TRIES || left < self.timeout / 10 {
+                return Tried { result, in_doubt: true };
+            }
+            self.env.sleep(pause).await;
+        }
+    }
+
+    async fn read(&self, query: Read) -> Result<Vec<Entry>> {
+        self.call("read", |store| store.read(&query)).await.result
+    }
+
+    /// The key's entry, which may be empty.
+    pub(crate) async fn entry(&self, key: &Key) -> Result<Entry> {
+        let found = self.read(Read::Keys(vec![key.clone()])).await?.pop();
+        Ok(found.unwrap_or_else(|| Entry::new(key.clone(), None, None)))
+    }
+
+    /// The visible entries of any number of keys.
+    pub(crate) async fn entries(&self, keys: &[Key]) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for keys in keys.chunks(limits::READ_KEYS) {
+            entries.extend(self.read(Read::Keys(keys.to_vec())).await?);
+        }
+        Ok(entries)
+    }
+
+    pub(crate) async fn page(
+        &self,
+        prefix: &str,
+        after: Option<Key>,
+        limit: usize,
+    ) -> Result<Vec<Entry>> {
+        self.read(Read::Page(Page::new(prefix, after, limit))).await
+    }
+
+    /// Every visible entry with the prefix.
+    pub(crate) async fn scan(&self, prefix: &str) -> Result<Vec<Entry>> {
+        let mut entries: Vec<Entry> = Vec::new();
+        loop {
+            let after = entries.last().map(|entry| entry.key.clone());
+            let page = self.page(prefix, after, limits::PAGE_ENTRIES).await?;
+            let is_last = page.len() < limits::PAGE_ENTRIES;
+            entries.extend(page);
+            if is_last {
+                return Ok(entries);
+            }
+        }
+    }
+
+    /// A retry can be refused because the first try was applied, so every caller decides again
+    /// from the entries that come back, in a way that is harmless to repeat.
+    pub(crate) async fn commit(&self, commit: &Commit) -> Result<Committed> {
+        self.call("commit", |store| store.commit(commit)).await.result
+    }
+
+    pub(crate) async fn close(&self) {
+        if !self.closed.swap(true, Ordering::AcqRel) {
+            let _ = tokio::time::timeout(self.timeout, self.coordinator.close()).await;
+        }
+    }
+}
+
+pub(crate) fn silent(timeout: Duration) -> Error {
+    let timeout = format_duration(timeout);
+    Error::new(
+        ErrorKind::Timeout,
+        format!("no answer within {timeout}; check the network and the store's load"),
+    )
+}
+
+pub(crate) fn closed() -> Error {
+    Error::new(ErrorKind::Closed, "the client is closed; connect again")
+}
+
+/// How long it is from `earlier` to `later`; zero if they are the other way round.
+pub(crate) fn between(earlier: Timestamp, later: Timestamp) -> Duration {
+    Duration::try_from(later.duration_since(earlier)).unwrap_or_default()
+}

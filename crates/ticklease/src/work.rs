@@ -1,0 +1,169 @@
+//! Runs work under a lease: cancels it on loss or after a stop's grace, and frees the lease
+//! only once the work has ended.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use ticklease_core::{Error, ErrorKind, Result};
+use tokio::task::JoinHandle;
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::{AbortOnDropHandle, TaskTracker, task_tracker::TaskTrackerToken},
+};
+use tracing::Instrument;
+
+use crate::{Lease, client::Shared, store::Store};
+
+pub(crate) const DEFAULT_GRACE: Duration = Duration::from_secs(10);
+
+/// How supervised work came to an end.
+pub(crate) enum Ending<T> {
+    Finished(T),
+    /// It was cancelled, by a stop or the lease's loss, and has ended.
+    Cancelled,
+    /// It was cancelled and has not ended. Its lease is left to expire.
+    Stuck,
+}
+
+/// What a stop does to work.
+#[derive(Clone, Copy)]
+pub(crate) struct Patience {
+    /// How long the work may go on before it is cancelled.
+    pub(crate) to_finish: Duration,
+    /// How long it then has to end.
+    pub(crate) to_end: Duration,
+}
+
+impl Patience {
+    pub(crate) fn new(to_finish: Duration, grace: Duration) -> Self {
+        Self { to_finish, to_end: grace.max(Duration::from_secs(1)) }
+    }
+}
+
+/// Runs `work` with a handle to `lease`. Cancelling drops the work's future, and the work has
+/// ended once every clone of that handle is gone too, such as one moved to a thread.
+pub(crate) async fn supervise<F: Future>(
+    lease: &Lease,
+    patience: Patience,
+    stop: &CancellationToken,
+    work: impl FnOnce(Lease) -> F,
+) -> Ending<F::Output> {
+    let (env, handles) = (&lease.shared().store.env, TaskTracker::new());
+    handles.close();
+    let out_of_grace = async {
+        stop.cancelled().await;
+        env.sleep(patience.to_finish).await;
+    };
+    tokio::select! {
+        biased;
+        () = lease.wait_lost() => {}
+        output = work(lease.lend(handles.token())) => return Ending::Finished(output),
+        () = out_of_grace => {}
+    }
+    lease.cancel_work();
+    if env.before(env.after(patience.to_end), handles.wait()).await.is_some() {
+        return Ending::Cancelled;
+    }
+    tracing::error!(
+        key = lease.key(),
+        "the work was cancelled and has not ended; its lease is left to expire"
+    );
+    lease.let_expire();
+    if lease.shared().closing.is_cancelled() {
+        lease.shared().workers.stuck.store(true, Ordering::Release);
+    }
+    Ending::Stuck
+}
+
+/// Runs a loop's work as a task, so that work that blocks its thread or panics does not take
+/// the loop with it. The output is the failure's text.
+pub(crate) async fn as_task<E: std::fmt::Display>(
+    lease: Lease,
+    work: impl Future<Output = Result<(), E>> + Send + 'static,
+) -> Result<(), String> {
+    let runtime = lease.shared().background.runtime.clone();
+    let task = async move {
+        let result = work.await.map_err(|error| format!("{error:#}"));
+        drop(lease);
+        result
+    };
+    let ended = AbortOnDropHandle::new(runtime.spawn(task.in_current_span())).await;
+    ended.unwrap_or_else(|error| Err(error.to_string()))
+}
+
+pub(crate) fn stuck() -> Error {
+    Error::new(
+        ErrorKind::Timeout,
+        "the work was cancelled and has not ended, so its lease is left to expire; make it heed cancellation",
+    )
+}
+
+/// The loops and supervised calls that `close` waits for.
+pub(crate) struct Workers {
+    running: TaskTracker,
+    longest_stop: Mutex<Duration>,
+    stuck: AtomicBool,
+}
+
+impl Workers {
+    pub(crate) fn new() -> Self {
+        let running = TaskTracker::new();
+        running.close();
+        Self { running, longest_stop: Mutex::default(), stuck: AtomicBool::new(false) }
+    }
+
+    pub(crate) fn enter(&self, patience: Patience) -> TaskTrackerToken {
+        let mut longest = self.longest_stop.lock();
+        *longest = patience.to_finish.saturating_add(patience.to_end).max(*longest);
+        self.running.token()
+    }
+
+    pub(crate) async fn wait(&self, store: &Store) -> Result<()> {
+        let limit = self.longest_stop.lock().saturating_add(store.timeout * 2);
+        let ended = store.env.before(store.env.after(limit), self.running.wait()).await.is_some();
+        if ended && !self.stuck.load(Ordering::Acquire) { Ok(()) } else { Err(stuck()) }
+    }
+}
+
+/// A loop that runs in the background. Dropping it stops the loop, without waiting.
+#[derive(Debug)]
+#[must_use = "the loop stops when this is dropped"]
+pub struct Running {
+    stop: DropGuard,
+    task: JoinHandle<Result<()>>,
+}
+
+impl Running {
+    pub(crate) fn spawn<F>(shared: &Arc<Shared>, run: impl FnOnce(CancellationToken) -> F) -> Self
+    where
+        F: Future<Output = Result<()>> + Send + 'static,
+    {
+        let stop = shared.closing.child_token();
+        Self { task: shared.background.runtime.spawn(run(stop.clone())), stop: stop.drop_guard() }
+    }
+
+    /// Starts nothing new, gives running work its grace, cancels it, and releases its lease
+    /// once it has ended. The lease is renewed meanwhile.
+    ///
+    /// # Errors
+    ///
+    /// `timeout` if the work has not ended another grace (at least 1 s) after it was cancelled.
+    /// Its lease is then left to expire.
+    pub async fn stop(self) -> Result<()> {
+        self.stop.token().cancel();
+        self.wait().await
+    }
+
+    /// Waits until the client is closed and the loop has stopped.
+    pub async fn wait(self) -> Result<()> {
+        self.task
+            .await
+            .unwrap_or_else(|error| Err(Error::internal(format!("the loop ended: {error}"))))
+    }
+}
