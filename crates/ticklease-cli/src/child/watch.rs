@@ -1,0 +1,183 @@
+//! Follows a running command: its signals, its lease's deadline and its end.
+
+use std::{
+    io::{IsTerminal, stdin, stdout},
+    time::Duration,
+};
+
+use nix::sys::{signal::Signal, wait::WaitStatus};
+use ticklease::{Clock, Lease, SystemClock};
+
+use super::{Ended, Mode, group::Group, terminal::Terminal};
+use crate::{
+    args::WorkArgs,
+    exit,
+    signals::{Signals, asks_to_end},
+};
+
+/// How long processes may take to die of KILL before the lease is left to expire.
+const KILL_TAKES: Duration = Duration::from_secs(2);
+
+pub(super) struct Watch<'a> {
+    group: Group,
+    terminal: Terminal,
+    lease: &'a Lease,
+    mode: Mode,
+    grace: Duration,
+    /// How long before the lease's deadline the group gets TERM.
+    notice: Duration,
+    /// The leader's exit status, and what to record of it.
+    exited: Option<(u8, Option<String>)>,
+    kill_at: Option<Duration>,
+    told_to_end: bool,
+    /// Whether the command was ended for the lease's sake.
+    cut_short: bool,
+    interrupted: bool,
+}
+
+fn now() -> Duration {
+    SystemClock::new().monotonic()
+}
+
+impl<'a> Watch<'a> {
+    pub(super) fn new(group: Group, lease: &'a Lease, work: &WorkArgs, mode: Mode) -> Self {
+        let mut terminal = Terminal::new(group.leader);
+        // Otherwise the command gets the terminal when it asks: a pager further down a pipe may
+        // need it, and the loop wants Ctrl-C for itself.
+        if mode == Mode::Once && stdin().is_terminal() && stdout().is_terminal() {
+            terminal.lend();
+        }
+        let notice = work.grace.min(work.ttl / 3).min(work.max_hold.unwrap_or(Duration::MAX) / 10);
+        let (exited, kill_at, told_to_end, cut_short, interrupted) = Default::default();
+        Self {
+            group,
+            terminal,
+            lease,
+            mode,
+            grace: work.grace,
+            notice,
+            exited,
+            kill_at,
+            told_to_end,
+            cut_short,
+            interrupted,
+        }
+    }
+
+    pub(super) async fn until_gone(mut self, signals: &mut Signals) -> Ended {
+        loop {
+            while let Some(change) = self.group.leader_change() {
+                self.leader_changed(change);
+            }
+            if self.exited.is_some() && self.group.is_gone() {
+                return self.ended();
+            }
+            self.enforce();
+            if self.kill_at.is_some_and(|kill_at| now() > kill_at.saturating_add(KILL_TAKES)) {
+                tracing::error!("the command survived KILL, so its lease is left to expire");
+                self.lease.let_expire();
+                self.cut_short = true;
+                return self.ended();
+            }
+            tokio::select! {
+                biased;
+                signal = signals.next() => self.forward(signal),
+                () = self.lease.wait_lost(), if self.lease.is_held() => {}
+                () = tokio::time::sleep(self.next_look()) => {}
+            }
+        }
+    }
+
+    fn leader_changed(&mut self, change: WaitStatus) {
+        match change {
+            WaitStatus::Exited(_, 0) => self.exited = Some((exit::OK, None)),
+            WaitStatus::Exited(_, code) => {
+                self.exited = Some((code as u8, Some(format!("exit status {code}"))))
+            }
+            WaitStatus::Signaled(_, signal, _) => {
+                self.exited = Some((exit::of_signal(signal), Some(format!("killed by {signal}"))))
+            }
+            WaitStatus::Stopped(_, Signal::SIGTTIN | Signal::SIGTTOU) if self.terminal.lend() => {
+                self.group.signal(Signal::SIGCONT)
+            }
+            WaitStatus::Stopped(_, signal)
+                if signal != Signal::SIGSTOP || self.terminal.is_lent() =>
+            {
+                if signal == Signal::SIGTSTP || self.terminal.exists() {
+                    self.terminal.suspend();
+                }
+                if self.lease.is_held() {
+                    self.group.signal(Signal::SIGCONT);
+                }
+            }
+            _ => {}
+        }
+        if let Some((status, _)) = self.exited {
+            // Ctrl-C went to the command alone.
+            self.interrupted |=
+                self.terminal.is_lent() && status == exit::of_signal(Signal::SIGINT);
+            // If ticklease was stopped, it is the guard that ended the command.
+            self.cut_short |= !self.lease.is_held();
+        }
+    }
+
+    fn enforce(&mut self) {
+        self.group.follow(self.lease);
+        let remaining = self.lease.remaining();
+        let lease_is_ending = !self.lease.is_held() || remaining <= self.notice;
+        self.cut_short |= lease_is_ending && self.exited.is_none();
+        if (lease_is_ending || self.exited.is_some())
+            && !std::mem::replace(&mut self.told_to_end, true)
+        {
+            self.group.signal(Signal::SIGTERM);
+            self.group.signal(Signal::SIGCONT);
+            self.kill_within(self.grace);
+        }
+        if remaining.is_zero() {
+            self.kill_within(Duration::ZERO);
+        }
+        if self.kill_at.is_some_and(|kill_at| kill_at <= now()) {
+            self.group.signal(Signal::SIGKILL);
+        }
+    }
+
+    fn kill_within(&mut self, wait: Duration) {
+        self.kill_at = Some(now().saturating_add(wait).min(self.kill_at.unwrap_or(Duration::MAX)));
+    }
+
+    /// Often enough that the guard hears of each renewal long before the old deadline.
+    fn next_look(&self) -> Duration {
+        let until_notice = self.lease.remaining().saturating_sub(self.notice);
+        let pause =
+            if self.kill_at.is_some() { Duration::from_millis(10) } else { until_notice / 4 };
+        pause.clamp(Duration::from_millis(1), Duration::from_secs(1))
+    }
+
+    fn forward(&mut self, signal: Signal) {
+        if signal != Signal::SIGCHLD {
+            self.group.signal(signal);
+        }
+        if signal == Signal::SIGTERM || (self.mode == Mode::Loop && asks_to_end(signal)) {
+            self.interrupted = true;
+            self.kill_within(self.grace);
+        }
+    }
+
+    fn ended(&mut self) -> Ended {
+        let (status, failure) = self.exited.take().unwrap_or_default();
+        if !self.cut_short {
+            return Ended { status, failure, tell: false, interrupted: self.interrupted };
+        }
+        let cause = self.lease.ensure_held().map_or_else(
+            |lost| lost.to_string(),
+            |()| {
+                format!(
+                    "the lease on {:?} was about to end: renewals failed, or --max-hold ran out",
+                    self.lease.key()
+                )
+            },
+        );
+        let failure = Some(format!("the command was ended, as {cause}"));
+        Ended { status: exit::LEASE_LOST, failure, tell: true, interrupted: self.interrupted }
+    }
+}

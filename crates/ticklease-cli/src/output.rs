@@ -1,0 +1,66 @@
+//! Everything that ticklease itself prints. Stored text never reaches the terminal raw.
+
+use std::{fmt, io::Write};
+
+use ticklease::{Clock, SystemClock};
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::{
+    filter::{LevelFilter, Targets},
+    fmt::{FmtContext, FormatEvent, FormatFields, format::Writer},
+    prelude::*,
+    registry::LookupSpan,
+};
+
+/// Whether a terminal could act on the character, or reorder the line around it.
+pub(crate) fn is_unsafe(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text on one line, with its unsafe characters written as escapes.
+pub(crate) fn printable(text: &str) -> String {
+    text.chars()
+        .flat_map(|c| if is_unsafe(c) { c.escape_default().collect() } else { vec![c] })
+        .collect()
+}
+
+pub(crate) fn complain(message: &str) {
+    let _ = writeln!(std::io::stderr(), "ticklease: {}", printable(message));
+}
+
+/// Writes to standard output. Unlike `print!`, it does not panic on a closed pipe.
+pub(crate) fn print(text: impl fmt::Display) -> std::io::Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    write!(stdout, "{text}").and_then(|()| stdout.flush())
+}
+
+pub(crate) fn install_log(level: Level) {
+    // `tick` has its own line for a tick that is not due.
+    let filter = Targets::new()
+        .with_target("ticklease", level)
+        .with_target("ticklease::not_due", LevelFilter::OFF);
+    let lines =
+        tracing_subscriber::fmt::layer().log_internal_errors(false).with_writer(std::io::stderr);
+    let _ =
+        tracing_subscriber::registry().with(lines.event_format(LogLine)).with(filter).try_init();
+}
+
+struct LogLine;
+
+impl<S, N> FormatEvent<S, N> for LogLine
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    N: for<'a> FormatFields<'a> + 'static,
+{
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, N>,
+        mut line: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
+        let mut fields = String::new();
+        context.format_fields(Writer::new(&mut fields), event)?;
+        let (now, level) = (SystemClock::new().wall(), event.metadata().level());
+        writeln!(line, "ticklease: {now:.3} {level} {}", printable(&fields))
+    }
+}
