@@ -90,6 +90,20 @@ impl Error {
         Self::new(ErrorKind::Internal, message)
     }
 
+    /// An [`ErrorKind::Timeout`]: the store gave no answer for `timeout`.
+    pub fn silent(timeout: std::time::Duration) -> Self {
+        let timeout = crate::format_duration(timeout);
+        Self::new(
+            ErrorKind::Timeout,
+            format!("no answer within {timeout}; check the network and the store's load"),
+        )
+    }
+
+    /// An [`ErrorKind::Closed`].
+    pub fn closed() -> Self {
+        Self::new(ErrorKind::Closed, "the client is closed; connect again")
+    }
+
     /// Stored data that cannot be read. `what` names it, as in `key "cleanup"`.
     pub fn damaged(what: impl fmt::Display, cause: impl fmt::Display) -> Self {
         Self::new(

@@ -10,7 +10,8 @@ use crate::{Entry, Fence, Tether, Value, Version};
 pub struct Reply<T> {
     /// The answer.
     pub outcome: T,
-    /// What the store's clock read at some moment during the call, if it has a clock.
+    /// What the store's clock read at some moment during the call. A store with a clock gives
+    /// it with every read, and with other replies where that costs nothing.
     pub time: Option<Timestamp>,
 }
 

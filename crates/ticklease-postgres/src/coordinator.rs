@@ -35,7 +35,7 @@ impl PostgresCoordinator {
         if let Some(sessions) = &sessions {
             sessions.current(&server).await?;
         }
-        let pool = Pool::new(server.config.connections, connection);
+        let pool = Pool::new(server.config.connections, Some(connection));
         Ok(Self {
             server,
             pool,

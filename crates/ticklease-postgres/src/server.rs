@@ -6,7 +6,7 @@ use sqlx::{
     ConnectOptions, Connection, PgConnection,
     postgres::{PgConnectOptions, PgListener, PgPoolOptions},
 };
-use ticklease_core::{Error, ErrorKind, Result};
+use ticklease_core::{Error, Result, kit::first_to_answer};
 
 use crate::{config::Config, error::convert, sql};
 
@@ -27,27 +27,13 @@ impl Server {
 
     async fn find_primary(&self) -> Result<(PgConnection, &PgConnectOptions)> {
         let servers = &self.config.servers;
-        let share = self.config.timeout / u32::try_from(servers.len()).unwrap_or(u32::MAX);
-        let mut failure = Error::internal("the URL names no host");
         let hosts = servers.iter().enumerate().cycle().skip(self.primary.load(Ordering::Relaxed));
-        for (tried, (index, options)) in hosts.take(servers.len()).enumerate() {
-            let silent = |_| {
-                Err(Error::new(ErrorKind::Timeout, "no host answered in time; check the network"))
-            };
-            match tokio::time::timeout(share, connect_writable(options))
-                .await
-                .unwrap_or_else(silent)
-            {
-                Ok(connection) => {
-                    self.primary.store(index, Ordering::Relaxed);
-                    return Ok((connection, options));
-                }
-                // A wrong password says more than another host's being down.
-                Err(error) if tried == 0 || failure.is_transient() => failure = error,
-                Err(_) => {}
-            }
-        }
-        Err(failure)
+        let connect = |(index, options)| async move {
+            let connection = connect_writable(options).await?;
+            self.primary.store(index, Ordering::Relaxed);
+            Ok((connection, options))
+        };
+        first_to_answer(hosts.take(servers.len()).collect(), self.config.timeout, connect).await
     }
 
     /// A connection that is a server session of its own, as `LISTEN` and session locks need.

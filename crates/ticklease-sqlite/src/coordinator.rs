@@ -26,7 +26,7 @@ impl SqliteCoordinator {
     pub(crate) async fn open(config: Config) -> Result<Self> {
         let mut connection = connect(&config).await?;
         Rows { connection: &mut connection, namespace: &config.namespace }.last_number().await?;
-        let pool = Pool::new(2, connection);
+        let pool = Pool::new(2, Some(connection));
         Ok(Self {
             config,
             pool,

@@ -6,7 +6,10 @@ use tokio::{
     time::Instant,
 };
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
+
+/// Firewalls forget idle connections without telling either end, some after four minutes.
+pub(super) const LONGEST_IDLE: Duration = Duration::from_secs(120);
 
 /// Which of a [`Pool`]'s places a call waits for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,14 +36,12 @@ pub struct Pool<C> {
 impl<C> Pool<C> {
     /// The client has up to three renewal batches in flight, to get past a stalled one.
     const RENEWALS: usize = 3;
-    /// Firewalls forget idle connections without telling either end, some after four minutes.
-    const LONGEST_IDLE: Duration = Duration::from_secs(120);
 
     /// A pool in which up to `calls` calls run at once, beside the renewals. `first` is a
     /// connection that is already open.
-    pub fn new(calls: usize, first: C) -> Self {
+    pub fn new(calls: usize, first: Option<C>) -> Self {
         Self {
-            idle: Mutex::new(vec![(first, Instant::now())]),
+            idle: Mutex::new(first.into_iter().map(|first| (first, Instant::now())).collect()),
             calls: Semaphore::new(calls),
             renewals: Semaphore::new(Self::RENEWALS),
         }
@@ -52,10 +53,7 @@ impl<C> Pool<C> {
         F: Future<Output = Result<C>>,
     {
         let places = if lane == Lane::Renewals { &self.renewals } else { &self.calls };
-        let permit = places
-            .acquire()
-            .await
-            .map_err(|_| Error::new(ErrorKind::Closed, "the client is closed"))?;
+        let permit = places.acquire().await.map_err(|_| Error::closed())?;
         let connection = match self.take_idle() {
             Some(connection) => connection,
             // Boxed, so that the rare path does not make every call's future large.
@@ -66,7 +64,7 @@ impl<C> Pool<C> {
 
     fn take_idle(&self) -> Option<C> {
         let mut idle = self.idle.lock();
-        idle.retain(|(_, used)| used.elapsed() < Self::LONGEST_IDLE);
+        idle.retain(|(_, used)| used.elapsed() < LONGEST_IDLE);
         idle.pop().map(|(connection, _)| connection)
     }
 

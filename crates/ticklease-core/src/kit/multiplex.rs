@@ -1,0 +1,108 @@
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use tokio::{sync::Mutex, time::Instant};
+
+use super::{Lane, Pool, Pooled, pool::LONGEST_IDLE};
+use crate::Result;
+
+/// For a driver whose connections carry many calls at once: one that all calls share, and
+/// separate ones for renewals.
+///
+/// As in a [`Pool`], a connection is replaced unless its call [keeps](Multiplexed::keep) it.
+#[derive(Debug)]
+pub struct Multiplex<C> {
+    shared: Mutex<Option<Shared<C>>>,
+    renewals: Pool<C>,
+}
+
+#[derive(Debug)]
+struct Shared<C> {
+    connection: C,
+    suspect: Arc<AtomicBool>,
+    used: Instant,
+}
+
+impl<C> Shared<C> {
+    fn new(connection: C) -> Self {
+        Self { connection, suspect: Arc::default(), used: Instant::now() }
+    }
+}
+
+impl<C: Clone> Multiplex<C> {
+    /// Starts with `first` as the shared connection.
+    pub fn new(first: C) -> Self {
+        Self { shared: Mutex::new(Some(Shared::new(first))), renewals: Pool::new(0, None) }
+    }
+
+    /// A connection for `lane`, opened with `connect` if there is none.
+    pub async fn get<F>(
+        &self,
+        lane: Lane,
+        connect: impl FnOnce() -> F,
+    ) -> Result<Multiplexed<'_, C>>
+    where
+        F: Future<Output = Result<C>>,
+    {
+        if lane == Lane::Renewals {
+            return Ok(Multiplexed(Use::Own(self.renewals.get(lane, connect).await?)));
+        }
+        let mut slot = self.shared.lock().await;
+        let fit = |shared: &Shared<C>| {
+            !shared.suspect.load(Ordering::Acquire) && shared.used.elapsed() < LONGEST_IDLE
+        };
+        let shared = match slot.take().filter(fit) {
+            Some(shared) => slot.insert(shared),
+            None => slot.insert(Shared::new(Box::pin(connect()).await?)),
+        };
+        shared.used = Instant::now();
+        Ok(Multiplexed(Use::Shared(shared.connection.clone(), Blame(Some(shared.suspect.clone())))))
+    }
+
+    /// Gives up the connections, and returns them for a polite goodbye.
+    pub async fn close(&self) -> Vec<C> {
+        let mut connections = self.renewals.close();
+        connections.extend(self.shared.lock().await.take().map(|shared| shared.connection));
+        connections
+    }
+}
+
+/// A connection taken from a [`Multiplex`].
+#[derive(Debug)]
+pub struct Multiplexed<'a, C>(Use<'a, C>);
+
+#[derive(Debug)]
+enum Use<'a, C> {
+    Shared(C, Blame),
+    Own(Pooled<'a, C>),
+}
+
+impl<C> Multiplexed<'_, C> {
+    /// The connection.
+    pub fn connection(&mut self) -> &mut C {
+        match &mut self.0 {
+            Use::Shared(connection, _) | Use::Own(Pooled { connection, .. }) => connection,
+        }
+    }
+
+    /// Says that the connection is fit for the next call.
+    pub fn keep(self) {
+        match self.0 {
+            Use::Shared(_, mut blame) => blame.0 = None,
+            Use::Own(pooled) => pooled.keep(),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Blame(Option<Arc<AtomicBool>>);
+
+impl Drop for Blame {
+    fn drop(&mut self) {
+        if let Some(suspect) = &self.0 {
+            suspect.store(true, Ordering::Release);
+        }
+    }
+}

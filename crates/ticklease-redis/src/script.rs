@@ -1,0 +1,61 @@
+//! The scripts. Users' text reaches them as arguments, never as code.
+
+use std::sync::LazyLock;
+
+use redis::{Cmd, aio::MultiplexedConnection};
+use ticklease_core::Result;
+
+use crate::{error::convert, reply::Answer};
+
+pub(crate) const FORMAT: u32 = 1;
+
+const KEYS: [&str; 5] = ["meta", "holders", "values", "index", "expiry"];
+
+pub(crate) struct Script {
+    source: &'static str,
+    hash: String,
+}
+
+macro_rules! scripts {
+    ($($name:ident = $file:literal),*) => {$(
+        pub(crate) static $name: LazyLock<Script> =
+            LazyLock::new(|| Script::new(concat!(include_str!("lua/common.lua"), include_str!($file))));
+    )*};
+}
+
+scripts!(
+    ACQUIRE = "lua/acquire.lua",
+    RENEW = "lua/renew.lua",
+    RELEASE = "lua/release.lua",
+    REVOKE = "lua/revoke.lua",
+    READ = "lua/read.lua",
+    COMMIT = "lua/commit.lua"
+);
+
+impl Script {
+    fn new(source: &'static str) -> Self {
+        Self { source, hash: redis::Script::new(source).get_hash().into() }
+    }
+
+    /// Runs the script on the namespace whose keys start with `prefix`.
+    pub(crate) async fn run(
+        &self,
+        connection: &mut MultiplexedConnection,
+        prefix: &str,
+        add_arguments: impl Fn(&mut Cmd),
+    ) -> Result<Answer> {
+        let command = |verb: &str, script: &str| {
+            let mut command = redis::cmd(verb);
+            command.arg(script).arg(KEYS.len()).arg(&KEYS.map(|name| [prefix, name].concat()));
+            add_arguments(&mut command);
+            command
+        };
+        let reply = match command("EVALSHA", &self.hash).query_async(connection).await {
+            Err(error) if error.code() == Some("NOSCRIPT") => {
+                command("EVAL", self.source).query_async(connection).await
+            }
+            reply => reply,
+        };
+        Answer::new(reply.map_err(convert)?)
+    }
+}
