@@ -1,0 +1,164 @@
+//! The operations other than renewal, as transactions.
+
+use etcd_client::{GetOptions, PutOptions, Txn, TxnOp};
+use ticklease_core::{
+    Acquire, Acquired, Clock, Commit, Committed, Condition, Entry, Fence, Grant, Holder, Key, Read,
+    Release, Released, Result, SystemClock, Value, Version, kit::sorted,
+};
+
+use crate::{
+    error::convert,
+    layout::{Found, StoredHolder},
+    link::{Link, revision},
+    renew::seconds,
+};
+
+impl Link {
+    pub(crate) async fn acquire(&self, request: &Acquire) -> Result<Acquired> {
+        let (layout, keys, first) = (self.layout(), &request.keys, &request.keys[0]);
+        let holder = StoredHolder {
+            id: request.id.to_string(),
+            owner: request.owner.as_ref().into(),
+            label: request.label.as_ref().into(),
+            since: SystemClock::new().wall(),
+            ttl: seconds(request.ttl),
+            revoked: false,
+            other: Default::default(),
+        };
+        // Every try has an etcd lease of its own, so that discarding one cannot harm another's grant.
+        let (json, etcd_lease) = (holder.encode()?, self.grant(holder.ttl).await?);
+        let mut free: Vec<_> = keys.iter().map(|key| layout.holder_is(key, 0)).collect();
+        let put = |key| {
+            TxnOp::put(
+                layout.holder(key),
+                json.clone(),
+                Some(PutOptions::new().with_lease(etcd_lease)),
+            )
+        };
+        let mut take: Vec<_> = keys.iter().map(put).collect();
+        match &request.swap {
+            Some(swap) => {
+                free.push(layout.version_is(first, swap.expected));
+                take.push(TxnOp::put(layout.value(first), swap.bytes.clone(), None));
+            }
+            None => take.push(layout.get(first)),
+        }
+        let response =
+            self.txn(Txn::new().when(free).and_then(take).or_else(self.gets(keys))).await?;
+        if response.succeeded() {
+            let value = match &request.swap {
+                Some(swap) => {
+                    Some(Value::new(swap.bytes.clone(), Version::new(revision(&response))?))
+                }
+                None => self.found(&response, &keys[..1])?.swap_remove(0).entry.value,
+            };
+            return Ok(Acquired::Granted(Grant::new(Fence::new(revision(&response))?, value)));
+        }
+
+        self.discard(etcd_lease).await;
+        let mut found = self.found(&response, keys)?;
+        let is_repeat = found.iter().all(|found| found.entry.is_held_by(request.id));
+        let in_the_way =
+            found.swap_remove(found.iter().position(|found| found.held.is_some()).unwrap_or(0));
+        Ok(match &in_the_way.entry.holder {
+            Some(holder) if is_repeat => {
+                Acquired::Granted(Grant::new(holder.fence, in_the_way.entry.value))
+            }
+            _ => Acquired::Refused(self.dated(in_the_way).await?),
+        })
+    }
+
+    pub(crate) async fn release(&self, request: &Release) -> Result<Released> {
+        let layout = self.layout();
+        loop {
+            let mut found = self.get(&request.keys).await?;
+            let held: Vec<_> =
+                found.iter().filter_map(|f| Some((&f.entry.key, f.held_by(request.id)?))).collect();
+            let Some(etcd_lease) = held.first().map(|(_, held)| held.etcd_lease) else {
+                return Ok(Released::NotHeld);
+            };
+            let whole = held.len() == found.len();
+            let mut unchanged: Vec<_> =
+                held.iter().map(|(key, held)| layout.holder_is(key, held.revision)).collect();
+            let mut free: Vec<_> =
+                held.iter().map(|(key, _)| TxnOp::delete(layout.holder(key), None)).collect();
+            if let Some(swap) = request.swap.as_ref().filter(|_| whole) {
+                if swap.expected != found[0].entry.version() {
+                    return Ok(Released::Conflict(self.dated(found.swap_remove(0)).await?));
+                }
+                unchanged.push(layout.version_is(&request.keys[0], swap.expected));
+                free.push(TxnOp::put(layout.value(&request.keys[0]), swap.bytes.clone(), None));
+            }
+            if self.txn(Txn::new().when(unchanged).and_then(free)).await?.succeeded() {
+                self.discard(etcd_lease).await;
+                return Ok(if whole { Released::Freed } else { Released::NotHeld });
+            }
+        }
+    }
+
+    pub(crate) async fn revoke(&self, key: &Key) -> Result<Option<Holder>> {
+        loop {
+            let mut found = self.get(std::slice::from_ref(key)).await?.swap_remove(0);
+            let (Some(held), Some(holder)) = (&mut found.held, &mut found.entry.holder) else {
+                return Ok(None);
+            };
+            (held.stored.revoked, holder.revoked) = (true, true);
+            let same_lease = PutOptions::new().with_lease(held.etcd_lease);
+            let put =
+                TxnOp::put(self.layout().holder(key), held.stored.encode()?, Some(same_lease));
+            if self
+                .txn(Txn::new().when([self.layout().holder_is(key, held.revision)]).and_then([put]))
+                .await?
+                .succeeded()
+            {
+                return Ok(self.dated(found).await?.holder);
+            }
+        }
+    }
+
+    pub(crate) async fn read(&self, query: &Read) -> Result<Vec<Entry>> {
+        let mut found = match query {
+            Read::Keys(keys) => self.get(&sorted(keys)).await?,
+            Read::Page(page) => {
+                let [start, end] =
+                    [page.start(), page.end()].map(|bound| self.layout().entries.clone() + &bound);
+                // An entry is at most two pairs, so the first `limit` entries are whole.
+                let range = GetOptions::new().with_range(end).with_limit(2 * page.limit as i64);
+                let mut found = self.layout().decode(
+                    self.kv.clone().get(start, Some(range)).await.map_err(convert)?.kvs(),
+                )?;
+                found.truncate(page.limit);
+                found
+            }
+        };
+        found.retain(|found| !found.entry.is_empty());
+        self.all_dated(found).await
+    }
+
+    pub(crate) async fn commit(&self, commit: &Commit) -> Result<Committed> {
+        let layout = self.layout();
+        let compares = commit.conditions.iter().flat_map(|condition| match condition {
+            Condition::Version(key, version) => vec![layout.version_is(key, *version)],
+            Condition::Held(key, id) => layout.is_held_by(key, *id).into(),
+        });
+        let writes = commit.writes.iter().map(|write| match &write.bytes {
+            Some(bytes) => TxnOp::put(layout.value(&write.key), bytes.clone(), None),
+            None => TxnOp::delete(layout.value(&write.key), None),
+        });
+        let keys = sorted(commit.conditions.iter().map(Condition::key));
+        let txn =
+            Txn::new().when(compares.collect::<Vec<_>>()).and_then(writes.collect::<Vec<_>>());
+        let response = self.txn(txn.or_else(self.gets(&keys))).await?;
+        if response.succeeded() {
+            let puts = commit.writes.iter().any(|write| write.bytes.is_some());
+            return Ok(Committed::Applied(
+                puts.then(|| Version::new(revision(&response))).transpose()?,
+            ));
+        }
+        let mut found = self.found(&response, &keys)?;
+        found.retain(|Found { entry, .. }| {
+            commit.conditions.iter().any(|c| *c.key() == entry.key && !c.holds(entry))
+        });
+        Ok(Committed::Refused(self.all_dated(found).await?))
+    }
+}
