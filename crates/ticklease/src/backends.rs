@@ -12,6 +12,12 @@ pub fn registry() -> Registry {
     let registry = registry.with(ticklease_sqlite::Sqlite::new());
     #[cfg(feature = "postgres")]
     let registry = registry.with(ticklease_postgres::Postgres::new());
+    #[cfg(feature = "redis")]
+    let registry = registry.with(ticklease_redis::Redis::new());
+    #[cfg(feature = "etcd")]
+    let registry = registry.with(ticklease_etcd::Etcd::new());
+    #[cfg(feature = "mongodb")]
+    let registry = registry.with(ticklease_mongodb::MongoDb::new());
     registry
 }
 

@@ -7,7 +7,7 @@ use ticklease_core::{
 use crate::{
     Client, Entropy,
     env::{Env, SystemEntropy},
-    store::{Store, silent},
+    store::Store,
 };
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -92,7 +92,7 @@ impl ClientBuilder {
         let description = backend.describe(&target)?;
         let opened = tokio::time::timeout(self.timeout, backend.open(&target)).await;
         let coordinator = opened
-            .unwrap_or_else(|_| Err(silent(self.timeout)))
+            .unwrap_or_else(|_| Err(Error::silent(self.timeout)))
             .map_err(|e| e.context(&description))?;
         tracing::debug!(store = description, namespace = namespace.as_str(), "connected");
         let store = Store::new(coordinator, description, self.timeout, self.env);

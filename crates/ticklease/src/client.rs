@@ -1,7 +1,7 @@
 use std::{fmt, sync::Arc};
 
 use futures_util::future::join_all;
-use ticklease_core::{Namespace, Result};
+use ticklease_core::{Error, Namespace, Result};
 use tokio::runtime::Handle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -9,7 +9,7 @@ use crate::{
     ClientBuilder, Metrics,
     background::Background,
     lease::{Keeper, Turnstiles, Unsettled},
-    store::{Store, closed},
+    store::Store,
     work::Workers,
 };
 
@@ -39,12 +39,12 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub(crate) fn check_open(&self) -> Result<()> {
-        if self.closing.is_cancelled() { Err(closed()) } else { Ok(()) }
+        if self.closing.is_cancelled() { Err(Error::closed()) } else { Ok(()) }
     }
 
     /// Awaits `wait`, unless the client starts to close.
     pub(crate) async fn while_open<T>(&self, wait: impl Future<Output = T>) -> Result<T> {
-        self.closing.run_until_cancelled(wait).await.ok_or_else(closed)
+        self.closing.run_until_cancelled(wait).await.ok_or_else(Error::closed)
     }
 }
 
@@ -121,7 +121,7 @@ impl Client {
             env.before(end, shared.background.idle()).await;
             shared.keeper_stop.token().cancel();
             store.close().await;
-            let released = released.ok_or_else(|| crate::store::silent(store.timeout))?;
+            let released = released.ok_or_else(|| Error::silent(store.timeout))?;
             stopped.and(released.into_iter().collect())
         });
         closing.await.unwrap_or(Ok(()))

@@ -12,8 +12,8 @@ use std::{
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use ticklease_core::{
-    Commit, Committed, Coordinator, Entry, Error, ErrorKind, Key, Page, Read, Reply, Result,
-    Timestamp, format_duration, kit::later, limits,
+    Commit, Committed, Coordinator, Entry, Error, Key, Page, Read, Reply, Result, Timestamp,
+    kit::later, limits,
 };
 
 use crate::{
@@ -34,7 +34,7 @@ pub(crate) struct Store {
 /// The last reply's time, and when it arrived.
 #[derive(Clone, Copy)]
 struct Sample {
-    store_time: Option<Timestamp>,
+    store_time: Timestamp,
     received: Duration,
 }
 
@@ -62,7 +62,7 @@ impl Store {
     pub(crate) fn time(&self) -> Timestamp {
         let sample = *self.sample.lock();
         match sample {
-            Some(Sample { store_time: Some(time), received }) => {
+            Some(Sample { store_time: time, received }) => {
                 let age = self.env.now().saturating_sub(received);
                 later(time, age - drift(age))
             }
@@ -78,11 +78,12 @@ impl Store {
         call: BoxFuture<'_, Result<Reply<T>>>,
     ) -> Result<T> {
         if self.closed.load(Ordering::Acquire) {
-            return Err(closed());
+            return Err(Error::closed());
         }
         let sent = self.env.now();
-        let reply =
-            tokio::time::timeout(timeout, call).await.unwrap_or_else(|_| Err(silent(self.timeout)));
+        let reply = tokio::time::timeout(timeout, call)
+            .await
+            .unwrap_or_else(|_| Err(Error::silent(self.timeout)));
         let received = self.env.now();
         self.meter.store_call(
             operation,
@@ -90,7 +91,9 @@ impl Store {
             reply.as_ref().err().map(Error::kind),
         );
         let reply = reply.map_err(|error| error.context(&self.description))?;
-        *self.sample.lock() = Some(Sample { store_time: reply.time, received });
+        if let Some(store_time) = reply.time {
+            *self.sample.lock() = Some(Sample { store_time, received });
+        }
         Ok(reply.outcome)
     }
 
@@ -172,18 +175,6 @@ impl Store {
             let _ = tokio::time::timeout(self.timeout, self.coordinator.close()).await;
         }
     }
-}
-
-pub(crate) fn silent(timeout: Duration) -> Error {
-    let timeout = format_duration(timeout);
-    Error::new(
-        ErrorKind::Timeout,
-        format!("no answer within {timeout}; check the network and the store's load"),
-    )
-}
-
-pub(crate) fn closed() -> Error {
-    Error::new(ErrorKind::Closed, "the client is closed; connect again")
 }
 
 /// How long it is from `earlier` to `later`; zero if they are the other way round.

@@ -1,0 +1,83 @@
+use std::time::Duration;
+
+use mongodb::options::{ClientOptions, ReadConcern, ReadPreference, WriteConcern};
+use ticklease_core::{
+    Error, Result, Target,
+    kit::{Url, split_scheme},
+    parse_duration,
+};
+
+use crate::error::convert;
+
+/// The options that are ticklease's. The driver gets the rest, and refuses those it does not know.
+const OWN: [&str; 2] = ["collection", "purge_after"];
+
+pub(crate) struct Config {
+    pub(crate) driver: ClientOptions,
+    pub(crate) database: String,
+    pub(crate) collection: String,
+    /// What the `_id` of each of the namespace's documents starts with.
+    pub(crate) prefix: String,
+    /// How long a document outlasts its entry. It carries the key's last number, which the
+    /// clock must have passed by then.
+    pub(crate) purge_after: Duration,
+    pub(crate) timeout: Duration,
+}
+
+impl Config {
+    pub(crate) async fn parse(target: &Target) -> Result<Self> {
+        let mut url = Url::parse(target.url())?;
+        let collection = url.take("collection").unwrap_or_else(|| "ticklease".into());
+        let purge_after = url
+            .take("purge_after")
+            .map_or(Ok(Duration::from_secs(3600)), |text| parse_duration(&text))?;
+        if !(1..=30 * 86_400).contains(&purge_after.as_secs()) {
+            return Err(Error::invalid("the URL's purge_after must be from 1s to 30d"));
+        }
+
+        let mut driver = ClientOptions::parse(for_driver(target.url())).await.map_err(convert)?;
+        // The guarantees need these, whatever the application's URL asks for.
+        driver.write_concern = Some(WriteConcern::majority());
+        driver.read_concern = Some(ReadConcern::majority());
+        driver.selection_criteria = Some(ReadPreference::Primary.into());
+        // Short of the client's timeout, so that the driver's account of the cause gets through.
+        driver.server_selection_timeout = Some(target.timeout / 5 * 4);
+        driver.connect_timeout = Some(target.timeout);
+        driver.max_pool_size.get_or_insert(8);
+        driver.max_idle_time.get_or_insert(Duration::from_secs(120));
+        driver.app_name.get_or_insert_with(|| "ticklease".into());
+        Ok(Self {
+            database: driver.default_database.clone().unwrap_or_else(|| "ticklease".into()),
+            driver,
+            collection,
+            prefix: format!("{}:", target.namespace.encoded()),
+            purge_after,
+            timeout: target.timeout,
+        })
+    }
+}
+
+/// The URL as it was written, less the options that are ticklease's or that it overrides.
+fn for_driver(url: &str) -> String {
+    const OVERRIDDEN: [&str; 6] = [
+        "w",
+        "journal",
+        "wtimeoutMS",
+        "readPreference",
+        "readPreferenceTags",
+        "maxStalenessSeconds",
+    ];
+    let (scheme, rest) = split_scheme(url).unwrap_or_default();
+    let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let is_ours =
+        |name: &str| OWN.iter().chain(&OVERRIDDEN).any(|own| own.eq_ignore_ascii_case(name));
+    let kept: Vec<&str> = query
+        .split('&')
+        .filter(|pair| pair.split_once('=').is_some_and(|(name, _)| !is_ours(name)))
+        .collect();
+    if kept.is_empty() {
+        format!("{scheme}:{address}")
+    } else {
+        format!("{scheme}:{address}?{}", kept.join("&"))
+    }
+}

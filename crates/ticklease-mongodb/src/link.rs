@@ -1,0 +1,136 @@
+//! A driver client on the collection: set-up and reads.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::TryStreamExt;
+use mongodb::{
+    Client, Collection, Database, IndexModel,
+    bson::{Document, doc},
+    options::IndexOptions,
+};
+use ticklease_core::{Entry, Error, Key, Page, Reply, Result};
+
+use crate::{
+    config::Config,
+    document::{projection, time},
+    error::{convert, of_server},
+};
+
+const FORMAT: u32 = 1;
+
+/// The document that names the format. Reads fetch it too, since they need one document to
+/// learn the server's time from. It sorts before every entry.
+const FORMAT_ID: &str = "!format";
+
+#[derive(Clone)]
+pub(crate) struct Link {
+    pub(crate) config: Arc<Config>,
+    pub(crate) client: Client,
+    pub(crate) database: Database,
+    pub(crate) collection: Collection<Document>,
+    pub(crate) has_transactions: bool,
+}
+
+impl Link {
+    pub(crate) async fn open(config: Arc<Config>) -> Result<Self> {
+        let client = Client::with_options(config.driver.clone()).map_err(convert)?;
+        let database = client.database(&config.database);
+        let hello = database.run_command(doc! { "hello": 1 }).await.map_err(convert)?;
+        let has_transactions = hello.contains_key("setName")
+            || hello.get_str("msg").is_ok_and(|role| role == "isdbgrid");
+        let link = Self {
+            collection: database.collection(&config.collection),
+            config,
+            client,
+            database,
+            has_transactions,
+        };
+        link.get(&[]).await?;
+        Ok(link)
+    }
+
+    /// The index comes first, so that a collection with the format document has it.
+    async fn set_up(&self) -> Result<()> {
+        let expiring = IndexOptions::builder().expire_after(Duration::ZERO).sparse(true).build();
+        let index = IndexModel::builder().keys(doc! { "purge_at": 1 }).options(expiring).build();
+        // By default the build waits for every member, and so fails while one is down.
+        let mut create = self.collection.create_index(index);
+        if self.has_transactions {
+            create = create.commit_quorum(mongodb::options::CommitQuorum::Majority);
+        }
+        create.await.map_err(convert)?;
+        let format = doc! { "$setOnInsert": { "format": FORMAT } };
+        self.collection
+            .update_one(doc! { "_id": FORMAT_ID }, format)
+            .upsert(true)
+            .await
+            .map(drop)
+            .map_err(convert)
+    }
+
+    async fn find(&self, filter: Document, limit: usize) -> Result<Vec<Document>> {
+        let find = self.collection.find(filter).projection(projection()).sort(doc! { "_id": 1 });
+        let cursor =
+            find.limit(limit as i64).batch_size(limit as u32 + 1).await.map_err(convert)?;
+        cursor.try_collect().await.map_err(convert)
+    }
+
+    fn visible(&self, documents: &[Document]) -> Result<Vec<Entry>> {
+        let entries = documents.iter().map(|document| Ok(self.config.decode(document)?.entry));
+        entries.filter(|entry| !entry.as_ref().is_ok_and(Entry::is_empty)).collect()
+    }
+
+    pub(crate) async fn get(&self, keys: &[Key]) -> Result<Reply<Vec<Entry>>> {
+        let ids: Vec<String> =
+            keys.iter().map(|key| self.config.id(key)).chain([FORMAT_ID.into()]).collect();
+        loop {
+            let documents = self.find(doc! { "_id": { "$in": &ids } }, ids.len()).await?;
+            match documents
+                .split_first()
+                .filter(|(first, _)| first.get_str("_id").is_ok_and(|id| id == FORMAT_ID))
+            {
+                Some((first, entries)) => {
+                    return match first.get("format").map(ToString::to_string).unwrap_or_default() {
+                        format if format == FORMAT.to_string() => {
+                            Ok(Reply::at(time(first, "now")?, self.visible(entries)?))
+                        }
+                        format => Err(Error::unknown_format("the collection", format, FORMAT)),
+                    };
+                }
+                None => self.set_up().await?,
+            }
+        }
+    }
+
+    pub(crate) async fn page(&self, page: &Page) -> Result<Reply<Vec<Entry>>> {
+        let [start, end] =
+            [page.start(), page.end()].map(|bound| self.config.prefix.clone() + &bound);
+        let is_visible =
+            doc! { "$or": [{ "$gt": ["$version", 0] }, { "$gt": ["$holder.until", "$$NOW"] }] };
+        let documents = self
+            .find(doc! { "_id": { "$gte": start, "$lt": end }, "$expr": is_visible }, page.limit)
+            .await?;
+        match documents.first() {
+            Some(first) => Ok(Reply::at(time(first, "now")?, self.visible(&documents)?)),
+            None => self.get(&[]).await,
+        }
+    }
+
+    /// The command that makes many updates in one round trip.
+    pub(crate) fn update_command(&self, updates: Vec<Document>) -> Document {
+        doc! { "update": &self.config.collection, "updates": updates }
+    }
+}
+
+/// How many documents an `update` command matched. Its failures come inside a successful reply.
+pub(crate) fn matched(reply: &Document) -> Result<usize> {
+    let write_error =
+        reply.get_array("writeErrors").ok().and_then(|errors| errors.first()?.as_document());
+    match write_error.or(reply.get_document("writeConcernError").ok()) {
+        Some(error) => Err(of_server(
+            error.get_i32("code").unwrap_or(0),
+            error.get_str("errmsg").unwrap_or_default(),
+        )),
+        None => Ok(reply.get_i32("n").unwrap_or(0) as usize),
+    }
+}
