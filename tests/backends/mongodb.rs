@@ -1,0 +1,121 @@
+use ::mongodb::bson::doc;
+use ticklease_conformance::Verdict;
+
+use super::{PASSWORD, assert_password_is_checked, assert_tls_is_checked};
+use crate::support::{
+    certs::CERTS,
+    mongodb::{Mongo, SHARED},
+    *,
+};
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_standalone_server_serves_single_keys_without_its_ttl_index_and_explains_the_rest() {
+    let mongo = Mongo::standalone("--setParameter ttlMonitorEnabled=false");
+    let store = Store::at(Kind::MongoDb, mongo.url());
+    let report = ticklease_conformance::run(
+        ticklease::registry().backend(&store.target()).unwrap(),
+        &store.url,
+    )
+    .await;
+    let explained = |verdict: &Verdict| matches!(verdict, Verdict::Unsupported(why) if why.contains("one-node replica set"));
+    assert!(
+        report
+            .verdicts
+            .iter()
+            .all(|(_, verdict)| *verdict == Verdict::Passed || explained(verdict)),
+        "{report}"
+    );
+    assert!(
+        report.verdicts.contains(&("a_lease_expires_and_not_before_its_ttl", Verdict::Passed))
+            && !report.is_complete_pass()
+    );
+
+    let client = store.client().await;
+    let tick = won(client.job("j", rarely()).unwrap().try_tick().await);
+    tick.save_checkpoint(b"cursor").await.unwrap();
+    assert!(tick.renew().await.is_ok() && tick.release().await.unwrap());
+    assert_eq!(kind(client.try_acquire(["a", "b"], &long()).await), ErrorKind::Unsupported);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn passwords_and_tls_are_checked() {
+    let (certs, key) = (&*CERTS, process::scratch().join("key"));
+    std::fs::write(&key, "sharedsecret").unwrap();
+    std::fs::set_permissions(&key, std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
+    let mongo = Mongo::replica_set_with(
+        1,
+        &format!(
+            "--keyFile {} --tlsMode allowTLS --tlsCertificateKeyFile {} --tlsCAFile {}",
+            key.display(),
+            certs.cert_and_key,
+            certs.ca
+        ),
+    );
+    mongo.command(0, "admin", doc! { "createUser": "app", "pwd": PASSWORD.0, "roles": [{ "role": "readWrite", "db": "app" }] }).unwrap();
+    let url = mongo.url().replace("//", &format!("//app:{}@", PASSWORD.1)) + "?authSource=admin";
+    assert_password_is_checked(&url).await;
+    assert_eq!(kind(connect(&mongo.url()).await), ErrorKind::Auth);
+    assert_tls_is_checked(&format!(
+        "{url}&tls=true&tlsCAFile=CA&tlsCertificateKeyFile={}",
+        certs.cert_and_key
+    ))
+    .await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_replica_set_gets_majority_writes_and_primary_reads_whatever_the_url_and_survives_a_step_down()
+ {
+    let mongo = Mongo::replica_set(3);
+    let client = connect(
+        &(mongo.url() + "?replicaSet=rs&w=1&readPreference=secondary&maxStalenessSeconds=90"),
+    )
+    .await
+    .unwrap();
+    let primary = mongo.primary().unwrap();
+    mongo.command(primary, "app", doc! { "profile": 2 }).unwrap();
+    exercise(&client).await;
+    let profile = mongo
+        .command(
+            primary,
+            "app",
+            doc! { "find": "system.profile", "filter": { "appName": "ticklease" } },
+        )
+        .unwrap();
+    let operations = profile.get_document("cursor").unwrap().get_array("firstBatch").unwrap();
+    let commands: Vec<_> = operations
+        .iter()
+        .map(|operation| operation.as_document().unwrap().get_document("command").unwrap())
+        .collect();
+    let writes: Vec<_> =
+        commands.iter().filter(|command| command.contains_key("findAndModify")).collect();
+    assert!(
+        writes.len() == 2
+            && writes
+                .iter()
+                .all(|write| write.get_document("writeConcern").unwrap()
+                    == &doc! { "w": "majority" }),
+        "{writes:?}"
+    );
+    assert_eq!(
+        commands
+            .iter()
+            .filter(|command| command.contains_key("find") && !command.contains_key("txnNumber"))
+            .count(),
+        2
+    );
+
+    let lease = take(&client, ["a", "b"], &long()).await;
+    eventually!(mongo.command(primary, "admin", doc! { "replSetStepDown": 60 }).is_ok());
+    eventually!(lease.renew().await.is_ok());
+    assert!(mongo.primary() != Some(primary) && lease.release().await.unwrap());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_newer_format_is_refused() {
+    let collection = unique("c");
+    SHARED.command(0, "app", doc! { "insert": &collection, "documents": [{ "_id": "!format", "format": 2 }], "writeConcern": { "w": "majority" } }).unwrap();
+    assert_eq!(
+        kind(connect(&format!("{}?collection={collection}", SHARED.url())).await),
+        ErrorKind::IncompatibleStore
+    );
+}

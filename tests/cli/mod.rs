@@ -1,0 +1,6 @@
+//! The `ticklease` program.
+
+mod children;
+mod terminal;
+mod ticks;
+mod usage;

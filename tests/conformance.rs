@@ -1,0 +1,174 @@
+//! Every backend passes the suite, and the suite catches backends that are wrong.
+
+use std::sync::Arc;
+
+use ticklease::Memory;
+use ticklease_conformance::Verdict;
+use ticklease_core::*;
+
+use crate::support::secs;
+
+on_every_store! {
+    async fn the_backend_keeps_the_contract(store) {
+        store.assert_conforms().await;
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Bug {
+    None,
+    GrantsEverything,
+    ChecksOnlyTheFirstKey,
+    NeverExpires,
+    ExpiresEarly,
+    RestartsFences,
+    IgnoresTheSwapsVersion,
+    RefusesARepeat,
+    ReleasesByName,
+    RevivesOnRenewal,
+    IgnoresRevocation,
+    SharesNamespaces,
+    FoldsAPrefixsCase,
+    ChecksThenWrites,
+}
+
+struct Buggy(Memory, Bug);
+
+#[async_trait]
+impl Backend for Buggy {
+    fn schemes(&self) -> &[&str] {
+        &["memory"]
+    }
+
+    async fn open(&self, target: &Target) -> Result<Arc<dyn Coordinator>> {
+        let mut target = target.clone();
+        if self.1 == Bug::SharesNamespaces {
+            target.namespace = Namespace::new(&target.namespace.as_str().to_lowercase())?;
+        }
+        Ok(Arc::new(Wrong(self.0.open(&target).await?, self.1)))
+    }
+}
+
+struct Wrong(Arc<dyn Coordinator>, Bug);
+
+impl Wrong {
+    async fn entry(&self, key: &Key) -> Result<Option<Entry>> {
+        Ok(self.0.read(&Read::Keys(vec![key.clone()])).await?.outcome.pop())
+    }
+}
+
+#[async_trait]
+impl Coordinator for Wrong {
+    async fn acquire(&self, request: &Acquire) -> Result<Reply<Acquired>> {
+        let (mut request, before) = (request.clone(), self.entry(&request.keys[0]).await?);
+        match (self.1, &mut request.swap) {
+            (Bug::ChecksOnlyTheFirstKey, _) => request.keys = request.keys[..1].into(),
+            (Bug::NeverExpires, _) => request.ttl = secs(86_400),
+            (Bug::ExpiresEarly, _) => request.ttl = secs(request.ttl.as_secs()),
+            (Bug::IgnoresTheSwapsVersion, Some(swap)) => {
+                swap.expected = before.as_ref().and_then(Entry::version)
+            }
+            (Bug::RefusesARepeat, _)
+                if before.is_some_and(|entry| entry.is_held_by(request.id)) =>
+            {
+                request.id = LeaseId::new(1)
+            }
+            _ => {}
+        }
+        let mut reply = self.0.acquire(&request).await?;
+        match (self.1, &mut reply.outcome) {
+            (Bug::GrantsEverything, outcome @ Acquired::Refused(_)) => {
+                *outcome = Acquired::Granted(Grant::new(Fence::new(1)?, None))
+            }
+            (Bug::RestartsFences, Acquired::Granted(grant)) => grant.fence = Fence::new(1)?,
+            _ => {}
+        }
+        Ok(reply)
+    }
+
+    async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>> {
+        for renewal in batch.iter().filter(|_| self.1 == Bug::RevivesOnRenewal) {
+            self.0.acquire(&Acquire::new(renewal.id, renewal.keys.clone(), renewal.ttl)).await?;
+        }
+        self.0.renew(batch).await
+    }
+
+    async fn release(&self, request: &Release) -> Result<Reply<Released>> {
+        let mut request = request.clone();
+        if let Some(Entry { holder: Some(holder), .. }) =
+            self.entry(&request.keys[0]).await?.filter(|_| self.1 == Bug::ReleasesByName)
+        {
+            request.id = holder.id;
+        }
+        self.0.release(&request).await
+    }
+
+    async fn revoke(&self, key: &Key) -> Result<Reply<Option<Holder>>> {
+        match self.1 {
+            Bug::IgnoresRevocation => {
+                Ok(Reply::untimed(self.entry(key).await?.and_then(|entry| entry.holder)))
+            }
+            _ => self.0.revoke(key).await,
+        }
+    }
+
+    async fn read(&self, query: &Read) -> Result<Reply<Vec<Entry>>> {
+        match query {
+            Read::Page(page) if self.1 == Bug::FoldsAPrefixsCase => {
+                self.0
+                    .read(&Read::Page(Page::new(
+                        page.prefix.to_lowercase(),
+                        page.after.clone(),
+                        page.limit,
+                    )))
+                    .await
+            }
+            _ => self.0.read(query).await,
+        }
+    }
+
+    async fn commit(&self, commit: &Commit) -> Result<Reply<Committed>> {
+        let stored = self.0.read(&Read::Keys(commit.keys())).await?;
+        if self.1 == Bug::ChecksThenWrites
+            && kit::Step::new(stored.time.unwrap(), 1, stored.outcome).in_the_way(commit).is_empty()
+        {
+            tokio::task::yield_now().await;
+            return self.0.commit(&Commit::new(vec![], commit.writes.clone())).await;
+        }
+        self.0.commit(commit).await
+    }
+}
+
+async fn failed_cases(bug: Bug) -> Vec<&'static str> {
+    let memory = Memory::isolated(VirtualClock::starting_at(crate::support::sim::at("00:00:00")));
+    let report = ticklease_conformance::run(&Buggy(memory, bug), "memory://wrong").await;
+    report
+        .verdicts
+        .into_iter()
+        .filter(|(_, verdict)| *verdict != Verdict::Passed)
+        .map(|(name, _)| name)
+        .collect()
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_planted_bug_is_caught_by_the_case_for_it() {
+    assert_eq!(failed_cases(Bug::None).await, [""; 0]);
+    for (bug, case) in [
+        (Bug::GrantsEverything, "under_load_a_key_has_one_holder_and_its_fences_grow"),
+        (Bug::ChecksOnlyTheFirstKey, "keys_are_taken_all_or_none"),
+        (Bug::NeverExpires, "a_lease_expires_and_not_before_its_ttl"),
+        (Bug::ExpiresEarly, "a_lease_expires_and_not_before_its_ttl"),
+        (Bug::RestartsFences, "fences_grow_across_releases"),
+        (Bug::IgnoresTheSwapsVersion, "a_claim_that_arrives_again_after_its_release_is_refused"),
+        (Bug::RefusesARepeat, "a_repeated_acquire_returns_the_same_grant"),
+        (Bug::ReleasesByName, "a_late_release_leaves_the_successor_alone"),
+        (Bug::RevivesOnRenewal, "an_expired_lease_is_never_revived"),
+        (Bug::IgnoresRevocation, "a_revoked_lease_keeps_its_key_but_is_not_renewed"),
+        (Bug::SharesNamespaces, "namespaces_never_interfere"),
+        (Bug::FoldsAPrefixsCase, "a_prefix_is_text_and_not_a_pattern"),
+        (Bug::ChecksThenWrites, "racing_commits_lose_no_update"),
+    ] {
+        let failed = failed_cases(bug).await;
+        assert!(failed.contains(&case), "{bug:?} failed only {failed:?}");
+    }
+}

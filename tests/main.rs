@@ -1,0 +1,29 @@
+//! Tests that cross crates, in one binary, so that the drivers are linked once.
+//!
+//! They start their own servers. A test that needs one has its name in its path, which is how
+//! `make test` leaves out what it could not install.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "tests fail by panicking"
+)]
+#![allow(
+    clippy::disallowed_methods,
+    unreachable_pub,
+    reason = "tests read real clocks, and export nothing"
+)]
+
+#[macro_use]
+mod support;
+
+mod backends;
+mod cli;
+mod conformance;
+mod faults;
+mod jobs;
+mod leases;
+mod rules;
+mod text;
+mod workloads;

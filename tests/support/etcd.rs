@@ -1,0 +1,62 @@
+use std::{process::Command, sync::LazyLock};
+
+use super::{
+    certs::CERTS,
+    process::{Server, free_port, output, scratch, tool, words},
+};
+
+pub static SHARED: LazyLock<Etcd> = LazyLock::new(|| Etcd::start(1, ""));
+
+pub struct Etcd {
+    pub members: Vec<Server>,
+    scheme: &'static str,
+}
+
+impl Etcd {
+    /// With TLS if the `flags` name a certificate.
+    pub fn start(size: usize, flags: &str) -> Self {
+        let scheme = if flags.contains("--cert-file") { "https" } else { "http" };
+        let peers: Vec<String> =
+            (0..size).map(|_| format!("http://127.0.0.1:{}", free_port())).collect();
+        let cluster: Vec<String> =
+            peers.iter().enumerate().map(|(n, peer)| format!("m{n}={peer}")).collect();
+        let member = |(n, peer): (usize, &String)| {
+            let (port, data, cluster) = (free_port(), scratch(), cluster.join(","));
+            let line = format!(
+                "--name m{n} --data-dir {}/data --initial-cluster {cluster} --listen-peer-urls {peer} \
+                 --initial-advertise-peer-urls {peer} --listen-client-urls {scheme}://127.0.0.1:{port} \
+                 --advertise-client-urls {scheme}://127.0.0.1:{port} {flags}",
+                data.display(),
+            );
+            Server::spawn("etcd", &words(&line), port)
+        };
+        let etcd = Self { members: peers.iter().enumerate().map(member).collect(), scheme };
+        etcd.members[0].await_that(|| etcd.try_ctl("endpoint health").is_ok());
+        etcd
+    }
+
+    fn try_ctl(&self, line: &str) -> Result<String, String> {
+        let mut command = Command::new(tool("etcdctl"));
+        command.arg(format!("--endpoints={}", self.addresses(&format!("{}://", self.scheme))));
+        if self.scheme == "https" {
+            command.args(["--cacert", &CERTS.ca, "--cert", &CERTS.cert, "--key", &CERTS.key]);
+        }
+        output(command.args(words(line)))
+    }
+
+    pub fn ctl(&self, line: &str) -> String {
+        self.try_ctl(line).unwrap()
+    }
+
+    pub fn addresses(&self, before_each: &str) -> String {
+        self.members
+            .iter()
+            .map(|member| format!("{before_each}127.0.0.1:{}", member.port))
+            .collect::<Vec<_>>()
+            .join(",")
+    }
+
+    pub fn url(&self) -> String {
+        format!("etcd://{}", self.addresses(""))
+    }
+}

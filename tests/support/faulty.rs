@@ -1,0 +1,148 @@
+//! Wraps any backend, to lose, delay or fail chosen calls.
+
+use std::{collections::VecDeque, sync::Arc, time::Duration};
+
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use ticklease_core::*;
+use tokio::sync::Notify;
+
+#[derive(Clone)]
+pub enum Fault {
+    /// Fails, and does not reach the store.
+    Refuse,
+    /// Never answers, and does not reach the store.
+    Silence,
+    /// Reaches the store, and then fails.
+    LoseReply,
+    /// Reaches the store, and answers late.
+    DelayReply(Duration),
+    /// Fails, and reaches the store when notified. It notifies back once it has.
+    ArriveLate(Arc<Notify>, Arc<Notify>),
+}
+
+#[derive(Default)]
+struct Plan {
+    next: VecDeque<(&'static str, Fault)>,
+    always: Option<Fault>,
+    calls: Vec<&'static str>,
+}
+
+#[derive(Clone, Default)]
+pub struct Faults(Arc<Mutex<Plan>>);
+
+impl Faults {
+    /// Applies `fault` to the next call of `operation` that has none yet.
+    pub fn next(&self, operation: &'static str, fault: Fault) {
+        self.0.lock().next.push_back((operation, fault));
+    }
+
+    pub fn always(&self, fault: Option<Fault>) {
+        self.0.lock().always = fault;
+    }
+
+    pub fn count(&self, operation: &str) -> usize {
+        self.0.lock().calls.iter().filter(|call| **call == operation).count()
+    }
+
+    /// The names of the calls so far, which are then forgotten.
+    pub fn take_calls(&self) -> Vec<&'static str> {
+        std::mem::take(&mut self.0.lock().calls)
+    }
+
+    pub fn wrap(&self, registry: Registry) -> Registry {
+        Registry::new().with(FaultyBackend(registry, self.clone()))
+    }
+
+    async fn apply<T: Send + 'static>(
+        &self,
+        operation: &'static str,
+        call: BoxFuture<'static, Result<T>>,
+    ) -> Result<T> {
+        let fault = {
+            let mut plan = self.0.lock();
+            plan.calls.push(operation);
+            let position = plan.next.iter().position(|(name, _)| *name == operation);
+            position
+                .and_then(|position| plan.next.remove(position))
+                .map(|(_, fault)| fault)
+                .or(plan.always.clone())
+        };
+        match fault {
+            None => return call.await,
+            Some(Fault::Refuse) => {}
+            Some(Fault::Silence) => std::future::pending().await,
+            Some(Fault::LoseReply) => drop(call.await),
+            Some(Fault::DelayReply(delay)) => {
+                let reply = call.await;
+                tokio::time::sleep(delay).await;
+                return reply;
+            }
+            Some(Fault::ArriveLate(go, arrived)) => drop(tokio::spawn(async move {
+                go.notified().await;
+                drop(call.await);
+                arrived.notify_one();
+            })),
+        }
+        Err(Error::unavailable("a planted fault"))
+    }
+}
+
+struct FaultyBackend(Registry, Faults);
+
+#[async_trait]
+impl Backend for FaultyBackend {
+    fn schemes(&self) -> &[&str] {
+        &["memory", "sqlite", "postgres", "redis", "etcd", "mongodb"]
+    }
+
+    async fn open(&self, target: &Target) -> Result<Arc<dyn Coordinator>> {
+        Ok(Arc::new(Faulty(self.0.backend(target)?.open(target).await?, self.1.clone())))
+    }
+}
+
+struct Faulty(Arc<dyn Coordinator>, Faults);
+
+macro_rules! pass {
+    ($self:ident.$operation:ident($request:ident)) => {{
+        let (inner, request) = ($self.0.clone(), $request.to_owned());
+        $self
+            .1
+            .apply(
+                stringify!($operation),
+                Box::pin(async move { inner.$operation(&request).await }),
+            )
+            .await
+    }};
+}
+
+#[async_trait]
+impl Coordinator for Faulty {
+    async fn acquire(&self, request: &Acquire) -> Result<Reply<Acquired>> {
+        pass!(self.acquire(request))
+    }
+
+    async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>> {
+        pass!(self.renew(batch))
+    }
+
+    async fn release(&self, request: &Release) -> Result<Reply<Released>> {
+        pass!(self.release(request))
+    }
+
+    async fn revoke(&self, key: &Key) -> Result<Reply<Option<Holder>>> {
+        pass!(self.revoke(key))
+    }
+
+    async fn read(&self, query: &Read) -> Result<Reply<Vec<Entry>>> {
+        pass!(self.read(query))
+    }
+
+    async fn commit(&self, commit: &Commit) -> Result<Reply<Committed>> {
+        pass!(self.commit(commit))
+    }
+
+    fn wakeups(&self, keys: &[Key]) -> Wakeups {
+        self.0.wakeups(keys)
+    }
+}

@@ -1,0 +1,4 @@
+//! Coordination that real services had written by hand, on every store.
+
+mod cleanup;
+mod segments;
