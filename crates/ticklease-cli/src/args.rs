@@ -19,11 +19,13 @@ Examples:
   ticklease run cleanup --every 1m -- ./cleanup.sh
   ticklease tick invoices --cron '0 3 * * *' --tz Europe/Paris -- ./invoices.sh
   ticklease lock migrations --wait 5m -- ./migrate.sh
+  ticklease status
 
 Durations look like 500ms, 90s, 1h30m, 7d or PT5M.
 
-Exit status: the command's own; 0 for a tick that is busy, already ran or is paused; 2 usage;
-3 no tick is due; 69 the store cannot be used; 70 the lease was lost; 75 the lock is busy.";
+Exit status: the command's own; 0 for a tick that is busy, already ran or is paused; 1 a check
+failed or the job is unknown; 2 usage; 3 no tick is due; 69 the store cannot be used; 70 the lease
+was lost; 75 the lock is busy.";
 
 /// Run a command once per tick across hosts, on the database you already have.
 #[derive(Parser)]
@@ -103,6 +105,73 @@ pub(crate) enum Command {
         wait: Duration,
         #[command(flatten)]
         work: WorkArgs,
+    },
+    /// Show each job's state and last run, and each lease's holder
+    #[command(after_help = "Examples:\n  ticklease status\n  ticklease status tenant- --json")]
+    Status {
+        /// Show only the names that start with this
+        #[arg(default_value = "", hide_default_value = true)]
+        prefix: String,
+        /// Print JSON, whose fields are stable
+        #[arg(long)]
+        json: bool,
+        /// Print each job's state and last success in Prometheus's text format
+        #[arg(long, conflicts_with = "json")]
+        prometheus: bool,
+    },
+    /// Exit 0 if the job has succeeded lately, and 1 if not
+    #[command(after_help = "Example:\n  ticklease check invoices --max-age 25h")]
+    Check {
+        /// The job's name
+        name: String,
+        /// How long ago its last success may have ended
+        #[arg(long, value_name = "D", value_parser = parse_duration, allow_hyphen_values = true)]
+        max_age: Duration,
+    },
+    /// Stop every host from starting the job's ticks
+    #[command(after_help = "Example:\n  ticklease pause invoices")]
+    Pause {
+        /// The job's name
+        name: String,
+    },
+    /// Lift a pause. The current tick then runs, unless it has run or is too old
+    #[command(after_help = "Example:\n  ticklease resume invoices")]
+    Resume {
+        /// The job's name
+        name: String,
+    },
+    /// Clear the job's last claim. This re-arms the current tick, which can then run again
+    #[command(after_help = "Example:\n  ticklease forget invoices")]
+    Forget {
+        /// The job's name
+        name: String,
+        /// Delete all that is stored of the job, checkpoint included: for one that is retired
+        #[arg(long)]
+        delete: bool,
+    },
+    /// End a lease: its holder is told at its next renewal, and then the key frees
+    #[command(after_help = "Example:\n  ticklease revoke migrations")]
+    Revoke {
+        /// Any of the lease's keys, or a job's name
+        key: String,
+        /// Free its keys now. The holder may go on working beside a successor until it is told
+        #[arg(long)]
+        force: bool,
+    },
+    /// Try the store, and report what weakens the guarantees and how to cure it
+    #[command(after_help = "Example:\n  ticklease doctor --url redis://cache")]
+    Doctor {
+        /// Print JSON, whose fields are stable
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  ticklease completions bash > /etc/bash_completion.d/ticklease"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
     },
     /// Print the SQL that creates ticklease's tables, for Postgres unless the URL says otherwise
     #[command(after_help = "Example:\n  ticklease schema | psql -1 -U admin app")]

@@ -3,6 +3,7 @@
 use ticklease::{Error, ErrorKind};
 
 pub(crate) const OK: u8 = 0;
+pub(crate) const NO: u8 = 1;
 pub(crate) const USAGE: u8 = 2;
 pub(crate) const NOT_DUE: u8 = 3;
 pub(crate) const STORE: u8 = 69;

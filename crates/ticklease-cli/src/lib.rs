@@ -5,6 +5,7 @@ mod child;
 mod commands;
 mod exit;
 mod output;
+mod report;
 mod signals;
 
 use std::ffi::OsString;

@@ -34,6 +34,19 @@ pub(crate) fn print(text: impl fmt::Display) -> std::io::Result<()> {
     write!(stdout, "{text}").and_then(|()| stdout.flush())
 }
 
+/// Prints one line of text that may hold stored text.
+pub(crate) fn say(line: impl fmt::Display) -> std::io::Result<()> {
+    print(printable(&line.to_string()) + "\n")
+}
+
+/// JSON escapes only the lowest control characters by itself.
+pub(crate) fn print_json(value: &serde_json::Value) -> std::io::Result<()> {
+    let escape = |c: char| {
+        if is_unsafe(c) && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
+    };
+    print(format!("{value:#}\n").chars().map(escape).collect::<String>())
+}
+
 pub(crate) fn install_log(level: Level) {
     // `tick` has its own line for a tick that is not due.
     let filter = Targets::new()

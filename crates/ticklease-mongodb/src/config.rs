@@ -35,7 +35,16 @@ impl Config {
             return Err(Error::invalid("the URL's purge_after must be from 1s to 30d"));
         }
 
-        let mut driver = ClientOptions::parse(for_driver(target.url())).await.map_err(convert)?;
+        // The driver names an option that it refuses by its offset alone.
+        let names: Vec<&str> = url.options.iter().map(|(name, _)| name.as_str()).collect();
+        let explain = |error: Error| match error.message().contains("option") {
+            true => error.context(format_args!("among the options {names:?}")),
+            false => error,
+        };
+        let mut driver = ClientOptions::parse(for_driver(target.url()))
+            .await
+            .map_err(convert)
+            .map_err(explain)?;
         // The guarantees need these, whatever the application's URL asks for.
         driver.write_concern = Some(WriteConcern::majority());
         driver.read_concern = Some(ReadConcern::majority());

@@ -24,7 +24,8 @@
 //! # }
 //! ```
 //!
-//! [`Client::try_acquire`] and [`Client::acquire`] give plain [`Lease`]s.
+//! [`Client::try_acquire`] and [`Client::acquire`] give plain [`Lease`]s. A [`Scheduler`] runs
+//! thousands of jobs, an [`Election`] keeps one leader, and a [`Ledger`] sweeps records.
 //!
 //! Each backend is a Cargo feature of its name. All calls need a tokio runtime with its timer
 //! and I/O enabled, and renewal runs on the runtime that connected: do not block all its threads.
@@ -33,9 +34,12 @@ mod backends;
 mod background;
 mod builder;
 mod client;
+mod doctor;
+mod election;
 mod env;
 mod job;
 mod lease;
+mod ledger;
 mod metrics;
 mod record;
 mod skip;
@@ -44,17 +48,24 @@ mod store;
 mod work;
 
 pub use ticklease_core::{
-    Clock, Error, ErrorKind, Fence, LeaseId, Registry, Result, SystemClock, Timestamp,
-    VirtualClock, format_duration, limits, parse_duration,
+    Clock, Error, ErrorKind, Fence, Finding, LeaseId, Registry, Result, Severity, SystemClock,
+    Timestamp, VirtualClock, format_duration, limits, parse_duration,
 };
 pub use ticklease_memory::Memory;
 
 pub use backends::{registry, schema};
 pub use builder::ClientBuilder;
 pub use client::{Client, connect};
+pub use election::{Election, ElectionOptions, Member};
 pub use env::Entropy;
-pub use job::{Job, JobOptions, JobState, JobStatus, Outcome, Pause, Ran, Run, Schedule, Tick};
+pub use job::{
+    Job, JobOptions, JobState, JobStatus, Outcome, Pause, Ran, Run, Schedule, Scheduler, Tick,
+};
 pub use lease::{Holder, IntoKeys, Lease, LeaseOptions};
+pub use ledger::{
+    Admission, Ledger, LedgerOptions, LedgerRecord, LedgerTarget, Pin, SweepOptions, SweepOutcome,
+    SweepReport, Verdict,
+};
 pub use metrics::{Metrics, Timing};
 pub use skip::{Attempt, Skip, SkipReason};
 pub use space::Listing;

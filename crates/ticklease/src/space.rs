@@ -4,7 +4,7 @@
 use serde::Serialize;
 use ticklease_core::{Entry, Error, Key, Result, kit::check_name, limits};
 
-use crate::store::Store;
+use crate::{env::Env, store::Store};
 
 /// The tag of jobs and plain leases.
 const USER: &str = "k:";
@@ -19,6 +19,72 @@ pub(crate) fn user_prefix(prefix: &str) -> Result<String> {
         check_name("prefix", prefix, limits::KEY_BYTES)?;
     }
     Ok([USER, prefix].concat())
+}
+
+/// What the keys of an election's members start with. The length keeps one name from being the
+/// start of another.
+pub(crate) fn member_prefix(election: &str) -> String {
+    format!("m:{}:{election}/", election.len())
+}
+
+/// A new key for the lease that a process's pins are tied to.
+pub(crate) fn anchor_key(env: &Env) -> Result<Key> {
+    Key::new(&format!("p:{}", env.lease_id()?))
+}
+
+/// A new key for the doctor to try things on.
+pub(crate) fn probe_key(env: &Env) -> Result<Key> {
+    Key::new(&format!("d:{}", env.lease_id()?))
+}
+
+/// The keys of one ledger.
+pub(crate) struct LedgerKeys {
+    targets: String,
+    records: String,
+}
+
+impl LedgerKeys {
+    const ID_BYTES: usize = 256;
+
+    pub(crate) fn new(ledger: &str) -> Self {
+        let [targets, records] = ['t', 'r'].map(|tag| format!("{tag}:{}:{ledger}/", ledger.len()));
+        Self { targets, records }
+    }
+
+    /// What every target's key starts with.
+    pub(crate) fn targets(&self) -> &str {
+        &self.targets
+    }
+
+    pub(crate) fn target(&self, name: &str) -> Result<Key> {
+        check_name("target", name, limits::KEY_BYTES)?;
+        Key::new(&[&self.targets, name].concat())
+    }
+
+    pub(crate) fn target_name<'a>(&self, key: &'a Key) -> &'a str {
+        key.as_str().strip_prefix(&self.targets).unwrap_or_default()
+    }
+
+    /// What the key of each of the target's records starts with.
+    pub(crate) fn records(&self, target: &str) -> String {
+        format!("{}{}:{target}/", self.records, target.len())
+    }
+
+    pub(crate) fn record(&self, target: &str, id: &[u8]) -> Result<Key> {
+        check_name("target", target, limits::KEY_BYTES)?;
+        if !(1..=Self::ID_BYTES).contains(&id.len()) {
+            return Err(Error::invalid(format!(
+                "the record's id has {} bytes; it needs 1 to {}",
+                id.len(),
+                Self::ID_BYTES
+            )));
+        }
+        Key::new(&(self.records(target) + &hex::encode(id)))
+    }
+}
+
+pub(crate) fn record_id(key: &Key) -> Vec<u8> {
+    key.as_str().rsplit('/').next().and_then(|id| hex::decode(id).ok()).unwrap_or_default()
 }
 
 /// A key without its space's tag.

@@ -70,6 +70,11 @@ impl Store {
         }
     }
 
+    /// Whether any reply has carried the store's time.
+    pub(crate) fn has_clock(&self) -> bool {
+        self.sample.lock().is_some()
+    }
+
     /// One try, with no retry.
     pub(crate) async fn once<T>(
         &self,

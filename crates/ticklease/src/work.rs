@@ -18,7 +18,7 @@ use tokio_util::{
 };
 use tracing::Instrument;
 
-use crate::{Lease, client::Shared, store::Store};
+use crate::{Lease, client::Shared, lease::Notice, store::Store};
 
 pub(crate) const DEFAULT_GRACE: Duration = Duration::from_secs(10);
 
@@ -41,8 +41,8 @@ pub(crate) struct Patience {
 }
 
 impl Patience {
-    pub(crate) fn new(to_finish: Duration, grace: Duration) -> Self {
-        Self { to_finish, to_end: grace.max(Duration::from_secs(1)) }
+    pub(crate) fn new(grace: Duration) -> Self {
+        Self { to_finish: grace, to_end: grace.max(Duration::from_secs(1)) }
     }
 }
 
@@ -58,6 +58,7 @@ pub(crate) async fn supervise<F: Future>(
     handles.close();
     let out_of_grace = async {
         stop.cancelled().await;
+        lease.tell_work(Notice::Stopping);
         env.sleep(patience.to_finish).await;
     };
     tokio::select! {
@@ -66,7 +67,7 @@ pub(crate) async fn supervise<F: Future>(
         output = work(lease.lend(handles.token())) => return Ending::Finished(output),
         () = out_of_grace => {}
     }
-    lease.cancel_work();
+    lease.tell_work(Notice::Cancelled);
     if env.before(env.after(patience.to_end), handles.wait()).await.is_some() {
         return Ending::Cancelled;
     }
@@ -145,7 +146,16 @@ impl Running {
         F: Future<Output = Result<()>> + Send + 'static,
     {
         let stop = shared.closing.child_token();
-        Self { task: shared.background.runtime.spawn(run(stop.clone())), stop: stop.drop_guard() }
+        Self::new(shared, stop.clone(), run(stop))
+    }
+
+    /// Spawns `run`, which ends once `stop` is cancelled.
+    pub(crate) fn new(
+        shared: &Shared,
+        stop: CancellationToken,
+        run: impl Future<Output = Result<()>> + Send + 'static,
+    ) -> Self {
+        Self { task: shared.background.runtime.spawn(run), stop: stop.drop_guard() }
     }
 
     /// Starts nothing new, gives running work its grace, cancels it, and releases its lease

@@ -1,10 +1,13 @@
 //! One function for each subcommand.
 
+mod control;
+mod inspect;
 mod store;
 mod work;
 
 use std::ffi::OsString;
 
+use self::inspect::Format;
 use crate::{
     args::{Cli, Command},
     exit::{self, Result},
@@ -35,6 +38,45 @@ pub(crate) async fn dispatch(cli: Cli, relaunch: Vec<OsString>) -> Result {
             work::tick(store, &job.name, options, which, work, relaunch).await
         }
         Command::Lock { keys, wait, work } => work::lock(store, &keys, wait, work, relaunch).await,
+        Command::Status { prefix, json, prometheus } => {
+            let format = if json {
+                Format::Json
+            } else if prometheus {
+                Format::Prometheus
+            } else {
+                Format::Table
+            };
+            store.with_client(async |client| inspect::status(client, &prefix, format).await).await
+        }
+        Command::Check { name, max_age } => {
+            store.with_client(async |client| inspect::check(client, &name, max_age).await).await
+        }
+        Command::Doctor { json } => {
+            store.with_client(async |client| inspect::doctor(client, json).await).await
+        }
+        Command::Pause { name } => {
+            store.with_client(async |client| control::pause(client, &name).await).await
+        }
+        Command::Resume { name } => {
+            store.with_client(async |client| control::resume(client, &name).await).await
+        }
+        Command::Forget { name, delete } => {
+            store.with_client(async |client| control::forget(client, &name, delete).await).await
+        }
+        Command::Revoke { key, force } => {
+            store.with_client(async |client| control::revoke(client, &key, force).await).await
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(
+                shell,
+                &mut <Cli as clap::CommandFactory>::command(),
+                "ticklease",
+                &mut script,
+            );
+            output::print(String::from_utf8_lossy(&script))?;
+            Ok(exit::OK)
+        }
         Command::Schema => {
             let url =
                 if store.local { "sqlite:" } else { store.url.as_deref().unwrap_or("postgres://") };

@@ -7,6 +7,7 @@ mod options;
 mod pace;
 mod run;
 mod schedule;
+mod scheduler;
 mod status;
 mod tick;
 
@@ -19,6 +20,7 @@ pub use options::JobOptions;
 
 pub use run::Ran;
 pub use schedule::Schedule;
+pub use scheduler::Scheduler;
 pub use status::{JobState, JobStatus, Outcome, Pause, Run};
 pub use tick::Tick;
 use ticklease_core::{Key, Result};
@@ -53,7 +55,7 @@ impl Client {
             client: self.clone(),
             key,
             rules: options.rules(name)?,
-            patience: Patience::new(options.grace, options.grace),
+            patience: Patience::new(options.grace),
             lease: options.lease,
 
             warned_of_schedule: AtomicBool::new(false),

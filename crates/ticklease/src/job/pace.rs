@@ -82,6 +82,23 @@ impl Pace {
         job.shared().store.env.backoff(self.tries, Duration::from_secs(1), Duration::from_secs(30))
     }
 
+    /// The moment of the next look after running `tick`: at once if it may be attempted again.
+    pub(super) fn after(&self, job: &Job, tick: &Tick) -> Duration {
+        let store = &job.shared().store;
+        let next =
+            job.schedule().after(tick.at()).ok().filter(|_| tick.attempt() >= job.0.rules.attempts);
+        store.env.after(
+            next.map_or(Duration::ZERO, |next| between(store.time(), next).min(LONGEST_SLEEP)),
+        )
+    }
+
+    /// A random delay, far above the differences between replicas' round trips and far below
+    /// the time for which a tick can be claimed.
+    pub(super) fn handicap(&self, job: &Job) -> Duration {
+        let claimable = job.0.rules.late.map_or(self.period, |late| late.min(self.period));
+        job.shared().store.env.up_to((claimable / 10).min(Duration::from_millis(250)))
+    }
+
     fn backoff(&mut self, job: &Job) -> Duration {
         let first = (self.period / 20).clamp(Duration::from_millis(5), Duration::from_secs(1));
         let longest = (self.period / 4).clamp(Duration::from_millis(250), LONGEST_BACKOFF);

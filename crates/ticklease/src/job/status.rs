@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::Serialize;
 use ticklease_core::{Entry, Result, Timestamp};
 
 use super::{Job, Schedule, decide::check_skew};
@@ -13,7 +14,7 @@ use crate::{
 };
 
 /// A job's state and history.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct JobStatus {
     /// The job's name.
@@ -41,7 +42,8 @@ pub struct JobStatus {
 }
 
 /// What a job is doing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum JobState {
     /// A replica holds a tick.
@@ -67,7 +69,7 @@ impl JobState {
 }
 
 /// One attempt at one tick.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Run {
     /// The tick.
@@ -89,7 +91,8 @@ pub struct Run {
 }
 
 /// How an attempt ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outcome {
     /// It has not ended.
@@ -121,7 +124,7 @@ impl Outcome {
 }
 
 /// Who paused a job, and when.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Pause {
     /// The owner of the client that paused it.

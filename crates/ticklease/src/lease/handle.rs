@@ -3,7 +3,11 @@ use std::{fmt, sync::Arc, time::Duration};
 use ticklease_core::{Commit, Committed, Condition, Error, Fence, LeaseId, Result, Value, limits};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::{check_span, hold::Hold, release::Releasing};
+use super::{
+    check_span,
+    hold::{Hold, Notice},
+    release::Releasing,
+};
 use crate::{
     Outcome,
     client::Shared,
@@ -95,12 +99,23 @@ impl Lease {
     /// Whether work under this lease must end now, because the lease is no longer held or its
     /// loop was stopped and the grace is over. For work on a thread, which cannot be dropped.
     pub fn is_cancelled(&self) -> bool {
-        !self.is_held() || self.hold().state.lock().work_cancelled
+        !self.is_held() || self.hold().state.lock().notice == Notice::Cancelled
+    }
+
+    /// Whether the work should wind up: its loop was asked to stop and the grace is running,
+    /// or it [is cancelled](Self::is_cancelled).
+    pub fn is_stopping(&self) -> bool {
+        !self.is_held() || self.hold().state.lock().notice >= Notice::Stopping
+    }
+
+    /// Waits until [`is_stopping`](Self::is_stopping).
+    pub async fn wait_stopping(&self) {
+        self.hold().wait_for_end(|state| state.notice >= Notice::Stopping).await;
     }
 
     /// Waits until [`is_cancelled`](Self::is_cancelled).
     pub async fn wait_cancelled(&self) {
-        self.hold().wait_for_end(|state| state.work_cancelled).await;
+        self.hold().wait_for_end(|state| state.notice == Notice::Cancelled).await;
     }
 
     /// Fails with `lease_lost`, naming the cause, if the lease is no longer held.
@@ -219,8 +234,8 @@ impl Lease {
         Self { owner: self.owner.clone(), _lent: Some(token) }
     }
 
-    pub(crate) fn cancel_work(&self) {
-        self.hold().state.lock().work_cancelled = true;
+    pub(crate) fn tell_work(&self, notice: Notice) {
+        self.hold().state.lock().notice = notice;
         self.hold().changed.notify_waiters();
     }
 }

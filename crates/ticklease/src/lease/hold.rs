@@ -19,7 +19,7 @@ pub(crate) struct Hold {
     pub(crate) claim: Option<Box<Claim>>,
     pub(crate) store: Arc<Store>,
     pub(crate) state: Mutex<State>,
-    /// Notified when the lease ends, its deadline moves closer or its work is cancelled.
+    /// Notified when the lease ends, its deadline moves closer or its work is given notice.
     pub(crate) changed: Notify,
 }
 
@@ -33,12 +33,20 @@ pub(crate) struct State {
     disposed: bool,
     /// Whether work runs under the lease, so that `close` must not release it.
     pub(crate) supervised: bool,
-    pub(crate) work_cancelled: bool,
+    pub(crate) notice: Notice,
+}
+
+/// What the work under a lease has been told, from the mildest on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Notice {
+    None,
+    Stopping,
+    Cancelled,
 }
 
 impl State {
     pub(crate) fn new(term: Term, value: Option<Value>) -> Self {
-        Self { term, value, end: None, disposed: false, supervised: false, work_cancelled: false }
+        Self { term, value, end: None, disposed: false, supervised: false, notice: Notice::None }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// A lease as the store shows it on one key.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Holder {
     /// The key.

@@ -1,0 +1,46 @@
+//! What `status`, `check` and `doctor` show, as text.
+
+mod prometheus;
+mod status;
+mod table;
+
+pub(crate) use prometheus::prometheus;
+pub(crate) use status::{notes, status};
+use ticklease::{Client, Finding, Timestamp, format_duration};
+
+use self::table::Table;
+
+fn heading(client: &Client) -> Table {
+    let mut heading = Table::default();
+    heading.row(["Store", client.store()]);
+    heading.row(["Namespace", client.namespace()]);
+    heading
+}
+
+pub(crate) fn doctor(client: &Client, findings: &[Finding]) -> String {
+    let mut table = Table::default();
+    for finding in findings {
+        table.row([finding.severity.as_str(), finding.check, &finding.message]);
+        finding.cure.iter().for_each(|cure| table.row(["", "", &format!("cure: {cure}")]));
+    }
+    format!("{}\n{table}", heading(client))
+}
+
+/// A duration in its two largest units, such as `3h12m`.
+fn roughly(duration: std::time::Duration) -> String {
+    let unit_millis = match duration.as_secs() {
+        0 => 1,
+        1..3600 => 1000,
+        3600..86_400 => 60_000,
+        _ => 3_600_000,
+    };
+    format_duration(std::time::Duration::from_millis(
+        duration.as_millis() as u64 / unit_millis * unit_millis,
+    ))
+}
+
+/// Such as `3m ago` or `in 12s`.
+pub(crate) fn relative(time: Timestamp, now: Timestamp) -> String {
+    let gap = roughly(time.duration_since(now).unsigned_abs());
+    if time > now { format!("in {gap}") } else { format!("{gap} ago") }
+}

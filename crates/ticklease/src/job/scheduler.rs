@@ -1,0 +1,214 @@
+//! Many jobs on one timer.
+
+use std::{
+    collections::BTreeMap,
+    fmt::{self, Display},
+    ops::Bound,
+    sync::Arc,
+    time::Duration,
+};
+
+use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
+use parking_lot::Mutex;
+use ticklease_core::{Error, Result};
+use tokio::sync::{Notify, Semaphore, oneshot};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{
+    Job, Tick,
+    pace::{Pace, Step},
+};
+use crate::{Client, Listing, Running, work::stuck};
+
+/// Runs the loops of any number of jobs, on one timer and under one concurrency limit.
+///
+/// The limit is taken before a tick is claimed, so a replica that is full leaves ticks to the
+/// others. Each replica also comes to each tick after a short random delay, so that the
+/// quickest does not win them all. Dropping the scheduler stops it, without waiting.
+pub struct Scheduler {
+    table: Arc<Table>,
+    running: Running,
+}
+
+struct Table {
+    client: Client,
+    stop: CancellationToken,
+    jobs: Mutex<Jobs>,
+    /// Notified when a job is due before all the others.
+    earlier: Notify,
+}
+
+#[derive(Default)]
+struct Jobs {
+    slots: BTreeMap<String, Slot>,
+    /// The jobs that are not having their turn, by when it is due.
+    waiting: BTreeMap<(Duration, String), Turn>,
+}
+
+struct Slot {
+    due: Duration,
+    stop: CancellationToken,
+    /// Closes when the job's `Turn` is dropped. It carries an error if the work did not end.
+    ended: oneshot::Receiver<Error>,
+}
+
+struct Turn {
+    job: Job,
+    pace: Pace,
+    work: Box<dyn FnMut(Tick) -> BoxFuture<'static, Result<(), String>> + Send>,
+    stop: CancellationToken,
+    ended: oneshot::Sender<Error>,
+}
+
+impl Client {
+    /// Starts a scheduler with no jobs, which runs up to `concurrency` ticks at once.
+    pub fn scheduler(&self, concurrency: usize) -> Result<Scheduler> {
+        if !(1..=1_000_000).contains(&concurrency) {
+            return Err(Error::invalid(format!(
+                "the concurrency is {concurrency}; it must be from 1 to 1000000"
+            )));
+        }
+        self.0.check_open()?;
+        let stop = self.0.closing.child_token();
+        let table = Arc::new(Table {
+            client: self.clone(),
+            stop: stop.clone(),
+            jobs: Mutex::default(),
+            earlier: Notify::new(),
+        });
+        Ok(Scheduler {
+            running: Running::new(&self.0, stop, table.clone().drive(concurrency)),
+            table,
+        })
+    }
+}
+
+impl Scheduler {
+    /// Starts the loop of `job`, as [`Job::start`] does. Fails if the scheduler has a job of
+    /// that name.
+    pub fn add<E: Display, F>(
+        &self,
+        job: Job,
+        mut work: impl FnMut(Tick) -> F + Send + 'static,
+    ) -> Result<()>
+    where
+        F: Future<Output = Result<(), E>> + Send + 'static,
+    {
+        let (shared, name) = (&self.table.client.0, job.name().to_owned());
+        shared.check_open()?;
+        let mut jobs = self.table.jobs.lock();
+        if jobs.slots.contains_key(&name) {
+            return Err(Error::invalid(format!(
+                "the scheduler already has a job called {name:?}; remove it first"
+            )));
+        }
+        let (stop, (ended, receiver)) = (self.table.stop.child_token(), oneshot::channel());
+        jobs.slots.insert(name, Slot { due: Duration::ZERO, stop: stop.clone(), ended: receiver });
+        let work = Box::new(move |tick| work(tick).map_err(|error| format!("{error:#}")).boxed());
+        self.table.enqueue(
+            &mut jobs,
+            Turn { pace: Pace::new(&job), job, work, stop, ended },
+            Duration::ZERO,
+        );
+        Ok(())
+    }
+
+    /// Stops the job called `name`, as [`Running::stop`] does, and returns whether the scheduler
+    /// had it. What the store knows of the job stays; see [`Client::delete_job`].
+    pub async fn remove(&self, name: &str) -> Result<bool> {
+        let (slot, waiting) = {
+            let mut jobs = self.table.jobs.lock();
+            let Some(slot) = jobs.slots.remove(name) else { return Ok(false) };
+            slot.stop.cancel();
+            let waiting = jobs.waiting.remove(&(slot.due, name.into()));
+            (slot, waiting)
+        };
+        drop(waiting);
+        slot.ended.await.map_or(Ok(true), Err)
+    }
+
+    /// Up to `limit` names of this scheduler's jobs that sort after `after`.
+    /// [`Client::jobs_page`] lists the store's jobs, with their status.
+    pub fn names(&self, after: Option<&str>, limit: usize) -> Listing<String> {
+        let jobs = self.table.jobs.lock();
+        let mut names = jobs
+            .slots
+            .range::<str, _>((after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded));
+        let items: Vec<String> = names.by_ref().take(limit).map(|(name, _)| name.clone()).collect();
+        Listing { next: names.next().and(items.last().cloned()), items }
+    }
+
+    /// Stops every job, as [`Running::stop`] does.
+    pub async fn stop(self) -> Result<()> {
+        self.running.stop().await
+    }
+}
+
+impl Table {
+    fn enqueue(&self, jobs: &mut Jobs, turn: Turn, wait: Duration) {
+        let (name, due) = (turn.job.name().to_owned(), self.client.0.store.env.after(wait));
+        let Some(slot) = jobs.slots.get_mut(&name).filter(|_| !turn.stop.is_cancelled()) else {
+            return;
+        };
+        slot.due = due;
+        if jobs.waiting.first_key_value().is_none_or(|((first, _), _)| due < *first) {
+            self.earlier.notify_one();
+        }
+        jobs.waiting.insert((due, name), turn);
+    }
+
+    async fn next_due(&self) -> Turn {
+        let env = &self.client.0.store.env;
+        loop {
+            let due = match self.jobs.lock().waiting.first_entry() {
+                Some(first) if first.key().0 <= env.now() => return first.remove(),
+                first => first.map_or(Duration::MAX, |first| first.key().0),
+            };
+            env.before(due, self.earlier.notified()).await;
+        }
+    }
+
+    async fn drive(self: Arc<Self>, concurrency: usize) -> Result<()> {
+        let (places, turns) = (Arc::new(Semaphore::new(concurrency)), TaskTracker::new());
+        let dispatch = async {
+            while let Ok(place) = places.clone().acquire_owned().await {
+                let turn = self.clone().take(self.next_due().await);
+                turns.spawn(turn.map(|()| drop(place)));
+            }
+        };
+        self.stop.run_until_cancelled(dispatch).await;
+        turns.close();
+        turns.wait().await;
+        let Jobs { slots, .. } = std::mem::take(&mut *self.jobs.lock());
+        if slots.into_values().any(|mut slot| slot.ended.try_recv().is_ok()) {
+            Err(stuck())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Looks at the job, runs its tick if it wins one, and puts it back.
+    async fn take(self: Arc<Self>, mut turn: Turn) {
+        let Turn { job, pace, work, stop, .. } = &mut turn;
+        let wait = match stop.run_until_cancelled(pace.step(job)).await {
+            None => return,
+            Some(Ok(Step::Sleep(wait))) => wait,
+            Some(Err(error)) => pace.outlive(job, &error),
+            Some(Ok(Step::Won(tick))) => {
+                let next_look = pace.after(job, &tick);
+                if let Err(error) = job.perform_in_loop(tick, stop, work).await {
+                    return drop(turn.ended.send(error));
+                }
+                next_look.saturating_sub(self.client.0.store.env.now())
+            }
+        };
+        let wait = wait + pace.handicap(job);
+        self.enqueue(&mut self.jobs.lock(), turn, wait);
+    }
+}
+
+impl fmt::Debug for Scheduler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scheduler").field("jobs", &self.table.jobs.lock().slots.len()).finish()
+    }
+}
