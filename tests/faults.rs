@@ -76,6 +76,15 @@ on_every_store! {
 }
 
 on_every_server! {
+    async fn a_connection_cut_on_the_reply_to_a_claim_does_not_lose_the_tick(store) {
+        let plain = if store.kind == Kind::Postgres { "?sslmode=disable" } else { "" };
+        let (proxied, proxy) = Store { url: store.url.clone() + plain, ..store.clone() }.proxied().await;
+        let job = proxied.client().await.job("j", rarely()).unwrap();
+        proxy.cut_reply_to(if store.kind == Kind::Postgres { "v1_acquire" } else { "trigger" });
+        let tick = won(job.try_tick().await);
+        assert!(proxy.has_cut() && tick.attempt() == 1 && tick.release().await.unwrap());
+    }
+
     async fn a_lease_survives_a_reset_connection_and_a_silent_one(store) {
         let (proxied, proxy) = store.proxied().await;
         let client = proxied.client().await;

@@ -41,6 +41,8 @@ fn cron_lines_are_read_in_their_usual_forms() {
         ("0/10 * * * * ?", "00:00:10"),
         ("0 9 * * MON-FRI", "09:00:00"),
         ("0 0 * * 7", "2030-01-06T00:00:00Z"),
+        ("0 0 3 * MON", "2030-01-03T00:00:00Z"),
+        ("0 0 */2 * MON", "2030-01-07T00:00:00Z"),
         ("0 0 29 2 *", "2032-02-29T00:00:00Z"),
     ] {
         assert_eq!(
@@ -175,6 +177,8 @@ async fn a_url_that_cannot_be_right_says_why() {
         ("", "empty"),
         ("postgres://::1/app", "brackets"),
         ("postgres://db:port/app", "port"),
+        ("postgres://db/app&password=hunter2", "before its ?"),
+        ("postgres://db/app?password=a&hunter2=b", "%26"),
         ("postgres://db/app?relaese=disconnect", "unknown option \"relaese\""),
         ("postgres://db/app?schema=a\"b", "schema"),
         ("postgres://db/app?sslmode=yes", "sslmode"),

@@ -9,12 +9,17 @@ use crate::support::{
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_user_with_rights_on_the_prefix_works_and_signs_in_again_when_its_token_expires() {
-    let certs = &*CERTS;
+    let key = process::scratch().join("key");
+    std::fs::write(
+        &key,
+        rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256).unwrap().serialize_pem(),
+    )
+    .unwrap();
     let etcd = Etcd::start(
         1,
         &format!(
-            "--bcrypt-cost 4 --auth-token jwt,priv-key={},sign-method=ES256,ttl=2s",
-            certs.key
+            "--bcrypt-cost 4 --auth-token jwt,priv-key={},sign-method=RS256,ttl=2s",
+            key.display()
         ),
     );
     for line in [

@@ -51,7 +51,15 @@ async fn passwords_and_tls_are_checked() {
             certs.ca
         ),
     );
-    mongo.command(0, "admin", doc! { "createUser": "app", "pwd": PASSWORD.0, "roles": [{ "role": "readWrite", "db": "app" }] }).unwrap();
+    mongo
+        .command(0, "admin", doc! { "createUser": "root", "pwd": "root", "roles": ["root"] })
+        .unwrap();
+    let root = ::mongodb::Client::with_uri_str(
+        mongo.url().replace("//", "//root:root@") + "?authSource=admin",
+    )
+    .await
+    .unwrap();
+    root.database("admin").run_command(doc! { "createUser": "app", "pwd": PASSWORD.0, "roles": [{ "role": "readWrite", "db": "app" }] }).await.unwrap();
     let url = mongo.url().replace("//", &format!("//app:{}@", PASSWORD.1)) + "?authSource=admin";
     assert_password_is_checked(&url).await;
     assert_eq!(kind(connect(&mongo.url()).await), ErrorKind::Auth);
@@ -67,7 +75,7 @@ async fn a_replica_set_gets_majority_writes_and_primary_reads_whatever_the_url_a
  {
     let mongo = Mongo::replica_set(3);
     let client = connect(
-        &(mongo.url() + "?replicaSet=rs&w=1&readPreference=secondary&maxStalenessSeconds=90"),
+        &(mongo.url() + "?replicaSet=rs&w=1&readPreference=secondary&maxStalenessSeconds=90&socketTimeoutMS=9&compressors=zlib"),
     )
     .await
     .unwrap();
@@ -101,7 +109,8 @@ async fn a_replica_set_gets_majority_writes_and_primary_reads_whatever_the_url_a
             .iter()
             .filter(|command| command.contains_key("find") && !command.contains_key("txnNumber"))
             .count(),
-        2
+        4,
+        "each of the three tries read, and so did the renewals' client when it connected"
     );
 
     let lease = take(&client, ["a", "b"], &long()).await;
@@ -118,4 +127,19 @@ async fn a_newer_format_is_refused() {
         kind(connect(&format!("{}?collection={collection}", SHARED.url())).await),
         ErrorKind::IncompatibleStore
     );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_renewal_that_waited_does_not_undo_a_later_one() {
+    let (store, collection) = (Store::named("mongodb"), unique("c"));
+    let store = Store { url: format!("{}&collection={collection}", store.url), ..store };
+    let client = store.client().await;
+    let lease = take(&client, "x", &long()).await;
+    // As a renewal that began later and was applied first leaves the document.
+    let later = ::mongodb::bson::DateTime::from_millis(Timestamp::now().as_millisecond() + 300_000);
+    let overtake = doc! { "q": { "holder.id": lease.id().to_string() }, "u": { "$set": { "holder.renewed": later } } };
+    SHARED.command(0, "app", doc! { "update": collection, "updates": [overtake] }).unwrap();
+    let before = client.holders("x").await.unwrap()[0].until;
+    lease.renew_for(secs(100)).await.unwrap();
+    assert_eq!(client.holders("x").await.unwrap()[0].until, before);
 }

@@ -46,6 +46,9 @@ on_every_store! {
         assert!(stored().await > 0);
         let expire = async |token: &String| client.renew(token, Some(ms(10))).await.unwrap();
         stream::iter(tokens.iter().flatten()).for_each_concurrent(3, expire).await;
+        if store.kind == Kind::MongoDb {
+            return eventually!(stored().await == 0);
+        }
         // A client purges with its first acquire, and then every ten seconds.
         eventually!(take(&connect().await, "x", &long()).await.release().await.unwrap() && stored().await == 0);
     }

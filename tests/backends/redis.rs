@@ -141,6 +141,7 @@ async fn a_grant_that_no_replica_acknowledges_is_an_error_and_is_undone() {
         client.try_acquire("x", &long()).await.unwrap_err().message().contains("0 of 1 replicas")
     );
     eventually!(client.holders("").await.unwrap().is_empty());
+    assert_eq!(kind(client.pause("j").await), ErrorKind::Unavailable);
 }
 
 #[tokio::test(flavor = "multi_thread")]

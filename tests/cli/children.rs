@@ -83,3 +83,17 @@ async fn signals_are_forwarded_and_term_is_followed_by_kill() {
     );
     shell.run("lock x --local", "true").await.success();
 }
+
+#[tokio::test]
+async fn a_descendant_in_a_group_of_its_own_ends_too() {
+    let script = "timeout 600 sh -c 'echo $$ > pids; exec sleep 600'; echo never";
+    let shell = Shell::new(None);
+    assert_eq!(shell.run("lock x --local --max-hold 2s", script).await.status, 70);
+    assert!(!is_running(&shell.pids(1).await[0]));
+
+    let shell = Shell::new(None);
+    let holder = shell.spawn("lock x --local --ttl 10m", script);
+    let pids = shell.pids(1).await;
+    signal(&holder, Signal::SIGKILL);
+    eventually!(!is_running(&pids[0]));
+}

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::support::{cli::*, *};
+use crate::support::cli::*;
 
 struct Terminal {
     shell: Shell,

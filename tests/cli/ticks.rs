@@ -119,3 +119,23 @@ async fn the_demo_counts_its_runs() {
         "{output}"
     );
 }
+
+#[tokio::test]
+async fn an_outage_as_the_command_ends_does_not_lose_its_success() {
+    use sqlx::Connection;
+    let store = Store::named("sqlite");
+    let shell = Shell::new(Some(&store));
+    let tick = shell.spawn(
+        "tick j --every 3000d --ttl 10m --timeout 1s",
+        "echo $$ > pids; until [ -e go ]; do sleep 0.02; done",
+    );
+    shell.pids(1).await;
+    let mut blocker = sqlx::SqliteConnection::connect(&store.url).await.unwrap();
+    sqlx::raw_sql("begin immediate").execute(&mut blocker).await.unwrap();
+    std::fs::write(shell.folder.join("go"), "").unwrap();
+    // The outage is longer than the timeouts of the release and of closing together.
+    tokio::time::sleep(secs(4)).await;
+    blocker.close().await.unwrap();
+    finish(tick).await.success();
+    shell.run("check j --max-age 1h", "").await.success();
+}

@@ -1,6 +1,6 @@
 //! Each mistake gives one clear line, and the command is not run.
 
-use crate::support::{cli::*, process::free_port, proxy::Proxy, *};
+use crate::support::{cli::*, process::free_port, proxy::Proxy};
 
 #[tokio::test]
 async fn a_mistake_on_the_command_line_is_named() {

@@ -89,6 +89,9 @@ async fn failed_attempts_are_repeated_with_backoff_across_replicas() {
         let tries = tries.clone();
         let fail = move |tick: Tick| {
             tries.push((tick.attempt(), tokio::time::Instant::now()));
+            if tick.attempt() == 3 {
+                std::panic::resume_unwind(Box::new(()));
+            }
             async move {
                 if tick.attempt() == 2 {
                     std::panic::resume_unwind(Box::new(()))

@@ -158,3 +158,16 @@ async fn a_panic_in_the_work_is_recorded_as_a_failure() {
     assert!(panicked.await.is_err());
     eventually!(job.status().await.unwrap().last_run.unwrap().outcome == Outcome::Failure);
 }
+
+#[tokio::test(start_paused = true)]
+async fn work_elsewhere_is_told_and_keeps_the_key_when_the_call_is_dropped() {
+    let (sim, elsewhere) = (Sim::starting("00:00:00"), Log::new());
+    let job = sim.client().await.job("j", JobOptions::every(secs(3600))).unwrap();
+    let call = job.try_run(|tick| {
+        elsewhere.push(tick);
+        std::future::pending::<Result<(), String>>()
+    });
+    assert!(tokio::time::timeout(secs(1), call).await.is_err());
+    assert!(elsewhere.all()[0].is_cancelled());
+    assert_eq!(reason(job.try_tick().await), SkipReason::Busy);
+}

@@ -19,6 +19,24 @@ pub enum Fault {
     DelayReply(Duration),
     /// Fails, and reaches the store when notified. It notifies back once it has.
     ArriveLate(Arc<Notify>, Arc<Notify>),
+    /// Waits at the gate, and then goes on as usual.
+    Hold(Arc<Gate>),
+}
+
+#[derive(Default)]
+pub struct Gate {
+    reached: Notify,
+    opened: Notify,
+}
+
+impl Gate {
+    /// Runs `other` while the call waits at the gate.
+    pub async fn meanwhile<T>(&self, other: impl Future<Output = T>) -> T {
+        self.reached.notified().await;
+        let output = other.await;
+        self.opened.notify_one();
+        output
+    }
 }
 
 #[derive(Default)]
@@ -35,6 +53,13 @@ impl Faults {
     /// Applies `fault` to the next call of `operation` that has none yet.
     pub fn next(&self, operation: &'static str, fault: Fault) {
         self.0.lock().next.push_back((operation, fault));
+    }
+
+    /// Stops the next call of `operation` before it reaches the store.
+    pub fn hold(&self, operation: &'static str) -> Arc<Gate> {
+        let gate = Arc::<Gate>::default();
+        self.next(operation, Fault::Hold(Arc::clone(&gate)));
+        gate
     }
 
     pub fn always(&self, fault: Option<Fault>) {
@@ -70,6 +95,11 @@ impl Faults {
         };
         match fault {
             None => return call.await,
+            Some(Fault::Hold(gate)) => {
+                gate.reached.notify_one();
+                gate.opened.notified().await;
+                return call.await;
+            }
             Some(Fault::Refuse) => {}
             Some(Fault::Silence) => std::future::pending().await,
             Some(Fault::LoseReply) => drop(call.await),

@@ -67,7 +67,16 @@ impl Mongo {
             mongodb::Client::with_uri_str(url).await?.database(database).run_command(command).await
         };
         std::thread::scope(|scope| {
-            scope.spawn(|| tokio::runtime::Runtime::new().unwrap().block_on(run)).join().unwrap()
+            scope
+                .spawn(|| {
+                    tokio::runtime::Builder::new_current_thread()
+                        .enable_all()
+                        .build()
+                        .unwrap()
+                        .block_on(run)
+                })
+                .join()
+                .unwrap()
         })
     }
 

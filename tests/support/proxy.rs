@@ -6,6 +6,7 @@ use std::sync::{
 };
 
 use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
     sync::watch,
 };
@@ -15,6 +16,8 @@ use tokio::{
 struct Rules {
     reset_below: usize,
     silent_below: usize,
+    /// Closes the connection in place of the reply to the next request that holds this text.
+    cut_reply_to: Option<&'static str>,
 }
 
 pub struct Proxy {
@@ -31,7 +34,7 @@ impl Proxy {
             accepted: Arc::default(),
             rules: watch::Sender::default(),
         };
-        let (accepted, rules) = (proxy.accepted.clone(), proxy.rules.subscribe());
+        let (accepted, rules) = (proxy.accepted.clone(), proxy.rules.clone());
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 tokio::spawn(relay(
@@ -43,6 +46,14 @@ impl Proxy {
             }
         });
         proxy
+    }
+
+    pub fn cut_reply_to(&self, text: &'static str) {
+        self.rules.send_modify(|rules| rules.cut_reply_to = Some(text));
+    }
+
+    pub fn has_cut(&self) -> bool {
+        self.rules.borrow().cut_reply_to.is_none()
     }
 
     /// Closes the open connections.
@@ -61,18 +72,34 @@ impl Proxy {
     }
 }
 
-async fn relay(
-    mut client: TcpStream,
-    upstream: u16,
-    number: usize,
-    mut rules: watch::Receiver<Rules>,
-) {
+async fn relay(mut client: TcpStream, upstream: u16, number: usize, shared: watch::Sender<Rules>) {
+    let mut rules = shared.subscribe();
     let Ok(mut server) = TcpStream::connect(("127.0.0.1", upstream)).await else { return };
     let _ = (client.set_nodelay(true), server.set_nodelay(true));
     tokio::select! {
         biased;
         _ = rules.wait_for(|rules| number < rules.reset_below.max(rules.silent_below)) => {}
-        _ = tokio::io::copy_bidirectional(&mut client, &mut server) => return,
+        _ = copy(&mut client, &mut server, &shared) => return,
     }
     let _ = rules.wait_for(|rules| number < rules.reset_below).await;
+}
+
+async fn copy(
+    client: &mut TcpStream,
+    server: &mut TcpStream,
+    rules: &watch::Sender<Rules>,
+) -> Option<()> {
+    let (mut request, mut reply, mut is_doomed) = (vec![0; 1 << 16], vec![0; 1 << 16], false);
+    let more = |read: std::io::Result<usize>| read.ok().filter(|length| *length > 0);
+    loop {
+        tokio::select! {
+            read = client.read(&mut request) => {
+                let request = &request[..more(read)?];
+                let is_chosen = |text: &mut &str| String::from_utf8_lossy(request).contains(*text);
+                is_doomed |= rules.send_if_modified(|rules| rules.cut_reply_to.take_if(is_chosen).is_some());
+                server.write_all(request).await.ok()?;
+            }
+            read = server.read(&mut reply) => client.write_all(&reply[..more(read).filter(|_| !is_doomed)?]).await.ok()?,
+        }
+    }
 }

@@ -37,7 +37,7 @@ on_every_store! {
                 }
             };
             tokio::select! {
-                ran = job.try_run(|tick| work(tick)) => assert!(ran.is_ok()),
+                ran = job.try_run(work) => assert!(ran.is_ok()),
                 () = async { eventually!(outcome == Outcome::Abandoned && ran_inside.len() == 1) } => {}
             }
             eventually!(observer.holders(job.name()).await.unwrap().is_empty());

@@ -112,7 +112,10 @@ fn disjoint_sets_do_not_queue_behind_one_lock_in_memory() {
     let slow =
         std::thread::Builder::new().name("slow".into()).spawn(move || slow_acquire("ab")).unwrap();
     gate.wait();
-    std::thread::spawn(move || done.send(acquire("cd")));
+    std::thread::spawn(move || {
+        acquire("cd");
+        done.send(())
+    });
     let overtook = finished.recv_timeout(PATIENCE);
     gate.wait();
     slow.join().unwrap();

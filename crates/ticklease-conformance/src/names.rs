@@ -86,6 +86,7 @@ cases! {
         let mut namespaces = ["", ":", "/", ":a", "/a", "}", "%", "%25", "'", "é", " ", "A", "a"].map(|end| format!("{own}{end}")).to_vec();
         namespaces.extend(["}x", "{a}", "a{}b", "$"].map(|start| format!("{start}{own}")));
         namespaces.push(format!("{own:é<0$}", own.len() + (limits::NAMESPACE_BYTES - own.len()) / 2));
+        let mut others = Vec::new();
         for namespace in &namespaces {
             let other = store.neighbour(namespace).await?;
             ensure!(other.page("", None, 10).await?.is_empty());
@@ -93,7 +94,7 @@ cases! {
             for name in ["a", ":a", "/a", "a:a", "a/a"] {
                 other.take([name], LONG).await?;
             }
-            other.close().await;
+            others.push(other);
         }
         ensure_eq!(store.page("", None, 100).await?.len(), 5);
     }

@@ -49,6 +49,8 @@ impl Config {
         driver.write_concern = Some(WriteConcern::majority());
         driver.read_concern = Some(ReadConcern::majority());
         driver.selection_criteria = Some(ReadPreference::Primary.into());
+        // The client retries by itself. The driver's retry gets a stored reply, without the time.
+        driver.retry_writes = Some(false);
         // Short of the client's timeout, so that the driver's account of the cause gets through.
         driver.server_selection_timeout = Some(target.timeout / 5 * 4);
         driver.connect_timeout = Some(target.timeout);
@@ -68,18 +70,15 @@ impl Config {
 
 /// The URL as it was written, less the options that are ticklease's or that it overrides.
 fn for_driver(url: &str) -> String {
-    const OVERRIDDEN: [&str; 6] = [
-        "w",
-        "journal",
-        "wtimeoutMS",
-        "readPreference",
-        "readPreferenceTags",
-        "maxStalenessSeconds",
-    ];
+    const OVERRIDDEN: &str = "w journal wtimeoutMS readPreference readPreferenceTags maxStalenessSeconds \
+        socketTimeoutMS timeoutMS compressors zlibCompressionLevel uuidRepresentation";
     let (scheme, rest) = split_scheme(url).unwrap_or_default();
     let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let is_ours =
-        |name: &str| OWN.iter().chain(&OVERRIDDEN).any(|own| own.eq_ignore_ascii_case(name));
+    let is_ours = |name: &str| {
+        OWN.into_iter()
+            .chain(OVERRIDDEN.split_whitespace())
+            .any(|own| own.eq_ignore_ascii_case(name))
+    };
     let kept: Vec<&str> = query
         .split('&')
         .filter(|pair| pair.split_once('=').is_some_and(|(name, _)| !is_ours(name)))

@@ -55,7 +55,7 @@ impl Coordinator for MongoCoordinator {
         let acquire = |link: Link| async move {
             match request.keys.len() {
                 1 => link.acquire_one(&request).await,
-                _ => link.transact(&request.keys, |step| step.acquire(&request)).await,
+                _ => link.acquire_many(&request).await,
             }
         };
         self.call(Lane::Calls, acquire).await

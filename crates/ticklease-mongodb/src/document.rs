@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! { _id: "NAMESPACE:KEY",
-//!   holder: { id, fence, owner, label, since, until, revoked } or null,
+//!   holder: { id, fence, owner, label, since, until, revoked, renewed } or null,
 //!   value, version,   or both null
 //!   number,           the last fence or version drawn for the key
 //!   op, touched,      the last operation that changed it, and when

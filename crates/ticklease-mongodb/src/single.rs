@@ -142,7 +142,11 @@ impl Link {
         }
         let updates = batch.iter().map(|renewal| {
             let filter = doc! { "_id": self.config.id(&renewal.keys[0]), "holder.revoked": false, "$expr": is_held_by(renewal.id) };
-            doc! { "q": filter, "u": [{ "$set": { "holder.until": expiry(renewal.ttl) } }, self.config.set_purge_time()] }
+            // `$$NOW` is from before any wait, so one that was overtaken must not shorten the lease.
+            let overtaken = doc! { "$lt": ["$$NOW", "$holder.renewed"] };
+            let until = doc! { "$max": [expiry(renewal.ttl), { "$cond": [overtaken, "$holder.until", null] }] };
+            let set = doc! { "holder.until": until, "holder.renewed": { "$max": ["$$NOW", "$holder.renewed"] } };
+            doc! { "q": filter, "u": [{ "$set": set }, self.config.set_purge_time()] }
         });
         let mut command = self.update_command(updates.collect());
         command.insert("writeConcern", doc! { "w": "majority" });

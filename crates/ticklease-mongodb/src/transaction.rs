@@ -8,7 +8,7 @@ use mongodb::{
     bson::{Bson, Document, doc, oid::ObjectId},
     error::TRANSIENT_TRANSACTION_ERROR,
 };
-use ticklease_core::{Entry, Error, Key, Reply, Result, kit::Step};
+use ticklease_core::{Acquire, Acquired, Entry, Error, Key, Reply, Result, kit::Step};
 
 use crate::{
     document::{Found, binary, date, holder, projection},
@@ -37,6 +37,23 @@ impl From<Error> for Failure {
 }
 
 impl Link {
+    /// Looks before it locks. A contender that dies inside a transaction keeps its documents
+    /// locked for a minute, and must not do that to a key that has a holder.
+    pub(crate) async fn acquire_many(&self, request: &Acquire) -> Result<Reply<Acquired>> {
+        let mut seen = self.get(&request.keys).await?;
+        let held = |key: &Key| {
+            seen.outcome.iter().position(|entry| entry.key == *key && entry.holder.is_some())
+        };
+        match (request.keys.iter().find_map(held), seen.time) {
+            (Some(first), Some(time))
+                if self.has_transactions && !seen.outcome[first].is_held_by(request.id) =>
+            {
+                Ok(Reply::at(time, Acquired::Refused(seen.outcome.swap_remove(first))))
+            }
+            _ => self.transact(&request.keys, |step| step.acquire(request)).await,
+        }
+    }
+
     /// Runs `operation` over `keys`, which are distinct, again after each conflict.
     pub(crate) async fn transact<T>(
         &self,

@@ -16,7 +16,7 @@ const PASSED_ON: [&str; 5] = ["hostaddr", "sslrootcert", "sslcert", "sslkey", "o
 const IGNORED: &str = "client_encoding connect_timeout connectTimeout connection_limit currentSchema \
     gssencmode keepalives keepalives_count keepalives_idle keepalives_interval loadBalanceHosts \
     load_balance_hosts loginTimeout pgbouncer pool_max_conns pool_min_conns pool_timeout \
-    prepareThreshold reWriteBatchedInserts search_path socketTimeout statement_cache_size stringtype \
+    prepareThreshold reWriteBatchedInserts search_path socketTimeout statement_cache_size stringtype supa \
     targetServerType target_session_attrs tcpKeepAlive timezone";
 
 const KNOWN: &str = "schema, release, connections, sslmode, sslrootcert, sslcert, sslkey, \
@@ -117,6 +117,13 @@ fn take_driver_options(url: &mut Url) -> Result<Vec<(&'static str, String)>> {
         "false" => "disable".into(),
         _ => ssl,
     });
+    // The driver always trusts the system's authorities, and would look for a file of this name.
+    let system_roots = url
+        .options
+        .extract_if(.., |(name, value)| name == "sslrootcert" && value == "system")
+        .count()
+        > 0;
+    let ssl = ssl.or(system_roots.then(|| "verify-full".into()));
     let name = url.take("application_name").or(url.take("ApplicationName"));
     let named = [
         ("user", url.take("user").or(url.user.take())),

@@ -80,6 +80,14 @@ impl Config {
         }
         let replicas = url.take_number("replicas", 0, 64)?.unwrap_or(0);
         let tls = url.take_tls(matches!(base, "rediss" | "valkeys"))?;
+        if url
+            .take("ssl_cert_reqs")
+            .is_some_and(|mode| !mode.to_ascii_lowercase().ends_with("required"))
+        {
+            return Err(Error::invalid(
+                "certificates are always checked; drop ssl_cert_reqs, and name the authority with cacert",
+            ));
+        }
         url.refuse_other_options(KNOWN)?;
         if url.hosts.is_empty() {
             url.hosts.push(Host::new("localhost", None));

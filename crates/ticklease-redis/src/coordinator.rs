@@ -146,10 +146,8 @@ impl Coordinator for RedisCoordinator {
             command.arg(request.id.to_string()).arg(format!("{}freed", self.server.config.prefix));
             keys_and_swap(command, &request.keys, request.swap.as_ref());
         };
-        let wrote_value = |answer: &Answer| {
-            request.swap.is_some() && answer.is_yes() && answer.entries.is_empty()
-        };
-        let mut answer = self.call(Lane::Calls, &script::RELEASE, arguments, wrote_value).await?;
+        let mut answer =
+            self.call(Lane::Calls, &script::RELEASE, arguments, |_| request.swap.is_some()).await?;
         let done = if answer.is_yes() { Released::Freed } else { Released::NotHeld };
         Ok(Reply::at(answer.time, answer.entries.pop().map_or(done, Released::Conflict)))
     }
@@ -195,9 +193,7 @@ impl Coordinator for RedisCoordinator {
             list(command, &puts);
             list(command, &deletes);
         };
-        let mut answer = self
-            .call(Lane::Calls, &script::COMMIT, arguments, |answer| answer.entries.is_empty())
-            .await?;
+        let mut answer = self.call(Lane::Calls, &script::COMMIT, arguments, |_| true).await?;
         answer.entries.sort_by(|a, b| a.key.cmp(&b.key));
         answer.entries.dedup();
         let outcome = match answer.entries.is_empty() {

@@ -98,6 +98,13 @@ impl Client {
         self.0.store.meter.snapshot()
     }
 
+    /// Waits until the releases and refunds that are being retried in the background have
+    /// reached the store or were given up. [`close`](Self::close) waits only one timeout for
+    /// them, so a process that is about to exit after a store error should call this first.
+    pub async fn flush(&self) {
+        self.0.background.idle().await;
+    }
+
     /// Ends waits, stops every loop as [`Running::stop`](crate::Running::stop) does, releases
     /// the leases that are still held, and disconnects. Later calls fail with `closed`.
     ///

@@ -236,7 +236,7 @@ impl Election {
                 tracing::info_span!("leader", election = self.name(), fence = lease.fence().get());
             tracing::info!(parent: &span, "elected");
             *self.0.leading.lock() = Some(lease.clone());
-            let task = |lent: Lease| as_task(lent.clone(), work(lent));
+            let task = |lent: Lease| as_task(lent.clone(), || work(lent));
             let ending =
                 supervise(&lease, self.0.patience, stop, task).instrument(span.clone()).await;
             match &ending {

@@ -2,6 +2,8 @@
 //! only once the work has ended.
 
 use std::{
+    fmt::Display,
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -9,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use ticklease_core::{Error, ErrorKind, Result};
 use tokio::task::JoinHandle;
@@ -61,13 +64,17 @@ pub(crate) async fn supervise<F: Future>(
         lease.tell_work(Notice::Stopping);
         env.sleep(patience.to_finish).await;
     };
+    let mut cancel = CancelOnDrop(Some(lease));
     tokio::select! {
         biased;
         () = lease.wait_lost() => {}
-        output = work(lease.lend(handles.token())) => return Ending::Finished(output),
+        output = work(lease.lend(handles.token())) => {
+            cancel.0 = None;
+            return Ending::Finished(output);
+        }
         () = out_of_grace => {}
     }
-    lease.tell_work(Notice::Cancelled);
+    drop(cancel);
     if env.before(env.after(patience.to_end), handles.wait()).await.is_some() {
         return Ending::Cancelled;
     }
@@ -82,20 +89,35 @@ pub(crate) async fn supervise<F: Future>(
     Ending::Stuck
 }
 
+/// Tells work on other threads to end, also if the caller drops the supervising future.
+struct CancelOnDrop<'a>(Option<&'a Lease>);
+
+impl Drop for CancelOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.inspect(|lease| lease.tell_work(Notice::Cancelled));
+    }
+}
+
 /// Runs a loop's work as a task, so that work that blocks its thread or panics does not take
 /// the loop with it. The output is the failure's text.
-pub(crate) async fn as_task<E: std::fmt::Display>(
+pub(crate) fn as_task<E: Display, F, W: FnOnce() -> F>(
     lease: Lease,
-    work: impl Future<Output = Result<(), E>> + Send + 'static,
-) -> Result<(), String> {
+    work: W,
+) -> BoxFuture<'static, Result<(), String>>
+where
+    F: Future<Output = Result<(), E>> + Send + 'static,
+{
+    let Ok(work) = catch_unwind(AssertUnwindSafe(work)) else {
+        return Box::pin(std::future::ready(Err("the work panicked".into())));
+    };
     let runtime = lease.shared().background.runtime.clone();
     let task = async move {
         let result = work.await.map_err(|error| format!("{error:#}"));
         drop(lease);
         result
     };
-    let ended = AbortOnDropHandle::new(runtime.spawn(task.in_current_span())).await;
-    ended.unwrap_or_else(|error| Err(error.to_string()))
+    let task = AbortOnDropHandle::new(runtime.spawn(task.in_current_span()));
+    Box::pin(async { task.await.unwrap_or_else(|error| Err(error.to_string())) })
 }
 
 pub(crate) fn stuck() -> Error {

@@ -18,6 +18,7 @@ use nix::{
 use ticklease::{Clock, Lease, SystemClock};
 
 use super::{
+    family::other_groups,
     guard::{self, Message},
     sys,
 };
@@ -26,6 +27,7 @@ pub(super) struct Group {
     /// The command's process, which leads the group.
     pub(super) leader: Pid,
     guard: PipeWriter,
+    guard_pid: Pid,
 }
 
 impl Group {
@@ -38,14 +40,14 @@ impl Group {
         // Orphans come to this process, so that it can reap them and see the group empty.
         #[cfg(target_os = "linux")]
         nix::sys::prctl::set_child_subreaper(true)?;
-        let guard = guard::spawn(relaunch)?;
+        let (guard_pid, guard) = guard::spawn(relaunch)?;
         send_deadline(&guard, lease);
         let mut process = Command::new(&command[0]);
         process.args(&command[1..]).process_group(0).envs(variables.iter().cloned());
         process.env("TICKLEASE_FENCE", lease.fence().to_string());
         sys::announce_group(&mut process, guard.try_clone()?);
         let child = process.spawn().inspect_err(|_| send(&guard, &Message::Group(None)))?;
-        Ok(Self { leader: Pid::from_raw(child.id().cast_signed()), guard })
+        Ok(Self { leader: Pid::from_raw(child.id().cast_signed()), guard, guard_pid })
     }
 
     pub(super) fn follow(&self, lease: &Lease) {
@@ -53,7 +55,9 @@ impl Group {
     }
 
     pub(super) fn signal(&self, signal: Signal) {
-        let _ = killpg(self.leader, signal);
+        for group in other_groups(self.leader, self.guard_pid).into_iter().chain([self.leader]) {
+            let _ = killpg(group, signal);
+        }
     }
 
     /// Reaps every child that has ended, and returns the leader's next change, if it has one.
@@ -66,7 +70,8 @@ impl Group {
 
     /// Once this is true the guard stands down, as the group's id may be given to another.
     pub(super) fn is_gone(&self) -> bool {
-        let gone = killpg(self.leader, None) == Err(Errno::ESRCH);
+        let gone = killpg(self.leader, None) == Err(Errno::ESRCH)
+            && other_groups(self.leader, self.guard_pid).is_empty();
         if gone {
             send(&self.guard, &Message::Group(None));
         }

@@ -53,7 +53,7 @@ impl Message {
 }
 
 /// Starts a guard, which lives until the pipe is closed.
-pub(super) fn spawn(relaunch: &[OsString]) -> io::Result<PipeWriter> {
+pub(super) fn spawn(relaunch: &[OsString]) -> io::Result<(Pid, PipeWriter)> {
     let (program, arguments) = relaunch.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let (reader, writer) = io::pipe()?;
     // A guard that is stopped must not block the renewals.
@@ -62,7 +62,7 @@ pub(super) fn spawn(relaunch: &[OsString]) -> io::Result<PipeWriter> {
     command.args(arguments).arg(GUARD_ARGUMENT).process_group(0);
     let spawned = command.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     spawned
-        .map(|_| writer)
+        .map(|guard| (Pid::from_raw(guard.id().cast_signed()), writer))
         .map_err(|error| io::Error::other(format!("its guard did not start: {error}")))
 }
 
@@ -89,7 +89,9 @@ pub(crate) fn guard() -> u8 {
         }
     }
     if let Some(group) = group {
-        let _ = killpg(group, Signal::SIGKILL);
+        for group in super::family::other_groups(group, Pid::this()).into_iter().chain([group]) {
+            let _ = killpg(group, Signal::SIGKILL);
+        }
     }
     exit::OK
 }

@@ -1,5 +1,6 @@
 //! Runs the user's command so that it is gone before its lease is.
 
+mod family;
 mod group;
 mod guard;
 mod sys;
@@ -58,6 +59,13 @@ impl Runner {
             .unless_ended(wait)
             .await
             .map_err(|signal| Exit::silent(exit::of_signal(signal)))
+    }
+
+    /// Gives an outcome or a refund that the store has not taken yet up to a TTL to get there.
+    /// Without that, a short outage would make a tick run again, or not at all.
+    pub(crate) async fn flush(&mut self, client: &ticklease::Client) {
+        let _ =
+            self.signals.unless_ended(tokio::time::timeout(self.work.ttl, client.flush())).await;
     }
 
     /// Runs the command, and returns once its whole process group is gone.

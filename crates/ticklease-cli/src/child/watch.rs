@@ -129,6 +129,11 @@ impl<'a> Watch<'a> {
         if (lease_is_ending || self.exited.is_some())
             && !std::mem::replace(&mut self.told_to_end, true)
         {
+            if !self.cut_short && !self.interrupted {
+                tracing::warn!(
+                    "the command has ended, so what it left running is ended too; make it wait for its children"
+                );
+            }
             self.group.signal(Signal::SIGTERM);
             self.group.signal(Signal::SIGCONT);
             self.kill_within(self.grace);

@@ -48,7 +48,9 @@ pub(super) async fn resume(client: &Client, name: &str) -> Result {
 }
 
 pub(super) async fn forget(client: &Client, name: &str, delete: bool) -> Result {
-    known_job(client, name).await?;
+    if let Some(holder) = known_job(client, name).await?.holder {
+        say(format_args!("{holder}. That goes on, and the tick can run again once it has ended."))?;
+    }
     if delete {
         client.delete_job(name).await?;
         say(format_args!(

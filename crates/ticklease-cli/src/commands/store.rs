@@ -13,6 +13,11 @@ impl StoreArgs {
     /// Connects, runs `action`, and closes the client, which finishes what is left to undo.
     pub(super) async fn with_client(&self, action: impl AsyncFnOnce(&Client) -> Result) -> Result {
         let client = self.builder()?.connect().await?;
+        if client.store().starts_with("memory:") {
+            tracing::warn!(
+                "memory:// is seen by this process alone, so it keeps no other from running; use --local for one host"
+            );
+        }
         let result = action(&client).await;
         if let Err(error) = client.close().await {
             tracing::debug!("closing failed: {error}");

@@ -27,6 +27,7 @@ pub(super) async fn run(
                 break;
             }
         }
+        runner.flush(client).await;
         Ok(exit::OK)
     };
     store.with_client(ticks).await
@@ -78,8 +79,14 @@ pub(super) async fn tick(
                 Which::Forced => job.force_tick().await,
             }
         };
-        match runner.unless_ended(attempt).await?? {
-            Attempt::Granted(tick) => run_tick(&mut runner, &tick).await.into_exit(),
+        let attempt = runner.unless_ended(attempt).await?;
+        runner.flush(client).await;
+        match attempt? {
+            Attempt::Granted(tick) => {
+                let ended = run_tick(&mut runner, &tick).await;
+                runner.flush(client).await;
+                ended.into_exit()
+            }
             Attempt::Skipped(skip) if matches!(which, Which::Forced) => {
                 Err(Exit::new(exit::BUSY, skip.to_string()))
             }

@@ -105,7 +105,7 @@ pub(crate) fn notes(job: &JobStatus) -> Vec<String> {
             holder.owner, when(holder.since),
         )),
         (Some(holder), _) if job.state != JobState::Running => notes.push(format!(
-            "no tick starts while {} holds a plain lease on this name, taken {}; `ticklease revoke` ends it",
+            "no tick starts while {} holds a plain lease on this name (or a forgotten run), taken {}; `ticklease revoke` ends it",
             holder.owner, when(holder.since),
         )),
         (_, Some(due)) if job.problem.is_none() => notes.push(format!(

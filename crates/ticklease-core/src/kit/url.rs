@@ -101,6 +101,7 @@ pub struct Url {
     pub path: String,
     /// The options that have not been [taken](Self::take), in order.
     pub options: Vec<(String, String)>,
+    has_password_option: bool,
 }
 
 impl Url {
@@ -112,6 +113,11 @@ impl Url {
         let (path, query) = tail.split_once('?').unwrap_or((tail, ""));
         if rest.contains('#') || has_raw_credentials(authority, path, query) {
             return Err(unencoded());
+        }
+        if [authority, path].iter().any(|part| part.to_ascii_lowercase().contains("password=")) {
+            return Err(bad(
+                "has an option before its ?; write them as in /app?user=me&password=secret",
+            ));
         }
         let (credentials, hosts) = authority.split_once('@').unwrap_or(("", authority));
         let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
@@ -132,6 +138,7 @@ impl Url {
                 .collect::<Result<_>>()?,
             path: decode(path.strip_prefix('/').unwrap_or(path))?,
             options: options.collect::<Result<_>>()?,
+            has_password_option: query.to_ascii_lowercase().contains("password="),
         })
     }
 
@@ -179,6 +186,10 @@ impl Url {
     /// `known` lists the backend's options for the message.
     pub fn refuse_other_options(&self, known: &str) -> Result<()> {
         match self.options.first() {
+            // It may be the rest of a password that holds a raw &.
+            Some(_) if self.has_password_option => Err(bad(&format!(
+                "has an unknown option, or a password with & not written as %26; it takes {known}"
+            ))),
             Some((name, _)) => {
                 Err(bad(&format!("has the unknown option {name:?}; it takes {known}")))
             }

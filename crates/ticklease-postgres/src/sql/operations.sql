@@ -21,6 +21,9 @@ begin
         where e.namespace = ns and e.key = any (keys) and e.lease = id and e.until > at
     ) then
         number := head.fence;
+        -- The client may have started a new session since its first try, and watches that one.
+        update @schema@.ticklease_entries e set session = new_session
+        where e.namespace = ns and e.key = any (keys) and e.session <> new_session;
     elsif taken.key is not null then
         if waiting and not taken.watched then
             update @schema@.ticklease_entries e set watched = true

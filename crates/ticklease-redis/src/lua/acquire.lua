@@ -13,8 +13,7 @@ for _, key in ipairs(keys) do
 end
 
 if ours == #keys then
-  -- Written again as it is, so that a WAIT after this call covers the first.
-  redis.call('HSET', HOLDERS, held_key, held_by)
+  touch()
 elseif held_key then
   if waiting and held_by:sub(WATCHED, WATCHED) == '0' then
     redis.call('HSET', HOLDERS, held_key, with(held_by, WATCHED, '1'))

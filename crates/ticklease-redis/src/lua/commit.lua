@@ -8,7 +8,10 @@ end
 for i = 1, #versions, 2 do
   if version_of(value_of(versions[i])) ~= versions[i + 1] then in_the_way[#in_the_way + 1] = entry(versions[i]) end
 end
-if #in_the_way > 0 then return answer({}, in_the_way) end
+if #in_the_way > 0 then
+  touch()
+  return answer({}, in_the_way)
+end
 
 local holders = {}
 for i = 1, #puts, 2 do holders[puts[i]] = holder_of(puts[i]) end

@@ -47,6 +47,12 @@ local function draw()
   return number
 end
 
+-- WAIT covers only this connection's writes. An answer may be due to an earlier try of the same
+-- request, whose write then needs covering too.
+local function touch()
+  redis.call('HSET', META, 'format', '1')
+end
+
 local function expiry_of(key, holder)
   return tonumber(holder:sub(UNTIL, UNTIL + 15)) or error({err = 'TICKLEASEDAMAGED the holder of ' .. key})
 end

@@ -7,6 +7,7 @@ for _, key in ipairs(keys) do
   if is_held_by(holder, id) then held[#held + 1] = {key, holder} end
 end
 
+if swap[1] then touch() end
 if #held == #keys and swap[1] then
   if version_of(value_of(keys[1])) ~= swap[1] then return answer({1}, {entry(keys[1])}) end
   redis.call('HSET', VALUES, keys[1], draw() .. ' ' .. swap[2])

@@ -142,7 +142,10 @@ impl Job {
             error: None,
             other: Default::default(),
         };
-        record.set_schedule(self.schedule().stored());
+        // An operator who forces a run retypes the schedule, and may get it wrong.
+        if want != Want::Force || record.schedule.is_none() {
+            record.set_schedule(self.schedule().stored());
+        }
         let previous = record.last.replace(claim.clone());
         let mut acquire = Acquire::new(id, [entry.key.clone()], self.0.lease.first_ttl());
         acquire.swap = Some(Swap::new(entry.version(), encode(&record)?));

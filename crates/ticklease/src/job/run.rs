@@ -32,7 +32,7 @@ impl Job {
     ///
     /// A store error means that the work was not called. `lease_lost` means that it was called
     /// and the lease was lost, upon which its future is dropped. Work on another thread should
-    /// keep a clone of the tick, which holds the key, and watch
+    /// keep a clone of the tick, which holds the key after a cancellation, and watch
     /// [`is_cancelled`](crate::Lease::is_cancelled).
     pub async fn try_run<T, E: Display, F>(&self, work: impl FnOnce(Tick) -> F) -> Result<Ran<T, E>>
     where
@@ -122,7 +122,7 @@ impl Job {
     where
         F: Future<Output = Result<(), E>> + Send + 'static,
     {
-        let task = |tick: Tick| as_task((*tick).clone(), work(tick));
+        let task = |tick: Tick| as_task((*tick).clone(), || work(tick));
         match self.perform(tick, stop, task).await {
             Err(error) if error.kind() == ErrorKind::Timeout => Err(error),
             _ => Ok(()),

@@ -66,7 +66,10 @@ impl Schedule {
         {
             return Err(wrong(&"give 5 fields, as in \"0 3 * * *\", or 6 with the seconds first"));
         }
+        // As in crontab, a day must match either of the two day fields, unless one starts with *.
+        let mut day_fields = text.rsplit(' ').step_by(2).take(2);
         let parser = CronParser::builder()
+            .dom_and_dow(day_fields.any(|field| field.starts_with("*/")))
             .seconds(Seconds::Optional)
             .year(Year::Disallowed)
             .sloppy_ranges(true)
