@@ -32,7 +32,7 @@ pub(crate) async fn diagnose(server: &Server) -> Result<Vec<Finding>> {
         false => Finding::warning(
             "wakeups",
             "this user may not use the namespace's channel, so waiters poll",
-            "give the user &ticklease:* +publish +subscribe",
+            "give the user &ticklease:* +publish +subscribe +ping",
         ),
     });
     Ok(findings)

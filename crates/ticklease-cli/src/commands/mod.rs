@@ -80,7 +80,12 @@ pub(crate) async fn dispatch(cli: Cli, relaunch: Vec<OsString>) -> Result {
         Command::Schema => {
             let url =
                 if store.local { "sqlite:" } else { store.url.as_deref().unwrap_or("postgres://") };
-            output::print(ticklease::schema(url)?)?;
+            match ticklease::schema(url) {
+                Err(error) if error.kind() == ticklease::ErrorKind::Unsupported => {
+                    output::complain(error.message())
+                }
+                script => output::print(script?)?,
+            }
             Ok(exit::OK)
         }
     }
