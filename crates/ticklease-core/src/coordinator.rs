@@ -96,6 +96,12 @@ pub trait Coordinator: Send + Sync + 'static {
         Ok(Vec::new())
     }
 
+    /// Called before the process forks. A backend whose open connections would harm a child
+    /// closes them, and opens none until the value that it returns is dropped.
+    async fn prepare_fork(&self) -> Box<dyn Send> {
+        Box::new(())
+    }
+
     /// Closes connections and ends background tasks. Dropping the coordinator must do so too,
     /// if less politely.
     async fn close(&self) {}

@@ -5,9 +5,9 @@ use ticklease_core::{
     Acquire, Acquired, Clock, Commit, Committed, Coordinator, Entry, Finding, Holder, Key, Read,
     Release, Released, Renewal, Reply, Result, SystemClock, Timestamp, WakeupHub, Wakeups,
     async_trait,
-    kit::{Lane, Pool, PurgeTimer, Step, from_micros},
+    kit::{Lane, Pool, Pooled, PurgeTimer, Step, from_micros},
 };
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, RwLock, RwLockReadGuard};
 
 use crate::{config::Config, connection::connect, error::convert, rows::Rows};
 
@@ -17,6 +17,8 @@ pub(crate) struct SqliteCoordinator {
     /// SQLite lets waiting writers in by chance, which under load could starve a renewal. This
     /// lock is fair, so a renewal waits for two of this client's calls at most.
     writer: Mutex<()>,
+    /// Shared by whatever uses a connection, and taken whole around a fork.
+    in_use: Arc<RwLock<()>>,
     purge: PurgeTimer,
     /// Never listening: it hears this client's releases only, so waiters also poll.
     hub: Arc<WakeupHub>,
@@ -31,9 +33,17 @@ impl SqliteCoordinator {
             config,
             pool,
             writer: Mutex::new(()),
+            in_use: Arc::default(),
             purge: PurgeTimer::default(),
             hub: Arc::default(),
         })
+    }
+
+    async fn connection(
+        &self,
+        lane: Lane,
+    ) -> Result<(RwLockReadGuard<'_, ()>, Pooled<'_, SqliteConnection>)> {
+        Ok((self.in_use.read().await, self.pool.get(lane, || connect(&self.config)).await?))
     }
 
     /// Runs one operation in a write transaction. An early return drops the connection, which
@@ -44,7 +54,7 @@ impl SqliteCoordinator {
         keys: &[Key],
         operation: impl FnOnce(&mut Step) -> Result<T>,
     ) -> Result<Reply<T>> {
-        let mut pooled = self.pool.get(lane, || connect(&self.config)).await?;
+        let (_in_use, mut pooled) = self.connection(lane).await?;
         let _turn = self.writer.lock().await;
         let mut rows =
             Rows { connection: &mut pooled.connection, namespace: &self.config.namespace };
@@ -98,7 +108,7 @@ impl Coordinator for SqliteCoordinator {
     }
 
     async fn read(&self, query: &Read) -> Result<Reply<Vec<Entry>>> {
-        let mut pooled = self.pool.get(Lane::Calls, || connect(&self.config)).await?;
+        let (_in_use, mut pooled) = self.connection(Lane::Calls).await?;
         let mut rows =
             Rows { connection: &mut pooled.connection, namespace: &self.config.namespace };
         let now = now()?;
@@ -121,7 +131,7 @@ impl Coordinator for SqliteCoordinator {
     }
 
     async fn diagnose(&self) -> Result<Vec<Finding>> {
-        let mut pooled = self.pool.get(Lane::Calls, || connect(&self.config)).await?;
+        let (_in_use, mut pooled) = self.connection(Lane::Calls).await?;
         let query = sqlx::query_scalar::<_, String>("pragma journal_mode");
         let mode = query.fetch_one(&mut pooled.connection).await.map_err(convert)?;
         pooled.keep();
@@ -139,6 +149,16 @@ impl Coordinator for SqliteCoordinator {
                 "move the file to a local disk",
             )
         }])
+    }
+
+    /// SQLite keeps what it knows of a file's locks in the process's memory. A child would
+    /// inherit that without the locks, and even its new connections would then lose commits.
+    async fn prepare_fork(&self) -> Box<dyn Send> {
+        let unused = self.in_use.clone().write_owned().await;
+        for connection in self.pool.drain() {
+            let _ = connection.close().await;
+        }
+        Box::new(unused)
     }
 
     async fn close(&self) {

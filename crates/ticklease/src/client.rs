@@ -1,4 +1,4 @@
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
 use ticklease_core::{Error, Namespace, Result};
@@ -98,6 +98,12 @@ impl Client {
         self.0.store.meter.snapshot()
     }
 
+    /// For a host that forks without an exec: keep the result until the fork is done. The child
+    /// must not use or drop this client or its leases; it connects again.
+    pub async fn prepare_fork(&self) -> Box<dyn Send> {
+        self.0.store.coordinator.prepare_fork().await
+    }
+
     /// Waits until the releases and refunds that are being retried in the background have
     /// reached the store or were given up. [`close`](Self::close) waits only one timeout for
     /// them, so a process that is about to exit after a store error should call this first.
@@ -115,12 +121,18 @@ impl Client {
     /// `timeout` if some work did not end, and the store's error if a release failed. Those
     /// leases are left to expire, and the client is closed all the same.
     pub async fn close(&self) -> Result<()> {
+        self.close_within(Duration::MAX).await
+    }
+
+    /// Like [`close`](Self::close), but waits no longer than `wait` for running work, whose
+    /// leases are then left to expire. It is for a process that is about to exit.
+    pub async fn close_within(&self, wait: Duration) -> Result<()> {
         let shared = self.0.clone();
         shared.closing.cancel();
         // In a task of its own, so that a caller that is cancelled does not leave it half done.
         let closing = self.0.background.runtime.spawn(async move {
             let (store, env) = (&shared.store, &shared.store.env);
-            let stopped = shared.workers.wait(store).await;
+            let stopped = shared.workers.wait(store, wait).await;
             let end = env.after(store.timeout);
             let releases =
                 shared.keeper.holds().into_iter().map(|hold| crate::lease::close(&shared, hold));

@@ -33,7 +33,7 @@ impl<T> Attempt<T> {
 }
 
 /// Why a try was not granted.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Skip {
     /// The first reason that applies. For a plain lease it is always `Busy`.
@@ -57,7 +57,8 @@ impl fmt::Display for Skip {
 }
 
 /// The reasons for a [`Skip`], in the order in which they are checked.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum SkipReason {
     /// Someone paused the job.

@@ -68,11 +68,16 @@ impl<C> Pool<C> {
         idle.pop().map(|(connection, _)| connection)
     }
 
+    /// Takes the idle connections out of the pool.
+    pub fn drain(&self) -> Vec<C> {
+        self.idle.lock().drain(..).map(|(connection, _)| connection).collect()
+    }
+
     /// Refuses further calls, and returns the idle connections for a polite goodbye.
     pub fn close(&self) -> Vec<C> {
         self.calls.close();
         self.renewals.close();
-        self.idle.lock().drain(..).map(|(connection, _)| connection).collect()
+        self.drain()
     }
 }
 

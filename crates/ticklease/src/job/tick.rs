@@ -25,6 +25,11 @@ impl Tick {
         Self::new(lease, self.at, self.attempt)
     }
 
+    /// Does [`Lease::observer`] for a tick.
+    pub fn observer(&self) -> Self {
+        self.with_lease(self.lease.observer())
+    }
+
     /// The tick's instant in the schedule, the same on every replica and for every attempt.
     pub fn at(&self) -> Timestamp {
         self.at

@@ -229,6 +229,12 @@ impl Lease {
         self.shared().keeper.reschedule(self.id(), None);
     }
 
+    /// A clone that does not count as the work's: a stop or a loss does not wait for it to be
+    /// dropped.
+    pub fn observer(&self) -> Self {
+        Self { owner: self.owner.clone(), _lent: None }
+    }
+
     pub(crate) fn lend(&self, token: TaskTrackerToken) -> Self {
         self.hold().state.lock().supervised = true;
         Self { owner: self.owner.clone(), _lent: Some(token) }

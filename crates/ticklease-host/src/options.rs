@@ -1,0 +1,146 @@
+//! Settings by name, so that a binding gains a new one without a change.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use ticklease::{
+    ClientBuilder, ElectionOptions, Error, JobOptions, LeaseOptions, LedgerOptions, Result,
+    SweepOptions, parse_duration,
+};
+
+/// One setting's value.
+#[derive(Debug, Clone)]
+pub enum Setting {
+    /// Text, or a duration such as `1h30m`.
+    Text(String),
+    /// A count, or a duration in seconds.
+    Number(f64),
+    /// On or off.
+    Flag(bool),
+}
+
+impl Setting {
+    /// The setting as a duration, which the message calls `name`.
+    pub fn duration(self, name: &str) -> Result<Duration> {
+        match self {
+            Self::Text(text) => parse_duration(&text).map_err(|error| error.context(name)),
+            Self::Number(seconds) => Duration::try_from_secs_f64(seconds).map_err(|_| {
+                Error::invalid(format!(
+                    "{name} is {seconds} seconds; it must be finite and not negative"
+                ))
+            }),
+            Self::Flag(_) => Err(Error::invalid(format!("{name} takes a duration"))),
+        }
+    }
+
+    fn text(self, name: &str) -> Result<String> {
+        if let Self::Text(text) = self {
+            Ok(text)
+        } else {
+            Err(Error::invalid(format!("{name} takes text")))
+        }
+    }
+
+    fn flag(self, name: &str) -> Result<bool> {
+        if let Self::Flag(flag) = self {
+            Ok(flag)
+        } else {
+            Err(Error::invalid(format!("{name} takes true or false")))
+        }
+    }
+
+    fn count(self, name: &str) -> Result<u32> {
+        match self {
+            Self::Number(count) if f64::from(count as u32) == count => Ok(count as u32),
+            _ => Err(Error::invalid(format!("{name} takes a whole number that is not negative"))),
+        }
+    }
+}
+
+/// Settings under the names of the Rust options' methods. The call that takes them refuses any
+/// that it does not know.
+#[derive(Debug, Clone, Default)]
+pub struct Options(pub BTreeMap<String, Setting>);
+
+fn unknown<T>(name: &str, what: &str) -> Result<T> {
+    Err(Error::invalid(format!("{name:?} is not an option of {what}")))
+}
+
+impl Options {
+    fn fold<T>(self, start: T, apply: impl Fn(T, &str, Setting) -> Result<T>) -> Result<T> {
+        self.0.into_iter().try_fold(start, |options, (name, value)| apply(options, &name, value))
+    }
+
+    pub(crate) fn take_duration(&mut self, name: &str) -> Result<Option<Duration>> {
+        self.0.remove(name).map(|value| value.duration(name)).transpose()
+    }
+
+    /// The builder, and the owner if one was given.
+    pub(crate) fn client(mut self, url: &str) -> Result<(ClientBuilder, Option<String>)> {
+        let owner = self.0.remove("owner").map(|owner| owner.text("owner")).transpose()?;
+        let builder =
+            self.fold(ticklease::Client::builder(url), |builder, name, value| match name {
+                "namespace" => Ok(builder.namespace(value.text(name)?)),
+                "timeout" => Ok(builder.timeout(value.duration(name)?)),
+                _ => unknown(name, "a client"),
+            })?;
+        Ok((builder, owner))
+    }
+
+    pub(crate) fn lease(self) -> Result<LeaseOptions> {
+        self.fold(LeaseOptions::new(), |options, name, value| match name {
+            "ttl" => Ok(options.ttl(value.duration(name)?)),
+            "label" => Ok(options.label(value.text(name)?)),
+            "auto_renew" => Ok(options.auto_renew(value.flag(name)?)),
+            "max_hold" => Ok(options.max_hold(value.duration(name)?)),
+            _ => unknown(name, "a lease"),
+        })
+    }
+
+    pub(crate) fn job(mut self) -> Result<JobOptions> {
+        let schedule = match (self.take_duration("every")?, self.0.remove("cron")) {
+            (Some(period), None) => JobOptions::every(period),
+            (None, Some(cron)) => JobOptions::cron(cron.text("cron")?),
+            _ => return Err(Error::invalid("a job needs one schedule: give every or cron")),
+        };
+        self.fold(schedule, |options, name, value| match name {
+            "tz" => Ok(options.tz(value.text(name)?)),
+            "offset" => Ok(options.offset(value.duration(name)?)),
+            "spread" => Ok(options.spread(value.flag(name)?)),
+            "early" => Ok(options.early(value.duration(name)?)),
+            "late" => Ok(options.late(value.duration(name)?)),
+            "attempts" => Ok(options.attempts(value.count(name)?)),
+            "run_on_start" => Ok(options.run_on_start(value.flag(name)?)),
+            "grace" => Ok(options.grace(value.duration(name)?)),
+            "ttl" => Ok(options.ttl(value.duration(name)?)),
+            "max_hold" => Ok(options.max_hold(value.duration(name)?)),
+            "label" => Ok(options.label(value.text(name)?)),
+            _ => unknown(name, "a job"),
+        })
+    }
+
+    pub(crate) fn election(self) -> Result<ElectionOptions> {
+        self.fold(ElectionOptions::new(), |options, name, value| match name {
+            "ttl" => Ok(options.ttl(value.duration(name)?)),
+            "label" => Ok(options.label(value.text(name)?)),
+            "grace" => Ok(options.grace(value.duration(name)?)),
+            _ => unknown(name, "an election"),
+        })
+    }
+
+    pub(crate) fn ledger(self) -> Result<LedgerOptions> {
+        self.fold(LedgerOptions::new(), |options, name, value| match name {
+            "retention" => Ok(options.retention(value.duration(name)?)),
+            "ttl" => Ok(options.ttl(value.duration(name)?)),
+            _ => unknown(name, "a ledger"),
+        })
+    }
+
+    pub(crate) fn sweep(self) -> Result<SweepOptions> {
+        self.fold(SweepOptions::new(), |options, name, value| match name {
+            "concurrency" => Ok(options.concurrency(value.count(name)? as usize)),
+            "probe_timeout" => Ok(options.probe_timeout(value.duration(name)?)),
+            "budget" => Ok(options.budget(value.duration(name)?)),
+            _ => unknown(name, "a sweep"),
+        })
+    }
+}

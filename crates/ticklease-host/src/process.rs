@@ -1,0 +1,86 @@
+//! State that belongs to one process. A forked child must neither use its parent's nor drop it:
+//! the threads behind it are gone, and its locks may be held for ever.
+#![expect(unsafe_code)]
+
+use std::{
+    marker::PhantomData,
+    sync::{
+        OnceLock,
+        atomic::{AtomicPtr, Ordering},
+    },
+};
+
+use nix::sys::signal::SigSet;
+use ticklease::{Error, Result};
+use tokio::runtime::{Builder, Runtime};
+
+use crate::{fork, log, sockets};
+
+/// A value that each process makes for itself.
+pub(crate) struct PerProcess<T>(AtomicPtr<(u64, T)>, PhantomData<OnceLock<T>>);
+
+impl<T> PerProcess<T> {
+    pub(crate) const fn new() -> Self {
+        Self(AtomicPtr::new(std::ptr::null_mut()), PhantomData)
+    }
+
+    /// One that only this process has.
+    pub(crate) fn with(value: T) -> Self {
+        Self(AtomicPtr::new(Box::into_raw(Box::new((fork::generation(), value)))), PhantomData)
+    }
+
+    pub(crate) fn get(&self) -> Option<&T> {
+        // SAFETY: a stored pointer comes from a box that only `drop` frees.
+        let stored = unsafe { self.0.load(Ordering::Acquire).as_ref() };
+        stored.filter(|(generation, _)| *generation == fork::generation()).map(|(_, value)| value)
+    }
+
+    pub(crate) fn get_or_default(&self) -> &T
+    where
+        T: Default,
+    {
+        loop {
+            let inherited = self.0.load(Ordering::Acquire);
+            if let Some(value) = self.get() {
+                return value;
+            }
+            let new = Box::into_raw(Box::new((fork::generation(), T::default())));
+            if self.0.compare_exchange(inherited, new, Ordering::AcqRel, Ordering::Acquire).is_err()
+            {
+                // SAFETY: another thread was first, so nobody has seen this box.
+                drop(unsafe { Box::from_raw(new) });
+            }
+        }
+    }
+}
+
+impl<T> Drop for PerProcess<T> {
+    fn drop(&mut self) {
+        if self.get().is_some() {
+            // Some drivers need a runtime to be dropped in.
+            let _context = runtime().map(Runtime::enter);
+            // SAFETY: the pointer comes from a box, and `&mut self` excludes every borrow of it.
+            drop(unsafe { Box::from_raw(*self.0.get_mut()) });
+        }
+    }
+}
+
+/// This process's runtime, started on first use and never stopped.
+pub(crate) fn runtime() -> Result<&'static Runtime> {
+    static RUNTIME: PerProcess<OnceLock<Result<Runtime>>> = PerProcess::new();
+    RUNTIME.get_or_default().get_or_init(start).as_ref().map_err(Error::clone)
+}
+
+fn start() -> Result<Runtime> {
+    log::install();
+    let mut builder = Builder::new_multi_thread();
+    // Signals are the host's. Blocking SIGPIPE also keeps a write to a closed socket from
+    // killing a host that has not ignored it.
+    builder.on_thread_start(|| _ = SigSet::all().thread_block());
+    let runtime =
+        builder.worker_threads(2).thread_name("ticklease").enable_io().enable_time().build();
+    let runtime = runtime
+        .map_err(|cause| Error::internal(format!("ticklease's threads cannot start: {cause}")))?;
+    sockets::watch(&runtime);
+    Ok(runtime)
+}
