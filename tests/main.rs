@@ -19,6 +19,7 @@
 mod support;
 
 mod backends;
+mod bindings;
 mod cli;
 mod conformance;
 mod doctor;

@@ -1,0 +1,112 @@
+//! Handles: numbers that are never used twice, so that a stale one is an error and not a crash.
+
+use std::{
+    any::Any,
+    cell::RefCell,
+    collections::BTreeMap,
+    sync::{Arc, Mutex, MutexGuard, Once, PoisonError},
+};
+
+use ticklease_host::{Error, Queue, Result};
+
+use crate::{boundary::guard, status::ticklease_status};
+
+/// Any object.
+pub type ticklease_handle = u64;
+/// A connection to one namespace of one store.
+pub type ticklease_client = ticklease_handle;
+/// A name with a schedule.
+pub type ticklease_job = ticklease_handle;
+/// A lease, or a tick, which is a lease on its job's name.
+pub type ticklease_lease = ticklease_handle;
+/// A named election.
+pub type ticklease_election = ticklease_handle;
+/// Records about many targets, which a sweep deletes.
+pub type ticklease_ledger = ticklease_handle;
+/// Keeps a ledger's record from being swept or tombstoned.
+pub type ticklease_pin = ticklease_handle;
+/// A target that a sweep wants probed.
+pub type ticklease_probe = ticklease_handle;
+/// A loop, a candidacy, a scheduler or a sweep, which hands out work.
+pub type ticklease_task = ticklease_handle;
+/// Settings by name.
+pub type ticklease_options = ticklease_handle;
+/// Cancels calls.
+pub type ticklease_cancel = ticklease_handle;
+/// Collects the results of calls that do not block.
+pub type ticklease_queue = ticklease_handle;
+/// Text or bytes that the library made.
+pub type ticklease_text = ticklease_handle;
+/// Why a status was not TICKLEASE_OK.
+pub type ticklease_error = ticklease_handle;
+
+struct Table {
+    last: u64,
+    objects: BTreeMap<u64, Arc<dyn Any + Send + Sync>>,
+}
+
+static TABLE: Mutex<Table> = Mutex::new(Table { last: 0, objects: BTreeMap::new() });
+
+thread_local! {
+    /// Held across a fork, so that the child does not get the table locked by another thread.
+    static FORKING: RefCell<Option<MutexGuard<'static, Table>>> = const { RefCell::new(None) };
+}
+
+fn table() -> MutexGuard<'static, Table> {
+    extern "C" fn lock() {
+        let _ = FORKING.try_with(|forking| forking.replace(Some(table())));
+    }
+    extern "C" fn unlock() {
+        let _ = FORKING.try_with(RefCell::take);
+    }
+    static HANDLERS: Once = Once::new();
+    HANDLERS.call_once(|| {
+        // SAFETY: the handlers are plain functions, and the library is never unloaded.
+        _ = unsafe { nix::libc::pthread_atfork(Some(lock), Some(unlock), Some(unlock)) }
+    });
+    TABLE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn insert<T: Send + Sync + 'static>(object: T) -> ticklease_handle {
+    let mut table = table();
+    table.last += 1;
+    let handle = table.last;
+    table.objects.insert(handle, Arc::new(object));
+    handle
+}
+
+pub(crate) fn get<T: Send + Sync + 'static>(handle: ticklease_handle) -> Result<Arc<T>> {
+    let object = table().objects.get(&handle).cloned();
+    object.and_then(|object| object.downcast().ok()).ok_or_else(|| {
+        let what =
+            std::any::type_name::<T>().rsplit("::").next().unwrap_or_default().to_lowercase();
+        Error::invalid(format!(
+            "{handle} is not a live {what} handle: it was freed, or is of another type"
+        ))
+    })
+}
+
+/// Like [`get`], with `None` for the handle 0.
+pub(crate) fn optional<T: Send + Sync + 'static>(
+    handle: ticklease_handle,
+) -> Result<Option<Arc<T>>> {
+    (handle != 0).then(|| get(handle)).transpose()
+}
+
+/// Frees any handle. Freeing 0 does nothing, and freeing one twice is an error.
+///
+/// This does not block. A lease that is still held is released in the background, and a tick is
+/// then recorded as abandoned. A pin is finished, a task is stopped, and a queue's waiters get
+/// TICKLEASE_CLOSED. A client is not closed: call ticklease_close first.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_free(handle: ticklease_handle) -> ticklease_status {
+    guard(None, || {
+        let object = table().objects.remove(&handle);
+        match object {
+            Some(object) => _ = object.downcast_ref().inspect(|queue: &&Queue| queue.close()),
+            None if handle != 0 => return Err(Error::invalid("the handle is not live").into()),
+            None => {}
+        }
+        Ok(())
+    })
+}

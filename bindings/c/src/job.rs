@@ -1,0 +1,141 @@
+//! Jobs.
+
+use std::{ffi::c_void, mem::MaybeUninit};
+
+use ticklease_host::{Client, Error, Job, Timestamp, Value};
+
+use crate::{boundary::*, handles::*, options::settings, status::*};
+
+/// Work under a tick. It returns NULL, or the text of its failure, which is copied before the
+/// thread does anything else. It must not free the tick, or unwind.
+pub type ticklease_work =
+    Option<extern "C" fn(tick: ticklease_lease, context: *mut c_void) -> ticklease_string>;
+
+pub(crate) fn time(at: i64) -> Result<Option<Timestamp>> {
+    let time = (at != 0).then(|| Timestamp::from_microsecond(at)).transpose();
+    Ok(time.map_err(|_| Error::invalid(format!("{at} microseconds since the epoch is no time")))?)
+}
+
+/// A job. This touches no store. Options: every or cron; tz, offset, spread, early, late,
+/// attempts, run_on_start, grace, ttl, max_hold, label.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_job_new(
+    client: ticklease_client,
+    name: ticklease_string,
+    options: ticklease_options,
+    job: Option<&mut MaybeUninit<ticklease_job>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        give(job, || {
+            Ok(insert(Job::new(
+                &*get::<Client>(client)?,
+                name.required("name")?,
+                settings(options)?,
+            )?))
+        })
+    })
+}
+
+/// Calls `work`, on this thread, if this replica wins the tick, and records how it ended. Call it
+/// from your own timer. `at` is as for ticklease_job_try_tick.
+///
+/// TICKLEASE_OK means that the work ran, whatever it returned. TICKLEASE_LEASE_LOST means that
+/// it ran and the lease was lost; it should watch ticklease_lease_is_cancelled.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_job_try_run(
+    job: ticklease_job,
+    at: i64,
+    work: ticklease_work,
+    context: *mut c_void,
+    cancel: ticklease_cancel,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        let work = work.ok_or_else(|| Error::invalid("work is NULL"))?;
+        let Value::Task(task) = wait(get::<Job>(job)?.try_run(time(at)?), cancel)? else {
+            return Ok(());
+        };
+        let tick = match wait(task.next(), cancel)? {
+            Value::Lease(tick) => tick,
+            skip => return handle_of(skip).map(drop),
+        };
+        let handle = insert(tick.clone());
+        let failure = work(handle, context)
+            .optional("")
+            .unwrap_or_else(|_| Some("the failure's text is not UTF-8".into()));
+        ticklease_free(handle);
+        // The work has run, so its outcome is waited for whatever `cancel` says.
+        wait(tick.finish(failure), 0).and_then(|_| wait(task.next(), 0)).map(drop)
+    })
+}
+
+/// Takes the current tick, or gives a skip. End it with ticklease_lease_finish. `at` is 0, or a
+/// scheduler's fire time, which names the tick at or before it.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_job_try_tick(
+    job: ticklease_job,
+    at: i64,
+    cancel: ticklease_cancel,
+    tick: Option<&mut MaybeUninit<ticklease_lease>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || wait_object(get::<Job>(job)?.try_tick(time(at)?), cancel, tick))
+}
+
+/// Takes the current tick even if it has run or the job is paused, but not if the key is held.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_job_force_tick(
+    job: ticklease_job,
+    cancel: ticklease_cancel,
+    tick: Option<&mut MaybeUninit<ticklease_lease>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || wait_object(get::<Job>(job)?.force_tick(), cancel, tick))
+}
+
+/// Waits until this replica wins a tick, through store errors.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_job_wait_tick(
+    job: ticklease_job,
+    cancel: ticklease_cancel,
+    tick: Option<&mut MaybeUninit<ticklease_lease>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || wait_object(get::<Job>(job)?.wait_tick(), cancel, tick))
+}
+
+/// Starts the job's loop. The task's work is the ticks that this replica wins.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_job_start(
+    job: ticklease_job,
+    cancel: ticklease_cancel,
+    task: Option<&mut MaybeUninit<ticklease_task>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || wait_object(get::<Job>(job)?.start(), cancel, task))
+}
+
+/// Starts what ticklease_job_try_run does, for a host that takes no callbacks. The task has one
+/// tick as its work, or ends with a skip.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_job_start_once(
+    job: ticklease_job,
+    at: i64,
+    cancel: ticklease_cancel,
+    task: Option<&mut MaybeUninit<ticklease_task>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || wait_object(get::<Job>(job)?.try_run(time(at)?), cancel, task))
+}
+
+/// The job's status.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_job_status(
+    job: ticklease_job,
+    cancel: ticklease_cancel,
+    json: Option<&mut MaybeUninit<ticklease_text>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || wait_object(get::<Job>(job)?.status(), cancel, json))
+}

@@ -1,0 +1,18 @@
+//! The C library. `cbindgen.toml` states its conventions, at the top of the header.
+//!
+//! Every function that takes a pointer has the same contract: it is NULL, or valid for what the
+//! header says.
+#![expect(unsafe_code, non_camel_case_types, unreachable_pub, reason = "the items are for C")]
+
+mod boundary;
+mod client;
+mod election;
+mod handles;
+mod job;
+mod lease;
+mod ledger;
+mod options;
+mod queue;
+mod status;
+mod task;
+mod text;

@@ -1,0 +1,67 @@
+//! Text, error objects and log records.
+
+use std::{ffi::c_char, mem::MaybeUninit, time::Duration};
+
+use ticklease_host::log;
+
+use crate::{boundary::*, handles::*, status::*};
+
+/// Bytes with a NUL after them.
+pub(crate) struct Text(Vec<u8>);
+
+impl Text {
+    pub(crate) fn new(bytes: impl Into<Vec<u8>>) -> Self {
+        let mut bytes = bytes.into();
+        bytes.push(0);
+        Self(bytes)
+    }
+}
+
+/// The text's bytes, with a NUL after them, valid until it is freed. NULL for a bad handle.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_text_data(text: ticklease_text) -> *const c_char {
+    get::<Text>(text).map_or(std::ptr::null(), |text| text.0.as_ptr().cast())
+}
+
+/// The text's length in bytes, without the NUL. 0 for a bad handle.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_text_length(text: ticklease_text) -> usize {
+    get::<Text>(text).map_or(0, |text| text.0.len() - 1)
+}
+
+/// The cause and the cure, valid until the error is freed. Never NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_error_message(error: ticklease_error) -> *const c_char {
+    get::<Failure>(error)
+        .map_or(c"not a live error handle".as_ptr(), |error| error.message.as_ptr())
+}
+
+/// JSON, valid until the error is freed: for a skip its `reason`, `holder`, `next_at` and
+/// `store_time`; for a sweep that is done its reports; otherwise `null`. Never NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_error_details(error: ticklease_error) -> *const c_char {
+    get::<Failure>(error).map_or(c"null".as_ptr(), |error| error.details.as_ptr())
+}
+
+/// Queues the log records from this level up: 10 debug, 20 info, 30 warning (the default),
+/// 40 error. The library prints nothing, and keeps at most 1,024 records.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_log_set_level(level: i32) {
+    log::set_level(level);
+}
+
+/// Takes the next log record, waiting up to `wait` seconds. TICKLEASE_EMPTY if there is none.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_log_next(
+    wait: f64,
+    level: Option<&mut MaybeUninit<i32>>,
+    message: Option<&mut MaybeUninit<ticklease_text>>,
+) -> ticklease_status {
+    guard(None, || {
+        give(message, || {
+            let record = log::next(seconds("wait", wait, false)?.unwrap_or(Duration::ZERO));
+            let (number, text) = record.ok_or_else(|| Failure::new(TICKLEASE_EMPTY, "", None))?;
+            write(level, number).map(|()| insert(Text::new(text)))
+        })
+    })
+}
