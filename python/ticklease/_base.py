@@ -1,0 +1,125 @@
+"""The parts of leases and pins that never wait, which the blocking and asyncio APIs share."""
+
+from __future__ import annotations
+
+import warnings
+from contextvars import ContextVar
+from datetime import datetime, timedelta
+from typing import NoReturn
+
+from . import _native
+from ._arguments import EPOCH, MICROSECOND
+from ._errors import InternalError, InvalidArgumentError
+from ._process import logger
+
+CURRENT_TICK: ContextVar[_native.Lease] = ContextVar("ticklease_tick")
+
+
+def running_tick() -> _native.Lease:
+    tick = CURRENT_TICK.get(None)
+    if tick is None:
+        raise InvalidArgumentError("no tick is running here; call this from a job's work")
+    return tick
+
+
+def _warn(message: str) -> None:
+    # Python hides a `ResourceWarning` by default, and this one matters in production.
+    logger.warning(message)
+    warnings.warn(message, ResourceWarning, stacklevel=1)
+
+
+class BaseLease:
+    def __init__(self, native: _native.Lease, parent: object = None) -> None:
+        self._native = native
+        # Keeps the client alive, for the exit hook. It is `None` for a lease that is lent to
+        # work, which its loop goes on holding when this object is collected.
+        self._parent = parent
+
+    @property
+    def id(self) -> str:
+        """The random id of this acquisition, in hex."""
+        return self._native.id()
+
+    @property
+    def fence(self) -> int:
+        """A number greater than every earlier fence of each of its keys."""
+        return self._native.fence()
+
+    @property
+    def keys(self) -> list[str]:
+        """The keys that it holds."""
+        return self._native.keys()
+
+    @property
+    def checkpoint(self) -> bytes | None:
+        """What this holder or an earlier one last saved."""
+        return self._native.checkpoint()
+
+    def is_held(self) -> bool:
+        """Tell from the local clock whether it is held. Once false, it stays false."""
+        return self._native.is_held()
+
+    def ensure_held(self) -> None:
+        """Raise `LeaseLostError`, naming the cause, unless it is held."""
+        self._native.ensure_held()
+
+    def is_stopping(self) -> bool:
+        """Tell whether the work should wind up: its loop is stopping, or the lease is lost."""
+        return self._native.is_stopping()
+
+    def is_cancelled(self) -> bool:
+        """Tell whether the work must end now: its grace is over, or the lease is lost."""
+        return self._native.is_cancelled()
+
+    def remaining(self) -> timedelta:
+        """Give the time for which it is held if no more renewals succeed."""
+        return timedelta(seconds=self._native.remaining())
+
+    def detach(self) -> str:
+        """Stop renewing, and give a token with which any client can renew or release it."""
+        return self._native.detach()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.keys} fence={self.fence} held={self.is_held()}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a lease cannot be copied or pickled; pass on the token from detach()")
+
+    def __del__(self) -> None:
+        if self._parent is not None and self._native.collect():
+            _warn(f"the lease on {self.keys} was never released; it is left to expire")
+
+
+class BaseTick(BaseLease):
+    @property
+    def at(self) -> datetime:
+        """The instant of the schedule that this run is for."""
+        return EPOCH + self._claim()[0] * MICROSECOND
+
+    @property
+    def attempt(self) -> int:
+        """1 for the first attempt at this tick."""
+        return self._claim()[1]
+
+    def _claim(self) -> tuple[int, int]:
+        claim = self._native.tick()
+        if claim is None:
+            raise InternalError("a plain lease was given as a tick")
+        return claim
+
+
+class BasePin:
+    def __init__(self, native: _native.Pin, parent: object) -> None:
+        self._native = native
+        self._parent = parent
+
+    def is_held(self) -> bool:
+        """Tell whether it still protects its record."""
+        return self._native.is_held()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a pin cannot be copied or pickled")
+
+    def __del__(self) -> None:
+        if self._native.collect():
+            _warn("a pin was never finished; its record stays pinned until the client closes")

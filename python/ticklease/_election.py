@@ -1,0 +1,44 @@
+"""Leader election."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from . import _decode, _native
+from ._lease import Lease
+from ._reports import Member
+from ._running import Running
+from ._work import require_blocking, wait
+
+
+class Election:
+    """One sticky leader among the candidates. `Client.election` makes it."""
+
+    def __init__(self, native: _native.Election) -> None:
+        self._native = native
+
+    def start(self, work: Callable[[Lease], object]) -> Running:
+        """Stand as a candidate in the background, and call `work(lease)` at each election.
+
+        A leader whose work returns stays leader. One whose work raises steps down.
+        """
+        require_blocking(work)
+        return Running(wait(self._native.start()), lambda lease: work(Lease(lease)), self)
+
+    def run(self, work: Callable[[Lease], object]) -> None:
+        """Stand as with `start`, until the client is closed. Ctrl-C stops it, with its grace."""
+        with self.start(work) as running:
+            running.wait()
+
+    def is_leader(self) -> bool:
+        """Tell from the local clock whether this candidate leads."""
+        return self._native.is_leader()
+
+    def members(self) -> list[Member]:
+        """List the live candidates, the leader first."""
+        return _decode.many(Member, wait(self._native.members()))
+
+    def leader(self) -> Member | None:
+        """Give the leader as the store shows it, if there is one."""
+        members = self.members()
+        return next((member for member in members if member.is_leader), None)

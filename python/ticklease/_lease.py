@@ -1,0 +1,71 @@
+"""Leases and ticks."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from ._arguments import Duration, setting
+from ._base import BaseLease, BaseTick, running_tick
+from ._errors import Error, describe
+from ._work import wait
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Lease(BaseLease):
+    """A hold on keys, renewed in the background. Release it, or use it as a context manager.
+
+    One that is only garbage-collected warns, and is left to expire.
+    """
+
+    def wait_lost(self, timeout: Duration | None = None) -> bool:
+        """Return true once it is not held, or false after `timeout`."""
+        return wait(self._native.wait_lost(setting(timeout)))
+
+    def wait_stopping(self, timeout: Duration | None = None) -> bool:
+        """Return true once the work should wind up, or false after `timeout`."""
+        return wait(self._native.wait_stopping(setting(timeout)))
+
+    def wait_cancelled(self, timeout: Duration | None = None) -> bool:
+        """Return true once the work must end, or false after `timeout`."""
+        return wait(self._native.wait_cancelled(setting(timeout)))
+
+    def renew(self, ttl: Duration | None = None) -> None:
+        """Renew it now, with a new TTL if one is given, or raise `LeaseLostError`."""
+        wait(self._native.renew(setting(ttl)))
+
+    def save_checkpoint(self, checkpoint: bytes | None) -> None:
+        """Save up to 64 KiB for the next holder, or raise `LeaseLostError`. `None` clears it."""
+        wait(self._native.save_checkpoint(checkpoint))
+
+    def release(self) -> bool:
+        """Free the keys, and tell whether it was still held. For a tick this is a success."""
+        return wait(self._native.release())
+
+    def __bool__(self) -> Literal[True]:
+        return True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _type: object, failure: BaseException | None, _traceback: object) -> None:
+        try:
+            wait(self._native.finish(None if failure is None else describe(failure)))
+        except Error:
+            if failure is None:
+                raise
+
+
+class Tick(Lease, BaseTick):
+    """The lease on one run of a job. As a context manager, it records an exception as a failure."""
+
+    def finish(self, error: BaseException | str | None = None) -> bool:
+        """Record a success or the error, free the key, and tell whether it was still held."""
+        text = describe(error) if isinstance(error, BaseException) else error
+        return wait(self._native.finish(text))
+
+
+def current_tick() -> Tick:
+    """Give the tick of the work that calls this, or raise `InvalidArgumentError`."""
+    return Tick(running_tick())

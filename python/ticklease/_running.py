@@ -1,0 +1,84 @@
+"""A loop in the background."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from . import _native
+from ._errors import Error, describe
+from ._work import log_failure, perform, spawn, wait
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Running:
+    """A loop on daemon threads. It goes on until `stop`, the end of a `with`, or `close`.
+
+    It does not run in a forked child.
+    """
+
+    def __init__(
+        self,
+        task: _native.Task[_native.Lease],
+        work: Callable[[_native.Lease], object],
+        parent: object,
+    ) -> None:
+        self._task = task
+        self._work = work
+        self._parent = parent
+        self._pid = os.getpid()
+        self._ended = threading.Event()
+        self._error: Error | None = None
+        spawn("ticklease-loop", self._pull)
+
+    def stop(self) -> None:
+        """Start nothing new, give running work its grace, and wait until it has ended.
+
+        Raises:
+            TimeoutError: The work was cancelled and has not ended. Its lease is left to expire.
+        """
+        wait(self._task.stop())
+
+    def wait(self) -> None:
+        """Wait until the loop is stopped, or its client is closed."""
+        if os.getpid() == self._pid:
+            self._ended.wait()
+        if self._error is not None:
+            raise self._error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def _pull(self) -> None:
+        try:
+            while self._start_next():
+                pass
+        except Error as error:
+            self._error = error
+        finally:
+            self._task.stop()
+            self._ended.set()
+
+    def _start_next(self) -> bool:
+        lease = wait(self._task.next())
+        if isinstance(lease, _native.Notice):
+            return False
+        # Work has its own thread, so that a run that hangs does not hold up the next one.
+        try:
+            spawn(f"ticklease-{lease.keys()[0]}", self._perform, lease)
+        except RuntimeError as no_thread:
+            lease.finish(describe(no_thread))
+        return True
+
+    def _perform(self, lease: _native.Lease) -> None:
+        try:
+            perform(lease, self._work)
+        except BaseException as failure:
+            log_failure(lease, failure)

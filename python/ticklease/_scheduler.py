@@ -1,0 +1,36 @@
+"""Many jobs under one limit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from . import _decode, _native
+from ._arguments import page_size
+from ._job import Job
+from ._lease import Tick
+from ._routes import Routes
+from ._running import Running
+from ._work import require_blocking, wait
+
+
+class Scheduler(Running):
+    """The loops of any number of jobs, under one concurrency limit. `Client.scheduler` makes it."""
+
+    def __init__(self, task: _native.Task[_native.Lease], parent: object) -> None:
+        routes = self._routes = Routes[Tick, object]()
+        super().__init__(task, lambda tick: routes.call(tick.keys()[0], Tick(tick)), parent)
+
+    def add(self, job: Job, work: Callable[[Tick], object]) -> None:
+        """Start the job's loop. Adding a name twice is `InvalidArgumentError`."""
+        require_blocking(work)
+        with self._routes.adding(job.name, work):
+            wait(self._task.add(job._native))
+
+    def remove(self, name: str) -> bool:
+        """Stop a job's loop, and tell whether it was here. Its record stays in the store."""
+        with self._routes.removing(name):
+            return wait(self._task.remove(name))
+
+    def names(self, *, after: str | None = None, limit: int | None = None) -> list[str]:
+        """List the names of its jobs in order: all of them, or `limit` of those past `after`."""
+        return _decode.page(str, wait(self._task.names(after, page_size(limit))))

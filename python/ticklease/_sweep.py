@@ -1,0 +1,30 @@
+"""Runs a sweep's probes on threads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from . import _native
+from ._errors import describe
+from ._verdict import Verdict, answer
+from ._work import spawn, wait
+
+
+def sweep(
+    start: _native.Call[_native.Task[_native.Probe]], function: Callable[[str], Verdict]
+) -> str | None:
+    """Answer the sweep's probes, and give its reports as JSON."""
+    task = wait(start)
+    try:
+        while isinstance(probe := wait(task.next()), _native.Probe):
+            spawn("ticklease-probe", _ask, probe, function)
+        return probe.json
+    finally:
+        task.stop()
+
+
+def _ask(probe: _native.Probe, function: Callable[[str], Verdict]) -> None:
+    try:
+        answer(probe, function(probe.target()))
+    except BaseException as failure:
+        probe.fail(describe(failure))

@@ -1,0 +1,94 @@
+"""Waits for native calls, and runs the work that native tasks hand out, on threads."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import inspect
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from . import _decode, _green, _native, _process
+from ._base import CURRENT_TICK
+from ._errors import Error, InvalidArgumentError, describe
+from ._reports import Ran, Skip
+
+T = TypeVar("T")
+
+_NOT_BLOCKING = "the work is async, and this call would not await it; use ticklease.aio"
+
+
+def wait(call: _native.Call[T]) -> T:
+    _process.prepare()
+    return _green.wait(call) if _green.is_patched() else call.wait()
+
+
+def is_async(function: object) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
+        type(function).__call__
+    )
+
+
+def require_callable(work: object) -> None:
+    """Refuse before a tick is spent on it."""
+    if not callable(work):
+        raise InvalidArgumentError(f"the work must be a function, not {type(work).__name__}")
+
+
+def require_blocking(work: object) -> None:
+    require_callable(work)
+    if is_async(work):
+        raise InvalidArgumentError(_NOT_BLOCKING)
+
+
+def log_failure(lease: _native.Lease, failure: BaseException) -> None:
+    """Log the traceback of background work, which has no caller to raise it in."""
+    _process.logger.error("the work for %r raised", lease.keys()[0], exc_info=failure)
+
+
+def perform(lease: _native.Lease, work: Callable[[_native.Lease], T]) -> T:
+    """Call the work, and tell its task how it ended."""
+    token = CURRENT_TICK.set(lease) if lease.tick() else None
+    error = None
+    try:
+        value = work(lease)
+        if inspect.iscoroutine(value):
+            value.close()
+            raise InvalidArgumentError(_NOT_BLOCKING)
+        return value
+    except BaseException as failure:
+        error = describe(failure)
+        raise
+    finally:
+        # For a task's work, `finish` has done everything by the time it returns its call.
+        lease.finish(error)
+        if token:
+            CURRENT_TICK.reset(token)
+
+
+def try_run(
+    start: _native.Call[_native.Task[_native.Lease]], work: Callable[[_native.Lease], T]
+) -> Ran[T] | Skip:
+    task = wait(start)
+    try:
+        lease = wait(task.next())
+        if isinstance(lease, _native.Notice):
+            return _decode.one(Skip, lease.json)
+        try:
+            value = perform(lease, work)
+        except BaseException:
+            # The failure is recorded before the caller hears of it, and no other hides it.
+            with contextlib.suppress(Error):
+                wait(task.next())
+            raise
+        wait(task.next())
+        return Ran(value)
+    finally:
+        task.stop()
+
+
+def spawn(name: str, function: Callable[..., object], *args: object) -> None:
+    """Call the function on a daemon thread, with a copy of the caller's context variables."""
+    run = contextvars.copy_context().run
+    threading.Thread(target=run, args=(function, *args), name=name, daemon=True).start()

@@ -1,0 +1,45 @@
+"""Leader election."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+
+from .. import _decode, _native
+from .._reports import Member
+from .._work import require_callable
+from ._bridge import wait
+from ._lease import Lease
+from ._running import Running
+
+
+class Election:
+    """One sticky leader among the candidates. `Client.election` makes it."""
+
+    def __init__(self, native: _native.Election) -> None:
+        self._native = native
+
+    async def start(self, work: Callable[[Lease], Awaitable[object]]) -> Running:
+        """Stand as a candidate in the background, and await `work(lease)` at each election.
+
+        A leader whose work returns stays leader. One whose work raises steps down.
+        """
+        require_callable(work)
+        return Running(await wait(self._native.start()), lambda lease: work(Lease(lease)), self)
+
+    async def run(self, work: Callable[[Lease], Awaitable[object]]) -> None:
+        """Stand as with `start` until the client is closed. Cancelling this cancels the work."""
+        running = await self.start(work)
+        await running._run()
+
+    def is_leader(self) -> bool:
+        """Tell from the local clock whether this candidate leads."""
+        return self._native.is_leader()
+
+    async def members(self) -> list[Member]:
+        """List the live candidates, the leader first."""
+        return _decode.many(Member, await wait(self._native.members()))
+
+    async def leader(self) -> Member | None:
+        """Give the leader as the store shows it, if there is one."""
+        members = await self.members()
+        return next((member for member in members if member.is_leader), None)

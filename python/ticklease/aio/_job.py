@@ -1,0 +1,83 @@
+"""Jobs."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from typing import TypeVar
+
+from .. import _decode, _native
+from .._arguments import micros
+from .._base_job import BaseJob
+from .._reports import JobStatus, Ran, Skip
+from .._work import require_callable
+from ._bridge import wait
+from ._lease import Tick
+from ._running import Running
+from ._work import try_run
+
+T = TypeVar("T")
+
+
+class Job(BaseJob):
+    """A schedule whose ticks are each granted to one replica. `Client.job` makes it."""
+
+    async def try_run(
+        self, work: Callable[[Tick], Awaitable[T]], *, at: datetime | None = None
+    ) -> Ran[T] | Skip:
+        """Await `work(tick)` if this replica wins the current tick.
+
+        An exception of the work is recorded as a failure and raised. `at` is your scheduler's
+        fire time, if it knows it.
+
+        Raises:
+            LeaseLostError: The lease was lost, and the work was cancelled.
+        """
+        require_callable(work)
+        return await try_run(self._native.try_run(micros(at)), lambda tick: work(Tick(tick)))
+
+    async def start(self, work: Callable[[Tick], Awaitable[object]]) -> Running:
+        """Await `work(tick)` in the background for each tick that this replica wins.
+
+        An exception of the work is recorded and logged, and the loop goes on.
+        """
+        require_callable(work)
+        return Running(await wait(self._native.start()), lambda tick: work(Tick(tick)), self)
+
+    async def run(self, work: Callable[[Tick], Awaitable[object]]) -> None:
+        """Loop as with `start` until the client is closed. Cancelling this cancels the work."""
+        running = await self.start(work)
+        await running._run()
+
+    async def try_tick(self, at: datetime | None = None) -> Tick | Skip:
+        """Try for the current tick, or for the one at or before `at`. You must finish it."""
+        return self._attempt(await wait(self._native.try_tick(micros(at))))
+
+    async def force_tick(self) -> Tick | Skip:
+        """Take a tick now, whatever the schedule, unless the key is held."""
+        return self._attempt(await wait(self._native.force_tick()))
+
+    async def wait_tick(self) -> Tick:
+        """Wait until this replica wins a tick. You must finish it."""
+        return Tick(await wait(self._native.wait_tick()), self)
+
+    async def status(self) -> JobStatus:
+        """Read the job's state, its last run and its next tick."""
+        return _decode.one(JobStatus, await wait(self._native.status()))
+
+    async def pause(self) -> None:
+        """Keep every replica from starting a tick. A run under way goes on."""
+        await wait(self._client.pause(self._name))
+
+    async def resume(self) -> None:
+        """End a pause."""
+        await wait(self._client.resume(self._name))
+
+    async def forget(self) -> None:
+        """Clear the last claim, so that the current tick can be granted again."""
+        await wait(self._client.forget(self._name))
+
+    def _attempt(self, result: _native.Lease | _native.Notice) -> Tick | Skip:
+        if isinstance(result, _native.Notice):
+            return _decode.one(Skip, result.json)
+        return Tick(result, self)

@@ -1,0 +1,89 @@
+"""A loop in the background."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from .. import _native
+from .._errors import Error
+from .._work import log_failure
+from ._bridge import wait
+from ._work import cancel_and_wait, perform
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Running:
+    """A loop on the event loop. It goes on until `stop`, the end of an `async with`, or `close`."""
+
+    def __init__(
+        self,
+        task: _native.Task[_native.Lease],
+        work: Callable[[_native.Lease], Awaitable[object]],
+        parent: object,
+    ) -> None:
+        self._task = task
+        self._work = work
+        self._parent = parent
+        self._error: Error | None = None
+        self._performing: set[asyncio.Task[None]] = set()
+        self._pulling = asyncio.create_task(self._pull(), name="ticklease-loop")
+        # Also for a task that is cancelled before its first step.
+        self._pulling.add_done_callback(lambda _: task.stop())
+
+    async def stop(self) -> None:
+        """Start nothing new, give running work its grace, cancel it, and wait for its end.
+
+        Raises:
+            TimeoutError: The work was cancelled and has not ended. Its lease is left to expire.
+        """
+        await wait(self._task.stop())
+        await asyncio.wait([self._pulling])
+
+    async def wait(self) -> None:
+        """Wait until the loop is stopped, or its client is closed."""
+        await asyncio.wait([self._pulling])
+        if self._error is not None:
+            raise self._error
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.stop()
+
+    async def _run(self) -> None:
+        """Wait, and pass a cancellation on to the loop."""
+        await self._pulling
+        await self.wait()
+
+    async def _pull(self) -> None:
+        try:
+            while await self._start_next():
+                pass
+        except Error as error:
+            self._error = error
+        except asyncio.CancelledError:
+            stopped = self._task.stop()
+            await cancel_and_wait(self._performing)
+            with contextlib.suppress(Error):
+                await wait(stopped)
+            raise
+
+    async def _start_next(self) -> bool:
+        lease = await wait(self._task.next())
+        if isinstance(lease, _native.Notice):
+            return False
+        performing = asyncio.create_task(self._perform(lease))
+        self._performing.add(performing)
+        performing.add_done_callback(self._performing.discard)
+        return True
+
+    async def _perform(self, lease: _native.Lease) -> None:
+        working = await perform(lease, self._work)
+        if not working.cancelled() and (failure := working.exception()) is not None:
+            log_failure(lease, failure)

@@ -1,0 +1,89 @@
+"""Runs the work that native tasks hand out, as asyncio tasks."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import inspect
+from collections.abc import Awaitable, Callable, Collection
+from typing import Any, TypeVar
+
+from .. import _decode, _native
+from .._base import CURRENT_TICK
+from .._errors import Error, InvalidArgumentError, describe
+from .._reports import Ran, Skip
+from ._bridge import wait
+
+T = TypeVar("T")
+
+
+async def cancel_and_wait(tasks: Collection[asyncio.Task[Any]]) -> None:
+    """Cancel the tasks and wait for their end. A cancellation of the wait is passed on to them."""
+    cancellation = None
+    while pending := [task for task in tasks if not task.done()]:
+        for task in pending:
+            task.cancel()
+        try:
+            await asyncio.wait(pending)
+        except asyncio.CancelledError as cancelled:
+            cancellation = cancelled
+    if cancellation is not None:
+        raise cancellation
+
+
+async def perform(
+    lease: _native.Lease, work: Callable[[_native.Lease], Awaitable[T]]
+) -> asyncio.Task[T]:
+    """Run the work until it ends or is cancelled, tell its task how, and return it, done."""
+    working = asyncio.create_task(_call(lease, work), name=f"ticklease-{lease.keys()[0]}")
+    watching = asyncio.create_task(wait(lease.wait_cancelled(None)))
+    try:
+        await asyncio.wait([working, watching], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        watching.cancel()
+        try:
+            await cancel_and_wait([working])
+        finally:
+            # For a task's work, `finish` has done everything by the time it returns its call.
+            lease.finish(_failure(working))
+    return working
+
+
+async def _call(lease: _native.Lease, work: Callable[[_native.Lease], Awaitable[T]]) -> T:
+    if lease.tick():
+        CURRENT_TICK.set(lease)
+    awaitable = work(lease)
+    if not inspect.isawaitable(awaitable):
+        raise InvalidArgumentError("the work is not async; wrap it in asyncio.to_thread")
+    return await awaitable
+
+
+def _failure(working: asyncio.Task[Any]) -> str | None:
+    if working.cancelled() or not working.done():
+        return "the work was cancelled"
+    failure = working.exception()
+    return None if failure is None else describe(failure)
+
+
+async def try_run(
+    start: _native.Call[_native.Task[_native.Lease]], work: Callable[[_native.Lease], Awaitable[T]]
+) -> Ran[T] | Skip:
+    task = await wait(start)
+    try:
+        lease = await wait(task.next())
+        if isinstance(lease, _native.Notice):
+            return _decode.one(Skip, lease.json)
+        try:
+            working = await perform(lease, work)
+            if not working.cancelled():
+                working.result()
+        except (Exception, asyncio.CancelledError):
+            # The failure is recorded before the caller hears of it, and no other hides it.
+            with contextlib.suppress(Error):
+                await wait(task.next())
+            raise
+        # If ticklease cancelled the work, this raises the reason.
+        await wait(task.next())
+        return Ran(working.result())
+    finally:
+        task.stop()
