@@ -1,0 +1,116 @@
+package ticklease;
+
+import com.sun.jna.FunctionMapper;
+import com.sun.jna.Library;
+import com.sun.jna.Native;
+import com.sun.jna.NativeLibrary;
+import com.sun.jna.Pointer;
+import java.io.File;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Locale;
+import java.util.Map;
+
+/** Loads the native library and reaches native memory. No other class names JNA. */
+final class Jna {
+  private static final String LIBRARY_PROPERTY = "ticklease.library";
+
+  /** Without RTLD_GLOBAL, so that the copies of two class loaders do not call each other. */
+  private static final int RTLD_NOW = 2;
+
+  private static volatile boolean loaded;
+
+  /** Kept, as JNA closes a library that is collected. */
+  private static NativeLibrary library;
+
+  private Jna() {}
+
+  /** Binds {@link Abi}, once. After a failure it can be called again. */
+  static void load() {
+    if (!loaded) {
+      loadOnce();
+    }
+  }
+
+  private static synchronized void loadOnce() {
+    if (loaded) {
+      return;
+    }
+    String path = System.getProperty(LIBRARY_PROPERTY, "");
+    try {
+      if (Native.POINTER_SIZE != Long.BYTES) {
+        throw new TickleaseException(ErrorKind.UNSUPPORTED, "ticklease needs a 64-bit JVM");
+      }
+      library = path.isEmpty() ? openBundled() : open(new File(path));
+      Native.register(Abi.class, library);
+      loaded = true;
+    } catch (IOException | LinkageError cause) {
+      throw new TickleaseException(
+          ErrorKind.UNSUPPORTED,
+          "the native library cannot be loaded. Start Java with -Djna.tmpdir=FOLDER, a folder that"
+              + " is writable and not mounted noexec, or with -D"
+              + LIBRARY_PROPERTY
+              + "=FILE, an installed libticklease.so.1 of this version. The cause: "
+              + cause.getMessage(),
+          cause);
+    }
+  }
+
+  private static NativeLibrary openBundled() throws IOException {
+    String platform = System.getProperty("os.name") + "-" + System.getProperty("os.arch");
+    String resource = "/ticklease/native/" + platform + "/libticklease.so.1";
+    if (Jna.class.getResource(resource) == null) {
+      throw new TickleaseException(
+          ErrorKind.UNSUPPORTED,
+          "this jar has no native library for %s. Build it there, or start Java with -D%s=FILE"
+              .formatted(platform, LIBRARY_PROPERTY));
+    }
+    File file = Native.extractFromResourcePath(resource, Jna.class.getClassLoader());
+    try {
+      return open(file);
+    } finally {
+      // A resource that is in no jar is used where it lies, and is not JNA's copy.
+      if (file.getName().startsWith("jna")) {
+        file.delete();
+      }
+    }
+  }
+
+  private static NativeLibrary open(File file) throws IOException {
+    // JNA would go on to search for a library of the same name.
+    if (!file.isFile()) {
+      throw new IOException(file + " is not a file");
+    }
+    FunctionMapper names =
+        (unused, method) ->
+            "ticklease_" + method.getName().replaceAll("[A-Z]", "_$0").toLowerCase(Locale.ROOT);
+    return NativeLibrary.getInstance(
+        file.getAbsolutePath(),
+        Map.of(Library.OPTION_OPEN_FLAGS, RTLD_NOW, Library.OPTION_FUNCTION_MAPPER, names));
+  }
+
+  static long allocate(long size) {
+    long address = Native.malloc(size);
+    if (address == Abi.NONE) {
+      throw new OutOfMemoryError("cannot allocate " + size + " bytes of native memory");
+    }
+    return address;
+  }
+
+  static void free(long address) {
+    Native.free(address);
+  }
+
+  static ByteBuffer view(long address, int size) {
+    return new Pointer(address).getByteBuffer(0, size).order(ByteOrder.nativeOrder());
+  }
+
+  static byte[] bytes(long address, int length) {
+    return new Pointer(address).getByteArray(0, length);
+  }
+
+  static String string(long address) {
+    return new Pointer(address).getString(0, "UTF-8");
+  }
+}

@@ -1,0 +1,176 @@
+package ticklease;
+
+import static ticklease.Abi.NONE;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+
+/** A name with a schedule. Each tick of the schedule is granted to one replica. */
+public final class Job {
+  private static final long NOW = 0;
+
+  final Handle handle;
+  private final Client client;
+  private final String name;
+
+  Job(Client client, String name, long handle) {
+    this.handle = new Handle(handle);
+    this.client = client;
+    this.name = name;
+  }
+
+  /** The name. */
+  public String name() {
+    return name;
+  }
+
+  /**
+   * Runs the work, on this thread, if this replica wins the current tick. Call it from your own
+   * timer. It waits for a tick that is near.
+   *
+   * <p>What the work throws is recorded as a failure, and thrown again. If the lease is lost, the
+   * thread is interrupted, and once the work has ended this clears the interrupt and fails with
+   * {@link ErrorKind#LEASE_LOST}. After an error of the store, the work was not called.
+   */
+  public <E extends Exception> Ran tryRun(Work<? super Tick, E> work) throws E {
+    return tryRun(NOW, work);
+  }
+
+  /** Like {@link #tryRun(Work)}, for work that does not need the tick. */
+  public Ran tryRun(Runnable work) {
+    Objects.requireNonNull(work, "work");
+    return tryRun(NOW, tick -> work.run());
+  }
+
+  /** Like {@link #tryRun(Work)}, for the tick at or before a scheduler's fire time. */
+  public <E extends Exception> Ran tryRunAt(Instant at, Work<? super Tick, E> work) throws E {
+    return tryRun(micros(at), work);
+  }
+
+  private <E extends Exception> Ran tryRun(long at, Work<? super Tick, E> work) throws E {
+    Objects.requireNonNull(work, "work");
+    Threads.checkInterrupt();
+    Handle task =
+        new Handle(Call.run(c -> Abi.jobStartOnce(c.of(handle), at, NONE, c.out(), c.error())));
+    try {
+      Reply first = claim(task);
+      if (!first.isOk()) {
+        return new Ran(first.skip());
+      }
+      Throwable failure = Performance.of(new Tick(first.value(), Lease.Keeper.TASK), work);
+      // The work has run, so its outcome is waited for even if this thread is interrupted.
+      Reply end = Call.reply(c -> Abi.taskNext(c.of(task), NONE, c.out(), c.error()));
+      if (end.isError() && !(failure instanceof Error)) {
+        throw new TickleaseException(ErrorKind.of(end.status()), end.message(), failure);
+      }
+      if (failure != null) {
+        Job.<RuntimeException>rethrow(failure);
+      }
+      return new Ran(null);
+    } finally {
+      task.free();
+    }
+  }
+
+  /** The task's tick, or how it ended. A tick that it won before an interruption is not wasted. */
+  private static Reply claim(Handle task) {
+    Wait wait = Wait.start(Running.next(task));
+    return wait.await(() -> Running.askToStop(task));
+  }
+
+  /** Throws what the work threw, which its own signature allowed. */
+  @SuppressWarnings("unchecked")
+  private static <T extends Throwable> void rethrow(Throwable failure) throws T {
+    throw (T) failure;
+  }
+
+  /**
+   * Starts the loop, which runs the work on a thread of its own for each tick that this replica
+   * wins. Failures, losses and errors of the store are logged, and the loop goes on.
+   */
+  public Running start(Work<? super Tick, ?> work) {
+    Objects.requireNonNull(work, "work");
+    return Running.start(
+        Call.run(c -> Abi.jobStart(c.of(handle), NONE, c.out(), c.error())),
+        tick -> Performance.logged(new Tick(tick, Lease.Keeper.TASK), work));
+  }
+
+  /**
+   * Starts the loop, and waits until the client is closed. If this thread is interrupted, it stops
+   * the loop and then fails with {@link ErrorKind#CANCELLED}.
+   */
+  public void run(Work<? super Tick, ?> work) {
+    start(work).join();
+  }
+
+  /** Takes the current tick, or waits for one that is near. Nothing interrupts work under it. */
+  public Attempt<Tick> tryTick() {
+    return tryTick(NOW);
+  }
+
+  /** Like {@link #tryTick()}, for the tick at or before a scheduler's fire time. */
+  public Attempt<Tick> tryTickAt(Instant at) {
+    return tryTick(micros(at));
+  }
+
+  private Attempt<Tick> tryTick(long at) {
+    return attempt(
+        Wait.await(
+            (c, cancel, queue, tag) ->
+                Abi.jobTryTickAsync(c.of(handle), at, cancel, queue, tag, c.error())));
+  }
+
+  /** Takes the current tick even if it has run or the job is paused, but not if the key is held. */
+  public Attempt<Tick> forceTick() {
+    return attempt(Call.reply(c -> Abi.jobForceTick(c.of(handle), NONE, c.out(), c.error())));
+  }
+
+  /** Waits until this replica wins a tick, through errors of the store. */
+  public Tick waitTick() {
+    Reply reply =
+        Wait.await(
+            (c, cancel, queue, tag) ->
+                Abi.jobWaitTickAsync(c.of(handle), cancel, queue, tag, c.error()));
+    return new Tick(reply.get(), Lease.Keeper.CALLER);
+  }
+
+  private static Attempt<Tick> attempt(Reply reply) {
+    return reply.isOk()
+        ? Attempt.granted(new Tick(reply.value(), Lease.Keeper.CALLER))
+        : Attempt.skipped(reply.skip());
+  }
+
+  private static long micros(Instant at) {
+    long micros =
+        TimeUnit.MICROSECONDS.convert(Duration.ofSeconds(at.getEpochSecond(), at.getNano()));
+    // The next microsecond names the same tick as the epoch, and does not mean "now".
+    return micros == NOW ? 1 : micros;
+  }
+
+  /** The job as the store has it. */
+  public JobStatus status() {
+    return new JobStatus(Call.json(c -> Abi.jobStatus(c.of(handle), NONE, c.out(), c.error())));
+  }
+
+  /** Stops every replica from starting the job's ticks. A running one goes on. */
+  public void pause() {
+    client.pause(name);
+  }
+
+  /** Lifts the pause. */
+  public void resume() {
+    client.resume(name);
+  }
+
+  /** Clears the last claim, so that the current tick can run again. */
+  public void forget() {
+    client.forget(name);
+  }
+
+  @Override
+  public String toString() {
+    return "Job{name=" + name + "}";
+  }
+}

@@ -1,0 +1,63 @@
+package ticklease;
+
+import com.grack.nanojson.JsonParser;
+import com.grack.nanojson.JsonParserException;
+import java.time.Instant;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** A value in one of the library's reports. */
+record Json(Object value) {
+  static Json parse(String text) {
+    try {
+      return new Json(JsonParser.any().from(text));
+    } catch (JsonParserException cause) {
+      throw new TickleaseException(ErrorKind.INTERNAL, "a report is not JSON", cause);
+    }
+  }
+
+  Json get(String field) {
+    return new Json(((Map<?, ?>) value).get(field));
+  }
+
+  <T> Optional<T> optional(Function<Json, T> read) {
+    return value == null ? Optional.empty() : Optional.of(read.apply(this));
+  }
+
+  <T> List<T> list(Function<Json, T> read) {
+    return ((List<?>) value).stream().map(Json::new).map(read).toList();
+  }
+
+  String text() {
+    return (String) value;
+  }
+
+  boolean flag() {
+    return (Boolean) value;
+  }
+
+  Number number() {
+    return (Number) value;
+  }
+
+  Instant time() {
+    return Instant.parse(text());
+  }
+
+  /** The constant of this name, or {@code other} for a name that a later library added. */
+  <E extends Enum<E>> E constant(E other) {
+    try {
+      return Enum.valueOf(other.getDeclaringClass(), text().toUpperCase(Locale.ROOT));
+    } catch (IllegalArgumentException unknown) {
+      return other;
+    }
+  }
+
+  @Override
+  public String toString() {
+    return String.valueOf(value);
+  }
+}

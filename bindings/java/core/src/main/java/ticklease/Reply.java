@@ -1,0 +1,44 @@
+package ticklease;
+
+/** A status, with its result if it is a success, or else with what its error object said. */
+record Reply(int status, long value, String message, String details) {
+  /** Frees {@code result} if it is an error object. */
+  static Reply of(int status, long result) {
+    if (status == Abi.OK) {
+      return new Reply(status, result, null, null);
+    }
+    try {
+      String details = status > 0 ? Jna.string(Abi.errorDetails(result)) : "null";
+      return new Reply(status, Abi.NONE, Jna.string(Abi.errorMessage(result)), details);
+    } finally {
+      Abi.free(result);
+    }
+  }
+
+  boolean isOk() {
+    return status == Abi.OK;
+  }
+
+  boolean isError() {
+    return status < 0;
+  }
+
+  long get() {
+    if (!isOk()) {
+      throw exception();
+    }
+    return value;
+  }
+
+  /** The answer of a try that was not granted. Throws if it is an error. */
+  Skip skip() {
+    if (isError()) {
+      throw exception();
+    }
+    return new Skip(message, details);
+  }
+
+  TickleaseException exception() {
+    return new TickleaseException(ErrorKind.of(status), message);
+  }
+}

@@ -1,0 +1,77 @@
+package ticklease;
+
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+
+/** The binding's threads. All are daemons, and end when they have nothing to do. */
+final class Threads {
+  static final int IDLE_SECONDS = 5;
+
+  /** Unbounded, since a loop, a scheduler and a sweep each bound their own work. */
+  static final Executor POOL =
+      new ThreadPoolExecutor(
+          0,
+          Integer.MAX_VALUE,
+          IDLE_SECONDS,
+          TimeUnit.SECONDS,
+          new SynchronousQueue<>(),
+          body -> daemon("ticklease-work", body));
+
+  private Threads() {}
+
+  static Thread daemon(String name, Runnable body) {
+    Thread thread = new Thread(null, body, name, 0, false);
+    thread.setDaemon(true);
+    thread.setContextClassLoader(Threads.class.getClassLoader());
+    return thread;
+  }
+
+  /** The pool, with this thread's context class loader, where frameworks look for classes. */
+  static Executor poolOfCaller() {
+    ClassLoader loader = Thread.currentThread().getContextClassLoader();
+    return body ->
+        POOL.execute(
+            () -> {
+              Thread.currentThread().setContextClassLoader(loader);
+              try {
+                body.run();
+              } finally {
+                Thread.currentThread().setContextClassLoader(Threads.class.getClassLoader());
+              }
+            });
+  }
+
+  /** Waits for a blocking call, which goes on in the background if this thread is interrupted. */
+  static <T> T interruptibly(Supplier<T> call) {
+    return await(CompletableFuture.supplyAsync(call, POOL));
+  }
+
+  static <T> T await(CompletableFuture<T> future) {
+    try {
+      return future.get();
+    } catch (InterruptedException interruption) {
+      throw interrupted();
+    } catch (ExecutionException failure) {
+      Throwable cause = failure.getCause();
+      ErrorKind kind = cause instanceof TickleaseException ours ? ours.kind() : ErrorKind.INTERNAL;
+      throw new TickleaseException(kind, cause.getMessage(), cause);
+    }
+  }
+
+  static void checkInterrupt() {
+    if (Thread.currentThread().isInterrupted()) {
+      throw interrupted();
+    }
+  }
+
+  /** Sets the interrupt flag again, and gives the exception to throw. */
+  static TickleaseException interrupted() {
+    Thread.currentThread().interrupt();
+    return new TickleaseException(ErrorKind.CANCELLED, "the thread was interrupted");
+  }
+}

@@ -1,0 +1,49 @@
+package ticklease;
+
+import java.util.Collection;
+import java.util.List;
+
+/** What a {@link Probe} learned of its target. */
+public final class Verdict {
+  private static final int ALIVE = 1;
+  private static final Verdict GONE = new Verdict(2, List.of());
+  private static final Verdict UNREACHABLE = new Verdict(3, List.of());
+  private static final Verdict UNKNOWN = new Verdict(4, List.of());
+
+  private final int code;
+  private final List<byte[]> ids;
+
+  private Verdict(int code, List<byte[]> ids) {
+    this.code = code;
+    this.ids = ids;
+  }
+
+  /** The target answered, and still needs these ids. Its other records are deleted. */
+  public static Verdict alive(Collection<byte[]> ids) {
+    return new Verdict(ALIVE, ids.stream().map(byte[]::clone).toList());
+  }
+
+  /** The target no longer exists. All its records are deleted. */
+  public static Verdict gone() {
+    return GONE;
+  }
+
+  /** The target is down. Its ordinary records go, and its tombstones stay for the retention. */
+  public static Verdict unreachable() {
+    return UNREACHABLE;
+  }
+
+  /** Nothing was learned. */
+  public static Verdict unknown() {
+    return UNKNOWN;
+  }
+
+  void answer(long probe) {
+    Call.run(
+        c -> {
+          long pointers = c.longs(ids.stream().mapToLong(c::bytes).toArray());
+          long lengths = c.longs(ids.stream().mapToLong(id -> id.length).toArray());
+          return Abi.probeAnswer(probe, code, pointers, lengths, ids.size(), c.error());
+        });
+  }
+}
