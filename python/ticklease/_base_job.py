@@ -40,6 +40,7 @@ class BaseJob:
         tick, and `None` on the others. The function's arguments are unchanged; it can get its
         tick from `current_tick()`.
         """
+        _work.require_callable(function)
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise InvalidArgumentError(
                 "a generator would run after its tick; wrap it in a function"

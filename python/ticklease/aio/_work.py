@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from .. import _decode, _native
 from .._base import CURRENT_TICK
-from .._errors import Error, InvalidArgumentError, describe
+from .._errors import CancelledError, Error, InvalidArgumentError, describe
 from .._reports import Ran, Skip
 from ._bridge import wait
 
@@ -84,6 +84,9 @@ async def try_run(
             raise
         # If ticklease cancelled the work, this raises the reason.
         await wait(task.next())
+        if working.cancelled():
+            # As when the work ends its own tick and goes on. The caller itself was not cancelled.
+            raise CancelledError("the work was cancelled before it had finished")
         return Ran(working.result())
     finally:
         task.stop()

@@ -1,0 +1,186 @@
+"""The verbs of tests/scenarios/README.md. One set serves both APIs, which have the same names."""
+
+import asyncio
+import inspect
+import time
+
+import ticklease
+from support import PATIENCE
+
+
+class WorkFailedError(Exception):
+    pass
+
+
+async def done(result):
+    return await result if inspect.isawaitable(result) else result
+
+
+def show(value):
+    match value:
+        case ticklease.Skip(reason="busy", holder=holder):
+            return f"skip busy {holder.owner}"
+        case ticklease.Skip():
+            return f"skip {value.reason}"
+        case ticklease.Refusal():
+            return value.reason
+        case bool():
+            return str(value).lower()
+        case None | []:
+            return "none"
+        case list():
+            return ",".join(value)
+        case bytes():
+            return value.decode()
+        case int() | str():
+            return str(value)
+    return "ok"
+
+
+def option(name, text):
+    if name in ("auto_renew", "force"):
+        return {"true": True, "false": False}[text]
+    if name in ("label", "cron", "tz"):
+        return text.replace("+", " ")
+    return int(text) if name == "attempts" else float(text)
+
+
+class Steps:
+    def __init__(self, api, objects):
+        self.api = api
+        self.objects = objects
+        self.candidacies = {}
+
+    async def run(self, step):
+        words = step.split(" ")
+        name = words[-1] if words[-2] == "as" else None
+        subject, verb, *rest = words[:-2] if name else words
+        pairs = [word.split("=", 1) for word in rest if "=" in word]
+        options = {key: option(key, text) for key, text in pairs}
+        arguments = [word for word in rest if "=" not in word]
+        subject = self.objects[subject]
+        kinds = ("Client", "Lease", "Job", "Election", "Ledger", "Pin")
+        (kind,) = (kind for kind in kinds if isinstance(subject, getattr(self.api, kind)))
+        try:
+            result = await getattr(self, kind.lower())(subject, [verb, *arguments], options)
+        except ticklease.Error as error:
+            return f"error {error.kind}"
+        if name:
+            self.objects[name] = result
+        return "ok" if verb == "detach" else show(result)
+
+    def work(self, function):
+        async def awaited(argument):
+            return await done(function(argument))
+
+        return function if self.api is ticklease else awaited
+
+    async def client(self, client, words, options):
+        match words:
+            case ["try_acquire" | "acquire" as verb, keys]:
+                return await done(getattr(client, verb)(keys.split(","), **options))
+            case ["holders", prefix]:
+                return [f"{h.key}:{h.owner}:{h.label}" for h in await done(client.holders(prefix))]
+            case ["revoke", key]:
+                holder = await done(client.revoke(key, **options))
+                return holder and holder.owner
+            case ["renew", token]:
+                return await done(client.renew(self.objects[token])) or "ok"
+            case ["release", token]:
+                return await done(client.release(self.objects[token]))
+            case ["job" | "election" | "ledger" as verb, name]:
+                return getattr(client, verb)(name, **options)
+            case ["jobs", prefix]:
+                return [job.name for job in await done(client.jobs(prefix))]
+            case ["close"]:
+                return await done(client.close()) or "ok"
+        raise NotImplementedError(words)
+
+    async def lease(self, lease, words, _):
+        match words:
+            case ["is_held" | "release" | "detach" as verb]:
+                return await done(getattr(lease, verb)())
+            case ["keys" | "checkpoint" | "attempt" as name]:
+                return getattr(lease, name)
+            case ["wait_lost", seconds]:
+                return await done(lease.wait_lost(float(seconds)))
+            case ["fence_above", name]:
+                return lease.fence > self.objects[name].fence
+            case ["renew"]:
+                await done(lease.renew())
+            case ["save_checkpoint", text]:
+                await done(lease.save_checkpoint(text.encode()))
+            case ["clear_checkpoint"]:
+                await done(lease.save_checkpoint(None))
+            case ["finish", *failure]:
+                await done(lease.finish(*failure))
+            case _:
+                raise NotImplementedError(words)
+        return "ok"
+
+    async def job(self, job, words, _):
+        match words:
+            case ["try_tick"]:
+                return await done(job.try_tick())
+            case ["pause" | "resume" | "forget" as verb]:
+                return await done(getattr(job, verb)()) or "ok"
+            case ["try_run", *failure]:
+
+                def work(_):
+                    if failure:
+                        raise WorkFailedError(*failure)
+
+                try:
+                    ran = await done(job.try_run(self.work(work)))
+                except WorkFailedError:
+                    return "failed"
+                return "ran" if ran else ran
+            case ["outcome"]:
+                run = (await done(job.status())).last_run
+                return run and run.outcome
+            case ["is_paused"]:
+                return (await done(job.status())).paused is not None
+        raise NotImplementedError(words)
+
+    async def election(self, election, words, _):
+        match words:
+            case ["start"]:
+                work = self.work(lambda lease: lease.wait_stopping())
+                self.candidacies[election] = await done(election.start(work))
+                return "ok"
+            case ["stop"]:
+                return await done(self.candidacies.pop(election).stop()) or "ok"
+            case ["wait_leader"]:
+                deadline = time.monotonic() + PATIENCE
+                while time.monotonic() < deadline:
+                    if election.is_leader():
+                        return True
+                    await asyncio.sleep(0.02)
+                return False
+            case ["members"]:
+                members = await done(election.members())
+                return [f"{m.owner}:{m.label}" + ":leader" * m.is_leader for m in members]
+        raise NotImplementedError(words)
+
+    async def ledger(self, ledger, words, _):
+        match words:
+            case ["put", target, record]:
+                return await done(ledger.put(target, record.encode())) or "ok"
+            case ["mark_down" | "resume" as verb, target]:
+                return await done(getattr(ledger, verb)(target)) or "ok"
+            case ["tombstone" | "admit" as verb, target, record]:
+                return await done(getattr(ledger, verb)(target, record.encode()))
+            case ["get", target, record]:
+                found = await done(ledger.get(target, record.encode()))
+                return found and ("tombstone" if found.tombstone else "record")
+            case ["sweep", kind, *ids]:
+                verdict = getattr(ticklease.Verdict, kind)(*(i.encode().split(b",") for i in ids))
+                reports = await done(ledger.sweep(self.work(lambda _: verdict)))
+                return [f"{report.target}:{report.deleted}" for report in reports]
+        raise NotImplementedError(words)
+
+    async def pin(self, pin, words, _):
+        if words != ["finish"]:
+            raise NotImplementedError(words)
+        await done(pin.finish())
+        return "ok"

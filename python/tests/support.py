@@ -1,0 +1,100 @@
+import asyncio
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import ticklease
+
+ROOT = Path(__file__).parents[2]
+PROGRAMS = Path(__file__).parent / "programs"
+
+# The seconds after which a wait fails. No passing test comes near it.
+PATIENCE = 60
+# A period that keeps a test in one tick, and a TTL or a grace that no test outlasts.
+ONE_TICK = "3000d"
+LONG = 3600
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+async def eventually(condition):
+    return await asyncio.to_thread(until, condition)
+
+
+def code_blocks(page):
+    return re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+
+
+def assert_each_once(ticks):
+    assert ticks
+    assert len(set(ticks)) == len(ticks), ticks
+
+
+class Process:
+    """Python, in a process group of its own, with its output in files."""
+
+    def __init__(self, arguments, folder, **variables):
+        files = Path(tempfile.mkdtemp(dir=folder))
+        self._out, self._err = files / "out", files / "err"
+        variables |= {"PYTHONPATH": str(Path(ticklease.__file__).parents[1])}
+        with self._out.open("ab") as out, self._err.open("ab") as err:
+            self._popen = subprocess.Popen(
+                [sys.executable, "-u", *map(str, arguments)],
+                cwd=folder,
+                env=os.environ | variables,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+        self.pid = self._popen.pid
+
+    @property
+    def errors(self):
+        return self._err.read_text()
+
+    def lines(self, start=""):
+        return [line for line in self._out.read_text().split("\n")[:-1] if line.startswith(start)]
+
+    def await_lines(self, start, count=1):
+        def is_there():
+            has_ended = self._popen.poll() is not None
+            found = len(self.lines(start)) >= count
+            assert found or not has_ended, self.errors
+            return found
+
+        until(is_there)
+        return self.lines(start)
+
+    def signal(self, number):
+        self._popen.send_signal(number)
+
+    def wait(self):
+        return self._popen.wait(PATIENCE)
+
+    def succeed(self):
+        assert self.wait() == 0, self.errors
+        return self.lines()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self._popen.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.pid, signal.SIGKILL)
+        self._popen.wait()
+        # pytest shows this if the test failed.
+        sys.stderr.write(self.errors)

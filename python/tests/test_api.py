@@ -1,0 +1,97 @@
+import inspect
+import pickle
+import re
+from datetime import datetime, timedelta
+
+import pytest
+
+import ticklease
+import ticklease.aio
+from support import ONE_TICK, ROOT
+
+CLASSES = [name for name in ticklease.aio.__all__ if name[0].isupper()]
+
+
+def surface(kind):
+    members = {name: getattr(kind, name) for name in dir(kind) if not name.startswith("_")}
+    assert all(inspect.getdoc(member) for member in members.values())
+    return {
+        name: callable(member)
+        and [(p.name, p.kind, p.default) for p in inspect.signature(member).parameters.values()]
+        for name, member in members.items()
+    }
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_both_apis_have_the_same_documented_methods_and_arguments(name):
+    assert surface(getattr(ticklease, name)) == surface(getattr(ticklease.aio, name))
+
+
+def test_asyncio_is_imported_only_when_aio_is_first_used(start):
+    code = "import sys, ticklease; assert 'asyncio' not in sys.modules; ticklease.aio.connect"
+    start("-c", code).succeed()
+
+
+def test_each_documented_kind_has_an_error_that_survives_pickling():
+    documented = re.findall(r"^\| `([a-z_]+)` \|", (ROOT / "docs/errors.md").read_text(), re.M)
+    errors = {error.kind: error for error in ticklease.Error.__subclasses__()}
+    assert len(errors) == 12
+    assert set(errors) <= set(documented)
+    for error in errors.values():
+        assert getattr(ticklease, error.__name__) is error
+        copy = pickle.loads(pickle.dumps(error("why")))
+        assert (type(copy), str(copy)) == (error, "why")
+
+
+@pytest.mark.parametrize("every", [90, 90.0, "1m30s", "PT90S", timedelta(seconds=90)])
+def test_a_duration_is_seconds_text_or_a_timedelta(client, every):
+    assert client.job("j", every=every).status().schedule == "every 1m30s"
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda c: c.try_acquire([]), "key"),
+        (lambda c: c.try_acquire("a\0b"), "NUL"),
+        (lambda c: c.try_acquire("k", ttl=float("nan")), "ttl"),
+        (lambda c: c.try_acquire("k", ttl=True), "ttl"),
+        (lambda c: c.acquire("k", wait=timedelta(seconds=-1)), "wait"),
+        (lambda c: c.job("j"), "every or cron"),
+        (lambda c: c.job("j", every=1, cron="@daily"), "every or cron"),
+        (lambda c: c.job("j", every=1, attempts=1.5), "attempts"),
+        (lambda c: c.job("j", every=1).try_tick(datetime.now()), "time zone"),  # noqa: DTZ005
+        (lambda c: c.job("j", every=1).start(None), "function"),
+        (lambda c: c.holders(limit=-1), "limit"),
+        (lambda c: c.scheduler(0), "concurrency"),
+        (lambda c: c.release("nonsense"), "token"),
+        (lambda _: ticklease.Verdict.alive(b"one"), "collection"),
+        (lambda _: ticklease.current_tick(), "no tick"),
+        (lambda _: ticklease.connect("mysql://db"), "mysql"),
+    ],
+)
+def test_a_bad_value_is_named_in_the_error(client, call, message):
+    with pytest.raises(ticklease.InvalidArgumentError, match=message):
+        call(client)
+
+
+def test_a_wrong_type_is_named_in_the_error(client):
+    with pytest.raises(TypeError, match="ttl cannot be given as list"):
+        client.try_acquire("k", ttl=[1])
+
+
+def test_async_work_is_refused_by_the_blocking_api_before_it_costs_a_tick(client):
+    async def work(_):
+        pass
+
+    job = client.job("j", every=ONE_TICK)
+    with pytest.raises(ticklease.InvalidArgumentError, match=r"ticklease\.aio"):
+        job.try_run(work)
+    assert job.status().last_run is None
+    with pytest.raises(ticklease.InvalidArgumentError, match=r"ticklease\.aio"):
+        job.try_run(lambda tick: work(tick))
+    assert job.status().last_run.outcome == "failure"
+
+
+def test_a_lease_refuses_to_be_pickled(client):
+    with client.acquire("k") as lease, pytest.raises(TypeError, match="detach"):
+        pickle.dumps(lease)
