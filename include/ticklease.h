@@ -51,13 +51,33 @@
 #define TICKLEASE_VERDICT_UNKNOWN 4
 
 /**
+ * A log level: each grant and skip.
+ */
+#define TICKLEASE_LOG_DEBUG 10
+
+/**
+ * A log level: ticks won and elections.
+ */
+#define TICKLEASE_LOG_INFO 20
+
+/**
+ * A log level, and the default: losses, failures and store errors.
+ */
+#define TICKLEASE_LOG_WARNING 30
+
+/**
+ * A log level: what needs an operator.
+ */
+#define TICKLEASE_LOG_ERROR 40
+
+/**
  * 0 is a success. A positive status is an answer that is no failure, and a negative one is an
  * error. Treat one that you do not know by its sign.
  */
 typedef int32_t ticklease_status;
 
 /**
- * A `const char *` argument. Only C makes one, and promises that it is NULL or a string.
+ * UTF-8 that ends with a NUL, or NULL where the function allows it.
  */
 typedef const char *ticklease_string;
 
@@ -257,7 +277,8 @@ ticklease_status ticklease_connect(ticklease_string url,
 
 /**
  * Ends the client's waits, stops its tasks, releases its leases and disconnects. Later calls
- * give TICKLEASE_CLOSED. The handle still needs freeing.
+ * give TICKLEASE_CLOSED. The handle still needs freeing. It waits for running work, so do not
+ * call it from there.
  */
 ticklease_status ticklease_close(ticklease_client client,
                                  ticklease_cancel cancel,
@@ -431,7 +452,7 @@ ticklease_status ticklease_election_members(ticklease_election election,
  * Frees any handle. Freeing 0 does nothing, and freeing one twice is an error.
  *
  * This does not block. A lease that is still held is released in the background, and a tick is
- * then recorded as abandoned. A pin is finished, a task is stopped, and a queue's waiters get
+ * then recorded as abandoned (as a failure if it is a task's work). A pin is finished, a task is stopped, and a queue's waiters get
  * TICKLEASE_CLOSED. A client is not closed: call ticklease_close first.
  */
 ticklease_status ticklease_free(ticklease_handle handle);
@@ -451,7 +472,9 @@ ticklease_status ticklease_job_new(ticklease_client client,
  * from your own timer. `at` is as for ticklease_job_try_tick.
  *
  * TICKLEASE_OK means that the work ran, whatever it returned. TICKLEASE_LEASE_LOST means that
- * it ran and the lease was lost; it should watch ticklease_lease_is_cancelled.
+ * it ran and the lease was lost; it should watch ticklease_lease_is_cancelled. `cancel` ends only
+ * the wait for the tick. Closing the client cancels the work after its grace, which gives
+ * TICKLEASE_CANCELLED, or TICKLEASE_TIMEOUT if it did not end.
  */
 ticklease_status ticklease_job_try_run(ticklease_job job,
                                        int64_t at,
@@ -459,6 +482,17 @@ ticklease_status ticklease_job_try_run(ticklease_job job,
                                        void *context,
                                        ticklease_cancel cancel,
                                        ticklease_error *error);
+
+/**
+ * The job's loop, on this thread: calls `work` for each tick that this replica wins, through
+ * failures, lost leases and store errors. Returns TICKLEASE_OK once `cancel` is triggered or the
+ * client is closed. Running work is then given its grace, as by ticklease_task_stop.
+ */
+ticklease_status ticklease_job_run(ticklease_job job,
+                                   ticklease_work work,
+                                   void *context,
+                                   ticklease_cancel cancel,
+                                   ticklease_error *error);
 
 /**
  * Takes the current tick, or gives a skip. End it with ticklease_lease_finish. `at` is 0, or a
@@ -496,7 +530,8 @@ ticklease_status ticklease_job_start(ticklease_job job,
 
 /**
  * Starts what ticklease_job_try_run does, for a host that takes no callbacks. The task has one
- * tick as its work, or ends with a skip.
+ * tick as its work, or ends with a skip. Cancelling the wait for that work stops the task and
+ * uses up no tick. Once the work has been taken, a stop only waits for its end.
  */
 ticklease_status ticklease_job_start_once(ticklease_job job,
                                           int64_t at,
@@ -645,6 +680,14 @@ ticklease_status ticklease_lease_release(ticklease_lease lease,
                                          ticklease_error *error);
 
 /**
+ * Like ticklease_lease_release, but a tick is recorded as abandoned: its result is unknown.
+ */
+ticklease_status ticklease_lease_abandon(ticklease_lease lease,
+                                         ticklease_cancel cancel,
+                                         bool *was_held,
+                                         ticklease_error *error);
+
+/**
  * Says that the work has ended: with the text of its `failure`, or NULL for a success. Work
  * from a task goes back to that task. Any other lease is released, and a tick records the result.
  */
@@ -769,6 +812,14 @@ ticklease_status ticklease_pin_finish(ticklease_pin pin,
                                       ticklease_cancel cancel,
                                       bool *was_held,
                                       ticklease_error *error);
+
+/**
+ * Leaves the record pinned until the client is closed, even once the handle is freed: for when
+ * the work may still be running, as it may when a garbage collector frees the handle.
+ */
+ticklease_status ticklease_pin_let_expire(ticklease_pin pin,
+                                          bool *was_held,
+                                          ticklease_error *error);
 
 /**
  * The name of the target to probe.
@@ -896,8 +947,7 @@ ticklease_status ticklease_job_try_tick_async(ticklease_job job,
                                               ticklease_error *error);
 
 /**
- * Makes an event with `tag` once the lease is no longer held. Until then the wait keeps the
- * lease alive, so release it, or cancel the wait, before freeing it.
+ * Makes an event with `tag` once the lease is no longer held.
  */
 ticklease_status ticklease_lease_wait_lost_async(ticklease_lease lease,
                                                  ticklease_cancel cancel,
@@ -924,6 +974,15 @@ ticklease_status ticklease_lease_wait_cancelled_async(ticklease_lease lease,
                                                       ticklease_error *error);
 
 /**
+ * Makes an event with `tag` once ticklease_probe_is_cancelled, which an answer also makes true.
+ */
+ticklease_status ticklease_probe_wait_cancelled_async(ticklease_probe probe,
+                                                      ticklease_cancel cancel,
+                                                      ticklease_queue queue,
+                                                      uint64_t tag,
+                                                      ticklease_error *error);
+
+/**
  * Starts ticklease_task_next. Its result becomes an event with `tag`.
  */
 ticklease_status ticklease_task_next_async(ticklease_task task,
@@ -931,6 +990,12 @@ ticklease_status ticklease_task_next_async(ticklease_task task,
                                            ticklease_queue queue,
                                            uint64_t tag,
                                            ticklease_error *error);
+
+/**
+ * The status's name, as every language spells it, such as "lease_lost" or "already_ran".
+ * Do not free it. A number that is no status is "unknown".
+ */
+const char *ticklease_status_name(ticklease_status status);
 
 /**
  * The library's version, such as "0.1.0". Do not free it.
@@ -951,7 +1016,8 @@ ticklease_status ticklease_task_next(ticklease_task task,
 
 /**
  * Starts nothing new, gives running work its grace, cancels it, and waits until it is finished.
- * TICKLEASE_TIMEOUT if it is not; its lease is then left to expire.
+ * TICKLEASE_TIMEOUT if it is not; its lease is then left to expire. So do not call this from the
+ * thread that has the work.
  */
 ticklease_status ticklease_task_stop(ticklease_task task,
                                      ticklease_cancel cancel,
@@ -1016,13 +1082,14 @@ const char *ticklease_error_message(ticklease_error error);
 const char *ticklease_error_details(ticklease_error error);
 
 /**
- * Queues the log records from this level up: 10 debug, 20 info, 30 warning (the default),
- * 40 error. The library prints nothing, and keeps at most 1,024 records.
+ * Queues the log records from this TICKLEASE_LOG_* level up. The library prints nothing, and
+ * keeps at most 1,024 records.
  */
 void ticklease_log_set_level(int32_t level);
 
 /**
  * Takes the next log record, waiting up to `wait` seconds. TICKLEASE_EMPTY if there is none.
+ * Nothing cancels the wait, so it cannot be negative: call it in a loop.
  */
 ticklease_status ticklease_log_next(double wait, int32_t *level, ticklease_text *message);
 

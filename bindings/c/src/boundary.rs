@@ -73,12 +73,8 @@ pub(crate) fn give(
     Ok(())
 }
 
-pub(crate) fn canceller(cancel: ticklease_cancel) -> Result<Cancel> {
-    Ok(optional::<Cancel>(cancel)?.as_deref().cloned().unwrap_or_default())
-}
-
 pub(crate) fn wait(call: Call, cancel: ticklease_cancel) -> Result<Value> {
-    Ok(call.start(&canceller(cancel)?)?.wait()?)
+    Ok(call.start(optional::<Cancel>(cancel)?.as_deref())?.wait()?)
 }
 
 /// Waits for a call that gives nothing, or a flag for `out`.
@@ -129,7 +125,7 @@ pub(crate) fn seconds(name: &str, seconds: f64, is_none: bool) -> Result<Option<
     Ok((!is_none).then(|| Setting::Number(seconds).duration(name)).transpose()?)
 }
 
-/// A `const char *` argument. Only C makes one, and promises that it is NULL or a string.
+/// UTF-8 that ends with a NUL, or NULL where the function allows it.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct ticklease_string(*const c_char);

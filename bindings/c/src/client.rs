@@ -33,7 +33,8 @@ pub extern "C" fn ticklease_connect(
 }
 
 /// Ends the client's waits, stops its tasks, releases its leases and disconnects. Later calls
-/// give TICKLEASE_CLOSED. The handle still needs freeing.
+/// give TICKLEASE_CLOSED. The handle still needs freeing. It waits for running work, so do not
+/// call it from there.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_close(
     client: ticklease_client,

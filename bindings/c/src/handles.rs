@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, Once, PoisonError},
 };
 
-use ticklease_host::{Error, Queue, Result};
+use ticklease_host::{Error, Queue, Result, Task};
 
 use crate::{boundary::guard, status::ticklease_status};
 
@@ -41,11 +41,12 @@ pub type ticklease_text = ticklease_handle;
 pub type ticklease_error = ticklease_handle;
 
 struct Table {
+    /// It starts high, so that a stray small number is not taken for a handle.
     last: u64,
     objects: BTreeMap<u64, Arc<dyn Any + Send + Sync>>,
 }
 
-static TABLE: Mutex<Table> = Mutex::new(Table { last: 0, objects: BTreeMap::new() });
+static TABLE: Mutex<Table> = Mutex::new(Table { last: 1 << 32, objects: BTreeMap::new() });
 
 thread_local! {
     /// Held across a fork, so that the child does not get the table locked by another thread.
@@ -96,14 +97,18 @@ pub(crate) fn optional<T: Send + Sync + 'static>(
 /// Frees any handle. Freeing 0 does nothing, and freeing one twice is an error.
 ///
 /// This does not block. A lease that is still held is released in the background, and a tick is
-/// then recorded as abandoned. A pin is finished, a task is stopped, and a queue's waiters get
+/// then recorded as abandoned (as a failure if it is a task's work). A pin is finished, a task is stopped, and a queue's waiters get
 /// TICKLEASE_CLOSED. A client is not closed: call ticklease_close first.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_free(handle: ticklease_handle) -> ticklease_status {
     guard(None, || {
         let object = table().objects.remove(&handle);
         match object {
-            Some(object) => _ = object.downcast_ref().inspect(|queue: &&Queue| queue.close()),
+            // A call on another thread may keep the object, and must not keep it going.
+            Some(object) => {
+                object.downcast_ref().map(Queue::close);
+                object.downcast_ref().map(Task::stop);
+            }
             None if handle != 0 => return Err(Error::invalid("the handle is not live").into()),
             None => {}
         }

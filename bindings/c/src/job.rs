@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, mem::MaybeUninit};
 
-use ticklease_host::{Client, Error, Job, Timestamp, Value};
+use ticklease_host::{Cancel, Client, Error, Job, Lease, Timestamp, Value};
 
 use crate::{boundary::*, handles::*, options::settings, status::*};
 
@@ -41,7 +41,9 @@ pub extern "C" fn ticklease_job_new(
 /// from your own timer. `at` is as for ticklease_job_try_tick.
 ///
 /// TICKLEASE_OK means that the work ran, whatever it returned. TICKLEASE_LEASE_LOST means that
-/// it ran and the lease was lost; it should watch ticklease_lease_is_cancelled.
+/// it ran and the lease was lost; it should watch ticklease_lease_is_cancelled. `cancel` ends only
+/// the wait for the tick. Closing the client cancels the work after its grace, which gives
+/// TICKLEASE_CANCELLED, or TICKLEASE_TIMEOUT if it did not end.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_job_try_run(
     job: ticklease_job,
@@ -56,17 +58,48 @@ pub extern "C" fn ticklease_job_try_run(
         let Value::Task(task) = wait(get::<Job>(job)?.try_run(time(at)?), cancel)? else {
             return Ok(());
         };
-        let tick = match wait(task.next(), cancel)? {
-            Value::Lease(tick) => tick,
-            skip => return handle_of(skip).map(drop),
-        };
-        let handle = insert(tick.clone());
-        let failure = work(handle, context)
-            .optional("")
-            .unwrap_or_else(|_| Some("the failure's text is not UTF-8".into()));
-        ticklease_free(handle);
-        // The work has run, so its outcome is waited for whatever `cancel` says.
-        wait(tick.finish(failure), 0).and_then(|_| wait(task.next(), 0)).map(drop)
+        match wait(task.next(), cancel)? {
+            // The work has run, so its outcome is waited for whatever `cancel` says.
+            Value::Lease(tick) => {
+                perform(tick, work, context).and_then(|()| wait(task.next(), 0)).map(drop)
+            }
+            skip => handle_of(skip).map(drop),
+        }
+    })
+}
+
+fn perform(
+    tick: Lease,
+    work: extern "C" fn(ticklease_lease, *mut c_void) -> ticklease_string,
+    context: *mut c_void,
+) -> Result {
+    let handle = insert(tick.clone());
+    let failure = work(handle, context).optional("");
+    ticklease_free(handle);
+    let failure = failure.unwrap_or_else(|_| Some("the failure's text is not UTF-8".into()));
+    wait(tick.finish(failure), 0).map(drop)
+}
+
+/// The job's loop, on this thread: calls `work` for each tick that this replica wins, through
+/// failures, lost leases and store errors. Returns TICKLEASE_OK once `cancel` is triggered or the
+/// client is closed. Running work is then given its grace, as by ticklease_task_stop.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_job_run(
+    job: ticklease_job,
+    work: ticklease_work,
+    context: *mut c_void,
+    cancel: ticklease_cancel,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        let work = work.ok_or_else(|| Error::invalid("work is NULL"))?;
+        let cancel = optional::<Cancel>(cancel)?;
+        let Value::Task(task) = wait(get::<Job>(job)?.start(), 0)? else { return Ok(()) };
+        cancel.map(|cancel| task.stop_on(&cancel)).transpose()?;
+        while let Value::Lease(tick) = wait(task.next(), 0)? {
+            perform(tick, work, context)?;
+        }
+        Ok(())
     })
 }
 
@@ -117,7 +150,8 @@ pub extern "C" fn ticklease_job_start(
 }
 
 /// Starts what ticklease_job_try_run does, for a host that takes no callbacks. The task has one
-/// tick as its work, or ends with a skip.
+/// tick as its work, or ends with a skip. Cancelling the wait for that work stops the task and
+/// uses up no tick. Once the work has been taken, a stop only waits for its end.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_job_start_once(
     job: ticklease_job,

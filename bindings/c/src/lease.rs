@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, mem::MaybeUninit};
 
-use ticklease_host::{Error, Lease, Value};
+use ticklease_host::{Cancel, Error, Lease, Value};
 
 use crate::{boundary::*, handles::*, status::*, text::Text};
 
@@ -33,7 +33,7 @@ pub extern "C" fn ticklease_lease_key(
     key: Option<&mut MaybeUninit<ticklease_text>>,
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
-    guard(error, || give(key, || Ok(insert(Text::new(get::<Lease>(lease)?.keys()[0].as_str())))))
+    guard(error, || give(key, || Ok(insert(Text::new(get::<Lease>(lease)?.keys()[0])))))
 }
 
 /// All the keys, as a JSON array.
@@ -223,6 +223,17 @@ pub extern "C" fn ticklease_lease_release(
     guard(error, || wait_flag(get::<Lease>(lease)?.release(), cancel, was_held))
 }
 
+/// Like ticklease_lease_release, but a tick is recorded as abandoned: its result is unknown.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_lease_abandon(
+    lease: ticklease_lease,
+    cancel: ticklease_cancel,
+    was_held: Option<&mut MaybeUninit<bool>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || wait_flag(get::<Lease>(lease)?.abandon(), cancel, was_held))
+}
+
 /// Says that the work has ended: with the text of its `failure`, or NULL for a success. Work
 /// from a task goes back to that task. Any other lease is released, and a tick records the result.
 #[unsafe(no_mangle)]
@@ -234,6 +245,7 @@ pub extern "C" fn ticklease_lease_finish(
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
     guard(error, || {
+        optional::<Cancel>(cancel)?;
         wait_flag(get::<Lease>(lease)?.finish(failure.optional("failure")?), cancel, was_held)
     })
 }

@@ -200,6 +200,17 @@ pub extern "C" fn ticklease_pin_finish(
     guard(error, || wait_flag(get::<Pin>(pin)?.finish(), cancel, was_held))
 }
 
+/// Leaves the record pinned until the client is closed, even once the handle is freed: for when
+/// the work may still be running, as it may when a garbage collector frees the handle.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_pin_let_expire(
+    pin: ticklease_pin,
+    was_held: Option<&mut MaybeUninit<bool>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || write(was_held, get::<Pin>(pin)?.collect()))
+}
+
 /// The name of the target to probe.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_probe_target(

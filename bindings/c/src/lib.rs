@@ -16,3 +16,5 @@ mod queue;
 mod status;
 mod task;
 mod text;
+
+pub use text::{TICKLEASE_LOG_DEBUG, TICKLEASE_LOG_ERROR, TICKLEASE_LOG_INFO, TICKLEASE_LOG_WARNING};

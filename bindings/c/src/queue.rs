@@ -2,12 +2,12 @@
 
 use std::{mem::MaybeUninit, time::Duration};
 
-use ticklease_host::{Call, Client, Job, Lease, Queue, Task};
+use ticklease_host::{Call, Cancel, Client, Job, Lease, Probe, Queue, Task};
 
 use crate::{boundary::*, client::keys_of, handles::*, options::settings, status::*};
 
 fn submit(call: Call, cancel: ticklease_cancel, queue: ticklease_queue, tag: u64) -> Result {
-    Ok(get::<Queue>(queue)?.submit(call, &canceller(cancel)?, tag)?)
+    Ok(get::<Queue>(queue)?.submit(call, optional::<Cancel>(cancel)?.as_deref(), tag)?)
 }
 
 /// Makes a queue. Freeing it releases the grants that were not taken from it.
@@ -102,8 +102,7 @@ pub extern "C" fn ticklease_job_try_tick_async(
     guard(error, || submit(get::<Job>(job)?.try_tick(crate::job::time(at)?), cancel, queue, tag))
 }
 
-/// Makes an event with `tag` once the lease is no longer held. Until then the wait keeps the
-/// lease alive, so release it, or cancel the wait, before freeing it.
+/// Makes an event with `tag` once the lease is no longer held.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_lease_wait_lost_async(
     lease: ticklease_lease,
@@ -137,6 +136,18 @@ pub extern "C" fn ticklease_lease_wait_cancelled_async(
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
     guard(error, || submit(get::<Lease>(lease)?.wait_cancelled(None), cancel, queue, tag))
+}
+
+/// Makes an event with `tag` once ticklease_probe_is_cancelled, which an answer also makes true.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_probe_wait_cancelled_async(
+    probe: ticklease_probe,
+    cancel: ticklease_cancel,
+    queue: ticklease_queue,
+    tag: u64,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || submit(get::<Probe>(probe)?.wait_cancelled(), cancel, queue, tag))
 }
 
 /// Starts ticklease_task_next. Its result becomes an event with `tag`.

@@ -75,6 +75,36 @@ pub(crate) fn of_skip(reason: SkipReason) -> ticklease_status {
     }
 }
 
+/// The status's name, as every language spells it, such as "lease_lost" or "already_ran".
+/// Do not free it. A number that is no status is "unknown".
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_status_name(status: ticklease_status) -> *const std::ffi::c_char {
+    let name = match status {
+        TICKLEASE_OK => c"ok",
+        TICKLEASE_SKIP_PAUSED => c"paused",
+        TICKLEASE_SKIP_BUSY | TICKLEASE_BUSY => c"busy",
+        TICKLEASE_SKIP_ALREADY_RAN => c"already_ran",
+        TICKLEASE_SKIP_NOT_DUE => c"not_due",
+        TICKLEASE_TARGET_DOWN => c"target_down",
+        TICKLEASE_TOMBSTONED => c"tombstoned",
+        TICKLEASE_DONE => c"done",
+        TICKLEASE_EMPTY => c"empty",
+        TICKLEASE_INVALID_ARGUMENT => c"invalid_argument",
+        TICKLEASE_UNAVAILABLE => c"unavailable",
+        TICKLEASE_TIMEOUT => c"timeout",
+        TICKLEASE_AUTH => c"auth",
+        TICKLEASE_LEASE_LOST => c"lease_lost",
+        TICKLEASE_CLOCK_SKEW => c"clock_skew",
+        TICKLEASE_UNSUPPORTED => c"unsupported",
+        TICKLEASE_INCOMPATIBLE_STORE => c"incompatible_store",
+        TICKLEASE_CANCELLED => c"cancelled",
+        TICKLEASE_CLOSED => c"closed",
+        TICKLEASE_INTERNAL => c"internal",
+        _ => c"unknown",
+    };
+    name.as_ptr()
+}
+
 /// The library's version, such as "0.1.0". Do not free it.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_version() -> *const std::ffi::c_char {

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use ticklease_host::{Client, Job, Task};
+use ticklease_host::{Cancel, Client, Job, Task};
 
 use crate::{boundary::*, client::page_limit, handles::*, status::*};
 
@@ -22,14 +22,18 @@ pub extern "C" fn ticklease_task_next(
 }
 
 /// Starts nothing new, gives running work its grace, cancels it, and waits until it is finished.
-/// TICKLEASE_TIMEOUT if it is not; its lease is then left to expire.
+/// TICKLEASE_TIMEOUT if it is not; its lease is then left to expire. So do not call this from the
+/// thread that has the work.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_task_stop(
     task: ticklease_task,
     cancel: ticklease_cancel,
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
-    guard(error, || wait_flag(get::<Task>(task)?.stop(), cancel, None))
+    guard(error, || {
+        optional::<Cancel>(cancel)?;
+        wait_flag(get::<Task>(task)?.stop(), cancel, None)
+    })
 }
 
 /// Starts a scheduler with no jobs. The task's work is their ticks, up to `concurrency` at once;

@@ -43,14 +43,24 @@ pub extern "C" fn ticklease_error_details(error: ticklease_error) -> *const c_ch
     get::<Failure>(error).map_or(c"null".as_ptr(), |error| error.details.as_ptr())
 }
 
-/// Queues the log records from this level up: 10 debug, 20 info, 30 warning (the default),
-/// 40 error. The library prints nothing, and keeps at most 1,024 records.
+/// A log level: each grant and skip.
+pub const TICKLEASE_LOG_DEBUG: i32 = 10;
+/// A log level: ticks won and elections.
+pub const TICKLEASE_LOG_INFO: i32 = 20;
+/// A log level, and the default: losses, failures and store errors.
+pub const TICKLEASE_LOG_WARNING: i32 = 30;
+/// A log level: what needs an operator.
+pub const TICKLEASE_LOG_ERROR: i32 = 40;
+
+/// Queues the log records from this TICKLEASE_LOG_* level up. The library prints nothing, and
+/// keeps at most 1,024 records.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_log_set_level(level: i32) {
     log::set_level(level);
 }
 
 /// Takes the next log record, waiting up to `wait` seconds. TICKLEASE_EMPTY if there is none.
+/// Nothing cancels the wait, so it cannot be negative: call it in a loop.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_log_next(
     wait: f64,

@@ -6,7 +6,7 @@ use std::{
 };
 
 use pyo3::prelude::*;
-use ticklease_host::{self as host, Cancel, Error};
+use ticklease_host::{self as host, Cancel, Error, Pending};
 
 use crate::convert::{raise, to_python};
 
@@ -35,7 +35,11 @@ impl Call {
 #[pymethods]
 impl Call {
     fn wait(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
-        let mut pending = self.take()?.start(&self.cancel).map_err(raise)?;
+        let (call, cancel) = (self.take()?, &self.cancel);
+        let mut pending = match py.detach(|| call.start(Some(cancel))).map_err(raise)? {
+            Pending::Done(value) => return to_python(py, value),
+            Pending::Running(running) => running,
+        };
         loop {
             let waiting = &mut pending;
             if let Some(result) = py.detach(move || waiting.wait_for(SIGNAL_CHECK)) {
@@ -47,7 +51,7 @@ impl Call {
     }
 
     fn submit(&self, queue: &Queue, tag: u64) -> PyResult<()> {
-        queue.0.submit(self.take()?, &self.cancel, tag).map_err(raise)
+        queue.0.submit(self.take()?, Some(&self.cancel), tag).map_err(raise)
     }
 
     fn cancel(&self) {

@@ -129,7 +129,7 @@ pub(crate) struct Lease(pub(crate) host::Lease);
 
 #[pymethods]
 impl Lease {
-    fn id(&self) -> &str {
+    fn id(&self) -> String {
         self.0.id()
     }
 
@@ -137,8 +137,8 @@ impl Lease {
         self.0.fence()
     }
 
-    fn keys(&self) -> Vec<String> {
-        self.0.keys().to_vec()
+    fn keys(&self) -> Vec<&str> {
+        self.0.keys()
     }
 
     fn tick(&self) -> Option<(i64, u32)> {

@@ -1,6 +1,7 @@
 use std::{
     panic::AssertUnwindSafe,
     sync::{Arc, mpsc},
+    task::{Context, Poll, Waker},
     time::Duration,
 };
 
@@ -8,10 +9,7 @@ use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
 use ticklease::{Error, ErrorKind, Result, Skip};
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    Client, Lease, Pin, Probe, Task,
-    process::{PerProcess, runtime},
-};
+use crate::{Client, Lease, Pin, Probe, Task, caller, engine::engine, process::PerProcess};
 
 /// What a [`Call`] gives. Dropping one that is a grant releases it.
 pub enum Value {
@@ -67,11 +65,29 @@ impl Cancel {
 
 /// Something that waits, not yet started.
 #[must_use]
-pub struct Call(BoxFuture<'static, Result<Value>>);
+pub struct Call {
+    future: BoxFuture<'static, Result<Value>>,
+    begins_if_cancelled: bool,
+    is_urgent: bool,
+}
 
 impl Call {
     pub(crate) fn new(future: impl Future<Output = Result<Value>> + Send + 'static) -> Self {
-        Self(future.boxed())
+        let future = AssertUnwindSafe(future).catch_unwind();
+        let future = future
+            .map(|result| result.unwrap_or_else(|_| Err(Error::internal("ticklease panicked"))));
+        Self { future: future.boxed(), begins_if_cancelled: false, is_urgent: true }
+    }
+
+    /// For a call that gives something back, and so begins even if it was cancelled beforehand.
+    pub(crate) fn insistent(self) -> Self {
+        Self { begins_if_cancelled: true, ..self }
+    }
+
+    /// For a wait that lasts as long as a loop or a lease does, and that milliseconds do not
+    /// matter to. It is insistent too, so that it takes a result that is there.
+    pub(crate) fn standing(self) -> Self {
+        Self { is_urgent: false, ..self.insistent() }
     }
 
     pub(crate) fn unit(future: impl Future<Output = Result<()>> + Send + 'static) -> Self {
@@ -88,46 +104,92 @@ impl Call {
         Self::new(future.map(|report| Value::json(&report?).map(Value::Json)))
     }
 
+    fn is_called_off(&self, cancel: Option<&Cancel>) -> bool {
+        !self.begins_if_cancelled
+            && cancel.is_some_and(|cancel| cancel.0.get_or_default().is_cancelled())
+    }
+
     /// Runs the call, and gives `done` its result, exactly once.
     pub(crate) fn spawn(
         self,
-        cancel: &Cancel,
+        cancel: Option<&Cancel>,
         done: impl FnOnce(Result<Value>) + Send + 'static,
     ) -> Result<()> {
-        let cancelled = cancel.0.get_or_default().clone().cancelled_owned();
-        runtime()?.spawn(async move {
-            // The call is polled first, so a release begins even if it was cancelled beforehand.
-            done(tokio::select! {
-                biased;
-                result = AssertUnwindSafe(self.0).catch_unwind() => result.unwrap_or_else(|_| Err(Error::internal("ticklease panicked"))),
-                () = cancelled => Err(Error::new(ErrorKind::Cancelled, "the call was cancelled")),
-            });
-        });
+        if self.is_called_off(cancel) {
+            done(Err(cancelled()));
+        } else {
+            let token = cancel.map(|cancel| cancel.0.get_or_default().clone());
+            engine()?.spawn(self.is_urgent, until_cancelled(self.future, token), done);
+        }
         Ok(())
     }
 
-    /// Starts the call, for a thread that will wait for it.
-    pub fn start(self, cancel: &Cancel) -> Result<Pending> {
+    /// Starts the call, for a thread that will wait for it. This blocks for a few milliseconds at most.
+    pub fn start(mut self, cancel: Option<&Cancel>) -> Result<Pending> {
+        let engine = engine()?;
+        if self.is_called_off(cancel) {
+            return Err(cancelled());
+        }
+        if let Some(context) = caller::has_room().then(|| engine.enter()).flatten() {
+            if let Poll::Ready(result) =
+                self.future.poll_unpin(&mut Context::from_waker(Waker::noop()))
+            {
+                return result.map(Pending::Done);
+            }
+            drop(context);
+            if let Some(result) = engine.drive(&mut self.future) {
+                return result.map(Pending::Done);
+            }
+        }
         let (sender, result) = mpsc::sync_channel(1);
-        self.spawn(cancel, move |value| _ = sender.send(value))?;
-        Ok(Pending(result))
+        self.insistent().spawn(cancel, move |value| _ = sender.send(value))?;
+        Ok(Pending::Running(Running(result)))
     }
 }
 
-/// A call that has started. If this is dropped, so is its result.
-pub struct Pending(mpsc::Receiver<Result<Value>>);
+fn cancelled() -> Error {
+    Error::new(ErrorKind::Cancelled, "the call was cancelled")
+}
+
+async fn until_cancelled(
+    call: BoxFuture<'static, Result<Value>>,
+    token: Option<CancellationToken>,
+) -> Result<Value> {
+    let Some(token) = token else { return call.await };
+    tokio::select! {
+        biased;
+        result = call => result,
+        () = token.cancelled() => Err(cancelled()),
+    }
+}
+
+/// A call that has started.
+pub enum Pending {
+    /// It has its result already.
+    Done(Value),
+    /// It goes on in the runtime.
+    Running(Running),
+}
 
 impl Pending {
+    /// The result.
+    pub fn wait(self) -> Result<Value> {
+        match self {
+            Self::Done(value) => Ok(value),
+            Self::Running(running) => running.0.recv().unwrap_or_else(|_| Err(Error::closed())),
+        }
+    }
+}
+
+/// A call in the runtime. If this is dropped, so is its result.
+pub struct Running(mpsc::Receiver<Result<Value>>);
+
+impl Running {
     /// The result, or `None` if there is none within `wait`.
     pub fn wait_for(&self, wait: Duration) -> Option<Result<Value>> {
         match self.0.recv_timeout(wait) {
             Err(mpsc::RecvTimeoutError::Timeout) => None,
             result => Some(result.unwrap_or_else(|_| Err(Error::closed()))),
         }
-    }
-
-    /// The result.
-    pub fn wait(self) -> Result<Value> {
-        self.0.recv().unwrap_or_else(|_| Err(Error::closed()))
     }
 }

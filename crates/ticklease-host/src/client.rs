@@ -11,7 +11,7 @@ use ticklease::{Attempt, ClientBuilder, Error, Result};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Call, Cancel, Lease, Options, Value, fork, lock, process::PerProcess};
+use crate::{Call, Lease, Options, Pending, Value, fork, lock, process::PerProcess};
 
 /// Every client that has connected in this process.
 static CLIENTS: PerProcess<Mutex<Vec<Weak<Inner>>>> = PerProcess::new();
@@ -44,9 +44,9 @@ pub fn close_all() {
                 .await;
             Ok(())
         };
-        let _ = Call::unit(close)
-            .start(&Cancel::default())
-            .map(|closing| closing.wait_for(Duration::from_secs(3)));
+        if let Ok(Pending::Running(closing)) = Call::unit(close).start(None) {
+            closing.wait_for(Duration::from_secs(3));
+        }
     }
 }
 
@@ -105,10 +105,20 @@ impl Client {
     }
 
     pub(crate) async fn get(self) -> Result<ticklease::Client> {
+        self.check_open()?;
+        match self.here() {
+            Some(client) => Ok(client.clone()),
+            // Boxed, so that the rare path does not make every call's future large.
+            None => Box::pin(self.connect_here()).await,
+        }
+    }
+
+    fn check_open(&self) -> Result<()> {
+        if self.0.closed.load(Ordering::Acquire) { Err(Error::closed()) } else { Ok(()) }
+    }
+
+    async fn connect_here(&self) -> Result<ticklease::Client> {
         let connect = async || {
-            if self.0.closed.load(Ordering::Acquire) {
-                return Err(Error::closed());
-            }
             let child = if self.0.born == fork::generation() {
                 String::new()
             } else {
@@ -116,6 +126,7 @@ impl Client {
             };
             let owner = self.0.owner.iter().map(|owner| format!("{owner}{child}"));
             let client = owner.fold(self.0.builder.clone(), ClientBuilder::owner).connect().await?;
+            self.check_open()?;
             let mut clients = lock(CLIENTS.get_or_default());
             clients.retain(|client| client.strong_count() > 0);
             clients.push(Arc::downgrade(&self.0));
@@ -142,20 +153,21 @@ impl Client {
 
     /// Closes the client in this process.
     pub fn close(&self) -> Call {
-        self.0.closed.store(true, Ordering::Release);
-        self.0.closing.get_or_default().cancel();
-        let client = self.here().cloned();
-        Call::unit(
-            async move { if let Some(client) = client { client.close().await } else { Ok(()) } },
-        )
+        let client = self.clone();
+        let close = async move {
+            client.0.closed.store(true, Ordering::Release);
+            client.0.closing.get_or_default().cancel();
+            if let Some(client) = client.here() { client.close().await } else { Ok(()) }
+        };
+        Call::unit(close).insistent()
     }
 
     /// Gives a lease or a skip.
     pub fn try_acquire(&self, keys: Vec<String>, options: Options) -> Result<Call> {
-        let (client, options) = (self.clone().get(), options.lease()?);
+        let (client, options) = (self.clone(), options.lease()?);
         Ok(Call::new(async move {
-            Ok(match client.await?.try_acquire(keys, &options).await? {
-                Attempt::Granted(lease) => Value::Lease(Lease::plain(lease)),
+            Ok(match client.clone().get().await?.try_acquire(keys, &options).await? {
+                Attempt::Granted(lease) => Value::Lease(Lease::plain(lease, client)),
                 Attempt::Skipped(skip) => Value::Skip(skip),
             })
         }))
@@ -164,9 +176,10 @@ impl Client {
     /// Gives a lease. It waits for ever unless the options have a `wait`.
     pub fn acquire(&self, keys: Vec<String>, mut options: Options) -> Result<Call> {
         let (client, wait, options) =
-            (self.clone().get(), options.take_duration("wait")?, options.lease()?);
+            (self.clone(), options.take_duration("wait")?, options.lease()?);
         Ok(Call::new(async move {
-            Ok(Value::Lease(Lease::plain(client.await?.acquire(keys, wait, &options).await?)))
+            let lease = client.clone().get().await?.acquire(keys, wait, &options).await?;
+            Ok(Value::Lease(Lease::plain(lease, client)))
         }))
     }
 
@@ -179,7 +192,7 @@ impl Client {
     /// Releases a detached lease, and gives whether it was held.
     pub fn release(&self, token: String) -> Call {
         let client = self.clone().get();
-        Call::flag(async move { client.await?.release(&token).await })
+        Call::flag(async move { client.await?.release(&token).await }).insistent()
     }
 
     /// Gives the revoked holder, or null.

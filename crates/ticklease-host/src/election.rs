@@ -2,7 +2,12 @@ use std::sync::Arc;
 
 use ticklease::Result;
 
-use crate::{Call, Client, Lease, Options, Task, Value, client::Derived, task::until};
+use crate::{
+    Call, Client, Options, Task,
+    client::Derived,
+    outbox::Outbox,
+    task::{Kind, until},
+};
 
 /// An election.
 #[derive(Clone)]
@@ -17,17 +22,13 @@ impl Election {
 
     /// Gives a candidacy, as a task whose work is each term as leader.
     pub fn start(&self) -> Call {
-        let (stop, election) = (self.0.client.stop_token(), self.0.clone().get());
+        let (client, election) = (self.0.client.clone(), self.0.clone().get());
         Call::new(async move {
             let election = election.await?;
-            Ok(Task::spawn(stop, |outbox, stop| {
-                until(
-                    election.start(move |lease| {
-                        outbox.offer(move |done| Value::Lease(Lease::of_leader(&lease, done)))
-                    }),
-                    stop,
-                )
-            }))
+            let lead = |outbox: Outbox, stop| {
+                until(election.start(move |lease| outbox.offer_term(lease)), stop)
+            };
+            Ok(Task::spawn(client, Kind::Loop, lead))
         })
     }
 

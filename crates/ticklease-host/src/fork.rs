@@ -11,11 +11,9 @@ use std::{
     time::Duration,
 };
 
-use futures_util::future::join_all;
-
 use crate::{
     client,
-    process::runtime,
+    engine::engine,
     sockets::{self, Socket},
 };
 
@@ -49,9 +47,15 @@ extern "C" fn prepare() {
 fn pause_clients() -> Option<Pauses> {
     let clients = Some(client::connected()).filter(|clients| !clients.is_empty())?;
     let (sender, paused) = mpsc::channel();
-    runtime().ok()?.spawn(async move {
-        _ = sender.send(join_all(clients.iter().map(|client| client.prepare_fork())).await)
-    });
+    // One after the other, so that two threads that fork at once cannot each have half.
+    let pause = async move {
+        let mut pauses = Vec::new();
+        for client in clients {
+            pauses.push(client.prepare_fork().await);
+        }
+        pauses
+    };
+    engine().ok()?.spawn(true, pause, move |pauses| _ = sender.send(pauses));
     paused.recv_timeout(Duration::from_secs(10)).ok()
 }
 

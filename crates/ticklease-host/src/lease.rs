@@ -1,4 +1,5 @@
 use std::{
+    mem::ManuallyDrop,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -6,7 +7,7 @@ use std::{
 use ticklease::{Error, ErrorKind, Result, Tick, Timestamp};
 use tokio::sync::oneshot;
 
-use crate::{Call, lock, process::PerProcess};
+use crate::{Call, Client, engine::engine, fork, lock, process::PerProcess};
 
 /// A lease or a tick. In a forked child it is inert: not held, and never renewed or released.
 ///
@@ -16,78 +17,88 @@ use crate::{Call, lock, process::PerProcess};
 pub struct Lease(Arc<Inner>);
 
 struct Inner {
-    id: String,
-    fence: u64,
-    keys: Vec<String>,
-    tick: Option<(Timestamp, u32)>,
-    held: PerProcess<Held>,
+    /// For what never changes. A forked child may read that, and must do nothing else.
+    facts: ManuallyDrop<(ticklease::Lease, Option<Tick>)>,
+    born: u64,
+    role: Role,
 }
 
-struct Held {
-    lease: ticklease::Lease,
-    tick: Option<Tick>,
-    /// Set while the lease is a task's work. The handle in it keeps the task waiting.
-    work: Mutex<Option<(Done, ticklease::Lease)>>,
+enum Role {
+    /// The host ends it. The client is kept, so that a fork and the exit still find it.
+    Owned { _client: Client },
+    /// A task's work. Until that is finished, the handle in it keeps the task waiting.
+    Work(PerProcess<Mutex<Option<(Done, ticklease::Lease)>>>),
 }
 
 pub(crate) type Done = oneshot::Sender<Result<(), String>>;
 
+impl Drop for Inner {
+    #[expect(unsafe_code)]
+    fn drop(&mut self) {
+        if self.born != fork::generation() {
+            return;
+        }
+        // SAFETY: the field is not used again.
+        let (lease, tick) = unsafe { ManuallyDrop::take(&mut self.facts) };
+        // A wait on another thread has a handle too, and would keep the lease renewed for good.
+        if let (Role::Owned { .. }, true, Ok(engine)) = (&self.role, lease.is_held(), engine()) {
+            let end = async move {
+                if let Some(tick) = tick { tick.abandon().await } else { lease.release().await }
+            };
+            engine.spawn(false, end, drop);
+        }
+    }
+}
+
 impl Lease {
-    fn new(lease: &ticklease::Lease, tick: Option<&Tick>, done: Option<Done>) -> Self {
-        let work = Mutex::new(done.map(|done| (done, lease.clone())));
+    fn new(lease: ticklease::Lease, tick: Option<Tick>, role: Role) -> Self {
         Self(Arc::new(Inner {
-            id: lease.id().to_string(),
-            fence: lease.fence().get(),
-            keys: lease.keys().map(Into::into).collect(),
-            tick: tick.map(|tick| (tick.at(), tick.attempt())),
-            held: PerProcess::with(Held {
-                lease: lease.observer(),
-                tick: tick.map(Tick::observer),
-                work,
-            }),
+            facts: ManuallyDrop::new((lease, tick)),
+            born: fork::generation(),
+            role,
         }))
     }
 
-    pub(crate) fn plain(lease: ticklease::Lease) -> Self {
-        Self::new(&lease, None, None)
+    pub(crate) fn plain(lease: ticklease::Lease, client: Client) -> Self {
+        Self::new(lease, None, Role::Owned { _client: client })
     }
 
-    pub(crate) fn of_tick(tick: &Tick, done: Option<Done>) -> Self {
-        Self::new(tick, Some(tick), done)
+    pub(crate) fn of_tick(tick: Tick, client: Client) -> Self {
+        Self::new((*tick).clone(), Some(tick), Role::Owned { _client: client })
     }
 
-    pub(crate) fn of_leader(lease: &ticklease::Lease, done: Done) -> Self {
-        Self::new(lease, None, Some(done))
+    pub(crate) fn as_work(lease: &ticklease::Lease, tick: Option<&Tick>, done: Done) -> Self {
+        let work = PerProcess::with(Mutex::new(Some((done, lease.clone()))));
+        Self::new(lease.observer(), tick.map(Tick::observer), Role::Work(work))
     }
 
     pub(crate) fn lease(&self) -> Result<ticklease::Lease> {
-        let inherited = || {
-            Error::new(
-                ErrorKind::LeaseLost,
-                format!("the lease on {:?} belongs to the parent process", self.0.keys[0]),
-            )
-        };
-        self.0.held.get().map(|held| held.lease.clone()).ok_or_else(inherited)
+        let lease = &self.0.facts.0;
+        if self.0.born == fork::generation() {
+            return Ok(lease.clone());
+        }
+        let message = format!("the lease on {:?} belongs to the parent process", lease.key());
+        Err(Error::new(ErrorKind::LeaseLost, message))
     }
 
     /// The id, in hex.
-    pub fn id(&self) -> &str {
-        &self.0.id
+    pub fn id(&self) -> String {
+        self.0.facts.0.id().to_string()
     }
 
     /// The fence.
     pub fn fence(&self) -> u64 {
-        self.0.fence
+        self.0.facts.0.fence().get()
     }
 
     /// The keys.
-    pub fn keys(&self) -> &[String] {
-        &self.0.keys
+    pub fn keys(&self) -> Vec<&str> {
+        self.0.facts.0.keys().collect()
     }
 
     /// The tick's time and attempt, if this is a tick.
     pub fn tick(&self) -> Option<(Timestamp, u32)> {
-        self.0.tick
+        self.0.facts.1.as_ref().map(|tick| (tick.at(), tick.attempt()))
     }
 
     /// Fails with `lease_lost`, naming the cause, if the lease is not held.
@@ -135,6 +146,7 @@ impl Lease {
             let Ok(event) = event else { return Ok(true) };
             Ok(tokio::time::timeout(wait.unwrap_or(Duration::MAX), event).await.is_ok())
         })
+        .standing()
     }
 
     /// Gives true once the lease is not held, or false after `wait`.
@@ -178,20 +190,33 @@ impl Lease {
         Call::flag(
             async move { if let Ok(lease) = lease { lease.release().await } else { Ok(false) } },
         )
+        .insistent()
+    }
+
+    /// Like [`release`](Self::release), but a tick is recorded as abandoned.
+    pub fn abandon(&self) -> Call {
+        match self.0.facts.1.as_ref().filter(|_| self.lease().is_ok()).cloned() {
+            Some(tick) => Call::flag(async move { tick.abandon().await }).insistent(),
+            None => self.release(),
+        }
     }
 
     /// Says how the work ended, and gives whether the lease was held. A task's work goes back to
     /// its task, which does the rest. Any other lease is released, and a tick records the result.
     pub fn finish(&self, error: Option<String>) -> Call {
-        let (result, is_held) = (error.map_or(Ok(()), Err), self.ensure_held().is_ok());
-        let Some(held) = self.0.held.get() else { return self.release() };
-        match (lock(&held.work).take(), held.tick.clone()) {
-            (Some((done, _lent)), _) => {
-                let _ = done.send(result);
-                Call::flag(async move { Ok(is_held) })
+        let (result, lease) = (error.map_or(Ok(()), Err), self.lease());
+        match (&self.0.role, &self.0.facts.1) {
+            (Role::Work(work), _) => {
+                let is_held = lease.is_ok_and(|lease| lease.is_held());
+                let work = work.get().and_then(|work| lock(work).take());
+                let is_first = work.map(|(done, _lent)| done.send(result)).is_some();
+                Call::flag(async move { Ok(is_held && is_first) }).insistent()
             }
-            (None, Some(tick)) => Call::flag(async move { tick.finish(&result).await }),
-            (None, None) => self.release(),
+            (_, Some(tick)) if lease.is_ok() => {
+                let tick = tick.clone();
+                Call::flag(async move { tick.finish(&result).await }).insistent()
+            }
+            _ => self.release(),
         }
     }
 }

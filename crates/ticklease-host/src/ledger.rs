@@ -1,14 +1,17 @@
 use std::sync::{Arc, Mutex};
 
+use futures_util::{FutureExt, future::OptionFuture};
 use ticklease::{Admission, Result, Verdict};
 use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     Call, Client, Lease, Options, Task, Value,
     client::Derived,
     lock,
+    outbox::Outbox,
     process::PerProcess,
-    task::{End, once},
+    task::{End, Kind, once},
 };
 
 /// A ledger.
@@ -80,22 +83,15 @@ impl Ledger {
             .transpose()?
             .iter()
             .fold(options.sweep()?, |options, lease| options.under(lease));
-        let (stop, ledger) = (self.0.client.stop_token(), self.0.clone().get());
+        let (client, ledger) = (self.0.client.clone(), self.0.clone().get());
         Ok(Call::new(async move {
             let ledger = ledger.await?;
-            Ok(Task::spawn(stop, |outbox, stop| {
+            Ok(Task::spawn(client, Kind::Loop, |outbox, stop| {
                 let sweep = async move {
-                    let probe = |target| {
-                        outbox.offer(|done| {
-                            Value::Probe(Probe(Arc::new((
-                                target,
-                                PerProcess::with(Mutex::new(Some(done))),
-                            ))))
-                        })
-                    };
+                    let probe = |target| Probe::offer(&outbox, target);
                     Ok(End::Done(Some(Value::json(&ledger.sweep(&options, probe).await?)?)))
                 };
-                once(sweep, stop)
+                once(sweep, stop, || false)
             }))
         }))
     }
@@ -120,6 +116,7 @@ impl Pin {
     pub fn finish(&self) -> Call {
         let pin = self.pin();
         Call::flag(async move { if let Some(pin) = pin { pin.finish().await } else { Ok(false) } })
+            .insistent()
     }
 
     /// Leaves the record pinned for as long as the process's lease lasts, as the work may still
@@ -134,9 +131,32 @@ type Answer = oneshot::Sender<Result<Verdict, String>>;
 
 /// A target that a sweep wants probed. Dropping it unanswered counts as a failed probe.
 #[derive(Clone)]
-pub struct Probe(Arc<(String, PerProcess<Mutex<Option<Answer>>>)>);
+pub struct Probe(Arc<(String, PerProcess<Waiting>)>);
+
+struct Waiting {
+    answer: Mutex<Option<Answer>>,
+    ended: CancellationToken,
+}
 
 impl Probe {
+    fn offer(
+        outbox: &Outbox,
+        target: String,
+    ) -> impl Future<Output = Result<Verdict, String>> + use<> {
+        let ended = CancellationToken::new();
+        let end = ended.clone().drop_guard();
+        let answer = outbox.offer(move |answer| {
+            let waiting = Waiting { answer: Mutex::new(Some(answer)), ended };
+            Value::Probe(Self(Arc::new((target, PerProcess::with(waiting)))))
+        });
+        answer.inspect(move |_| drop(end))
+    }
+
+    /// Waits until it [is cancelled](Self::is_cancelled).
+    pub fn wait_cancelled(&self) -> Call {
+        let ended = self.0.1.get().map(|waiting| waiting.ended.clone().cancelled_owned());
+        Call::unit(OptionFuture::from(ended).map(|_| Ok(()))).standing()
+    }
     /// The target's name.
     pub fn target(&self) -> &str {
         &self.0.0
@@ -144,12 +164,15 @@ impl Probe {
 
     /// Whether the sweep has stopped waiting for the answer.
     pub fn is_cancelled(&self) -> bool {
-        self.0.1.get().is_none_or(|answer| lock(answer).as_ref().is_none_or(Answer::is_closed))
+        self.0
+            .1
+            .get()
+            .is_none_or(|waiting| lock(&waiting.answer).as_ref().is_none_or(Answer::is_closed))
     }
 
     /// Gives the sweep a verdict, or the probe's error. Only the first answer counts.
     pub fn answer(&self, verdict: Result<Verdict, String>) {
-        if let Some(answer) = self.0.1.get().and_then(|answer| lock(answer).take()) {
+        if let Some(answer) = self.0.1.get().and_then(|waiting| lock(&waiting.answer).take()) {
             let _ = answer.send(verdict);
         }
     }

@@ -1,24 +1,27 @@
 //! What ticklease's bindings share. It is for Unix, and not a stable API.
 //!
 //! Everything that waits is a [`Call`], which runs on this crate's runtime and gives a [`Value`].
-//! No thread of that runtime ever calls into the host: work and probes are pulled from a [`Task`],
+//! The runtime never calls into the host: work and probes are pulled from a [`Task`],
 //! results from a [`Pending`] or a [`Queue`], and log records from [`log::next`].
 
 mod call;
+mod caller;
 mod client;
 mod election;
+mod engine;
 mod fork;
 mod job;
 mod lease;
 mod ledger;
 pub mod log;
 mod options;
+mod outbox;
 mod process;
 mod queue;
 mod sockets;
 mod task;
 
-pub use call::{Call, Cancel, Pending, Value};
+pub use call::{Call, Cancel, Pending, Running, Value};
 pub use client::{Client, close_all};
 pub use election::Election;
 pub use job::Job;

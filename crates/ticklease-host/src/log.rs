@@ -47,8 +47,9 @@ pub fn next(wait: Duration) -> Option<(i32, String)> {
     })
 }
 
-/// The library has its own copy of `tracing`, so this takes nothing from the host.
+/// The library has its own copies of `tracing` and `std`, so this takes nothing from the host.
 pub(crate) fn install() {
+    std::panic::set_hook(Box::new(|panic| tracing::error!("ticklease or a driver {panic}")));
     let _ = tracing::subscriber::set_global_default(Queueing);
 }
 

@@ -10,11 +10,10 @@ use std::{
     },
 };
 
-use nix::sys::signal::SigSet;
-use ticklease::{Error, Result};
-use tokio::runtime::{Builder, Runtime};
-
-use crate::{fork, log, sockets};
+use crate::{
+    engine::{Engine, engine},
+    fork,
+};
 
 /// A value that each process makes for itself.
 pub(crate) struct PerProcess<T>(AtomicPtr<(u64, T)>, PhantomData<OnceLock<T>>);
@@ -58,29 +57,9 @@ impl<T> Drop for PerProcess<T> {
     fn drop(&mut self) {
         if self.get().is_some() {
             // Some drivers need a runtime to be dropped in.
-            let _context = runtime().map(Runtime::enter);
+            let _context = engine().map(Engine::enter);
             // SAFETY: the pointer comes from a box, and `&mut self` excludes every borrow of it.
             drop(unsafe { Box::from_raw(*self.0.get_mut()) });
         }
     }
-}
-
-/// This process's runtime, started on first use and never stopped.
-pub(crate) fn runtime() -> Result<&'static Runtime> {
-    static RUNTIME: PerProcess<OnceLock<Result<Runtime>>> = PerProcess::new();
-    RUNTIME.get_or_default().get_or_init(start).as_ref().map_err(Error::clone)
-}
-
-fn start() -> Result<Runtime> {
-    log::install();
-    let mut builder = Builder::new_multi_thread();
-    // Signals are the host's. Blocking SIGPIPE also keeps a write to a closed socket from
-    // killing a host that has not ignored it.
-    builder.on_thread_start(|| _ = SigSet::all().thread_block());
-    let runtime =
-        builder.worker_threads(2).thread_name("ticklease").enable_io().enable_time().build();
-    let runtime = runtime
-        .map_err(|cause| Error::internal(format!("ticklease's threads cannot start: {cause}")))?;
-    sockets::watch(&runtime);
-    Ok(runtime)
 }

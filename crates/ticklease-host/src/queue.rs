@@ -52,7 +52,7 @@ impl Queue {
     }
 
     /// Starts `call`. Its result, whatever it is, becomes one event with `tag`.
-    pub fn submit(&self, call: Call, cancel: &Cancel, tag: u64) -> Result<()> {
+    pub fn submit(&self, call: Call, cancel: Option<&Cancel>, tag: u64) -> Result<()> {
         let queue = Arc::downgrade(self.events()?);
         call.spawn(cancel, move |result| {
             _ = Weak::upgrade(&queue).map(|queue| queue.push((tag, result)))

@@ -1,16 +1,20 @@
 //! Work for the host, as something that it pulls.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::{pin::pin, sync::Arc};
 
 use futures_util::{
     FutureExt,
     future::{BoxFuture, Shared},
 };
 use ticklease::{Error, ErrorKind, Result, Running, Scheduler, Skip};
-use tokio::sync::{RwLock, mpsc, oneshot};
+use tokio::sync::RwLock;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::{Call, Client, Job, Value, lock, process::PerProcess};
+use crate::{
+    Call, Cancel, Client, Job, Value,
+    outbox::{self, Inbox, Outbox},
+    process::PerProcess,
+};
 
 /// A loop, a candidacy, a scheduler, a sweep or one `try_run`. The host takes each piece of
 /// work with [`next`](Self::next), and answers it.
@@ -20,42 +24,28 @@ use crate::{Call, Client, Job, Value, lock, process::PerProcess};
 pub struct Task(Arc<PerProcess<Inner>>);
 
 struct Inner {
-    offers: tokio::sync::Mutex<mpsc::UnboundedReceiver<Weak<Offer>>>,
+    kind: Kind,
+    inbox: Inbox,
+    /// Kept, so that a fork and the exit still find it.
+    _client: Client,
     end: Shared<BoxFuture<'static, Result<End>>>,
     stop: DropGuard,
     scheduler: Option<(Outbox, Arc<RwLock<Option<Scheduler>>>)>,
 }
 
-type Offer = Mutex<Option<Value>>;
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// Closing the client stops it.
+    Loop,
+    /// One `try_run`. Cancelling the wait for its work stops it, so that it uses up no tick.
+    /// Closing the client does not, as the call gives its work the grace by itself.
+    Try,
+}
 
 #[derive(Clone)]
 pub(crate) enum End {
     Done(Option<String>),
     Skip(Skip),
-}
-
-/// The task's side of the hand-over.
-#[derive(Clone)]
-pub(crate) struct Outbox(mpsc::UnboundedSender<Weak<Offer>>);
-
-impl Outbox {
-    /// Offers work, and waits for its answer. Dropping the future withdraws an offer that
-    /// nobody has taken.
-    pub(crate) fn offer<T, W: FnOnce(oneshot::Sender<Result<T, String>>) -> Value>(
-        &self,
-        work: W,
-    ) -> impl Future<Output = Result<T, String>> + use<T, W> {
-        let (done, answer) = oneshot::channel();
-        let offer = Arc::new(Mutex::new(Some(work(done))));
-        let is_offered = self.0.send(Arc::downgrade(&offer)).is_ok();
-        let offer = is_offered.then_some(offer);
-        async move {
-            let _offer = offer;
-            answer
-                .await
-                .unwrap_or_else(|_| Err("the work was dropped without being finished".into()))
-        }
-    }
 }
 
 /// Runs a loop until `stop`.
@@ -64,34 +54,46 @@ pub(crate) async fn until(running: Running, stop: CancellationToken) -> Result<E
     running.stop().await.map(|()| End::Done(None))
 }
 
-/// Runs a single call, which `stop` cancels.
+/// Runs a single call, which `stop` cancels unless it `must_finish` by then.
 pub(crate) async fn once(
     call: impl Future<Output = Result<End>>,
     stop: CancellationToken,
+    must_finish: impl FnOnce() -> bool,
 ) -> Result<End> {
-    let stopped = || Err(Error::new(ErrorKind::Cancelled, "the task was stopped"));
-    stop.run_until_cancelled(call).await.unwrap_or_else(stopped)
+    let mut call = pin!(call);
+    tokio::select! {
+        biased;
+        () = stop.cancelled() => {}
+        end = &mut call => return end,
+    }
+    if must_finish() {
+        call.await
+    } else {
+        Err(Error::new(ErrorKind::Cancelled, "the task was stopped"))
+    }
 }
 
 impl Task {
-    /// Must be called on the runtime.
+    /// Must be called in the runtime's context.
     pub(crate) fn spawn<F>(
-        stop: CancellationToken,
+        client: Client,
+        kind: Kind,
         run: impl FnOnce(Outbox, CancellationToken) -> F,
     ) -> Value
     where
         F: Future<Output = Result<End>> + Send + 'static,
     {
-        Value::Task(Self(Arc::new(PerProcess::with(Inner::spawn(stop, run).0))))
+        Value::Task(Self(Arc::new(PerProcess::with(Inner::spawn(client, kind, run).0))))
     }
 
     /// Gives a task with no jobs, whose work is the ticks of those that are added.
     pub fn scheduler(client: &Client, concurrency: usize) -> Call {
-        let (stop, client) = (client.stop_token(), client.clone().get());
+        let client = client.clone();
         Call::new(async move {
-            let scheduler = Arc::new(RwLock::new(Some(client.await?.scheduler(concurrency)?)));
+            let scheduler = client.clone().get().await?.scheduler(concurrency)?;
+            let scheduler = Arc::new(RwLock::new(Some(scheduler)));
             let running = scheduler.clone();
-            let (mut inner, outbox) = Inner::spawn(stop, |_, stop| async move {
+            let (mut inner, outbox) = Inner::spawn(client, Kind::Loop, |_, stop| async move {
                 stop.cancelled().await;
                 let Some(scheduler) = running.write().await.take() else {
                     return Ok(End::Done(None));
@@ -109,25 +111,19 @@ impl Task {
         let task = self.0.clone();
         Call::new(async move {
             let Some(task) = task.get() else { return Ok(Value::Done(None)) };
-            let work = async {
-                let mut offers = task.offers.lock().await;
-                loop {
-                    if let Some(work) =
-                        offers.recv().await?.upgrade().and_then(|offer| lock(&offer).take())
-                    {
-                        return Some(work);
-                    }
-                }
-            };
-            tokio::select! {
+            let if_cancelled = (task.kind == Kind::Try).then(|| task.stop.token().drop_guard_ref());
+            let next = tokio::select! {
                 biased;
-                Some(work) = work => Ok(work),
+                Some(work) = task.inbox.take() => Ok(work),
                 end = task.end.clone() => end.map(|end| match end {
                     End::Done(json) => Value::Done(json),
                     End::Skip(skip) => Value::Skip(skip),
                 }),
-            }
+            };
+            if_cancelled.map(|guard| guard.disarm());
+            next
         })
+        .standing()
     }
 
     /// Asks the task to stop, at once. The call waits until it has, and fails with `timeout` if
@@ -138,6 +134,14 @@ impl Task {
             let Some(end) = end else { return Ok(()) };
             end.await.err().filter(|error| error.kind() == ErrorKind::Timeout).map_or(Ok(()), Err)
         })
+        .insistent()
+    }
+
+    /// Asks the task to stop once `cancel` is triggered.
+    pub fn stop_on(&self, cancel: &Cancel) -> Result<()> {
+        let Some(stop) = self.0.get().map(|task| task.stop.token().clone()) else { return Ok(()) };
+        let stopped = stop.clone().cancelled_owned().map(Ok);
+        Call::unit(stopped).standing().spawn(Some(cancel), move |_| stop.cancel())
     }
 
     fn with_scheduler<F>(
@@ -180,6 +184,7 @@ impl Task {
                 .await
                 .map(Value::Flag)
         })
+        .map(Call::insistent)
     }
 
     /// Gives a page of the names of a scheduler's jobs: `items`, and `next`.
@@ -204,21 +209,23 @@ fn stopped() -> Error {
 
 impl Inner {
     fn spawn<F>(
-        stop: CancellationToken,
+        client: Client,
+        kind: Kind,
         run: impl FnOnce(Outbox, CancellationToken) -> F,
     ) -> (Self, Outbox)
     where
         F: Future<Output = Result<End>> + Send + 'static,
     {
-        let (sender, offers) = mpsc::unbounded_channel();
-        let end = tokio::spawn(run(Outbox(sender.clone()), stop.clone()));
+        let stop = if kind == Kind::Loop { client.stop_token() } else { CancellationToken::new() };
+        let (outbox, inbox) = outbox::pair();
+        let end = tokio::spawn(run(outbox.clone(), stop.clone()));
         let end = end
             .map(|end| end.unwrap_or_else(|_| Err(Error::internal("ticklease panicked"))))
             .boxed()
             .shared();
         (
-            Self { offers: offers.into(), end, stop: stop.drop_guard(), scheduler: None },
-            Outbox(sender),
+            Self { kind, inbox, _client: client, end, stop: stop.drop_guard(), scheduler: None },
+            outbox,
         )
     }
 }

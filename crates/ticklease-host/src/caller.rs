@@ -1,0 +1,66 @@
+//! What it takes to run the library's code on a thread of the host's.
+#![expect(unsafe_code)]
+
+use std::{cell::OnceCell, ops::Range};
+
+use nix::{
+    libc,
+    sys::signal::{SigSet, SigmaskHow, Signal},
+};
+
+/// The stack that the drivers may need.
+const ROOM: usize = if cfg!(debug_assertions) { 1536 << 10 } else { 512 << 10 };
+
+/// Whether this thread's stack is large enough. A coroutine's, which is not the thread's, is not.
+pub(crate) fn has_room() -> bool {
+    thread_local!(static STACK: OnceCell<Range<usize>> = const { OnceCell::new() });
+    let here = 0_u8;
+    let here = (&raw const here).addr();
+    STACK.with(|known| {
+        let stack = known.get_or_init(stack);
+        (stack.start + ROOM..stack.end).contains(&here)
+    })
+}
+
+#[cfg(target_os = "linux")]
+fn stack() -> Range<usize> {
+    let (mut attributes, mut low, mut size) =
+        (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are used only once the first call has filled them in.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstack(attributes.as_ptr(), &raw mut low, &raw mut size);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    low.addr()..low.addr() + size
+}
+
+#[cfg(not(target_os = "linux"))]
+fn stack() -> Range<usize> {
+    0..0
+}
+
+/// Holds this thread's signals back until it is dropped, so that no handler of the host's runs in
+/// the middle of the runtime. The SIGPIPE of a write to a closed socket is discarded.
+pub(crate) struct SignalsHeld(Option<SigSet>);
+
+impl SignalsHeld {
+    pub(crate) fn new() -> Self {
+        Self(SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK).ok())
+    }
+}
+
+impl Drop for SignalsHeld {
+    fn drop(&mut self) {
+        let Some(before) = self.0 else { return };
+        #[cfg(target_os = "linux")]
+        if !before.contains(Signal::SIGPIPE) {
+            let (pipe, now) =
+                (SigSet::from(Signal::SIGPIPE), libc::timespec { tv_sec: 0, tv_nsec: 0 });
+            // SAFETY: the set and the time are valid, and the information is optional.
+            unsafe { libc::sigtimedwait(pipe.as_ref(), std::ptr::null_mut(), &raw const now) };
+        }
+        let _ = before.thread_set_mask();
+    }
+}
