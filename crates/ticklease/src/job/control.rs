@@ -1,5 +1,7 @@
 //! What an operator does to a job. All of it works by name, without the schedule.
 
+use std::sync::OnceLock;
+
 use ticklease_core::Result;
 
 use super::Job;
@@ -29,7 +31,15 @@ impl Client {
     /// Clears the job's last claim, so that **the current tick can run again**. This is the cure
     /// for `clock_skew`. The pause, the checkpoint and the last success stay.
     pub async fn forget(&self, job: &str) -> Result<()> {
-        self.update(job, |record| (record.last, record.since) = (None, None)).await
+        // Only the claim first seen. A retry would otherwise also clear that of the repeated run.
+        let seen = OnceLock::new();
+        let forget = |record: &mut Record| {
+            let claim = record.last.as_ref().map(|last| last.lease.clone());
+            if *seen.get_or_init(|| claim.clone()) == claim {
+                (record.last, record.since) = (None, None);
+            }
+        };
+        self.update(job, forget).await
     }
 
     /// Deletes all that is stored of a job that no replica runs any more, checkpoint included.

@@ -1,0 +1,79 @@
+//! The programs that run on each host. They use the public API alone.
+
+mod jobs;
+mod ledger;
+mod locks;
+mod operator;
+
+use std::{ops::Range, pin::pin, sync::Arc, task::Poll, time::Duration};
+
+use parking_lot::Mutex;
+use ticklease::{Client, Lease};
+use tokio::task::JoinHandle;
+
+use crate::{oracle::Intent, world::World};
+
+pub(crate) const JOBS: [&str; 2] = ["looped", "timed"];
+pub(crate) const LEADER: &str = "leader";
+const KEYS: [&str; 3] = ["a", "b", "c"];
+/// Host 0 keeps to this period, and the others may change theirs at each start.
+pub(crate) const PERIOD: Duration = Duration::from_secs(2);
+pub(crate) const LONGEST_TTL: Duration = Duration::from_secs(4);
+
+#[derive(Clone)]
+pub(crate) struct Actor {
+    pub(crate) world: Arc<World>,
+    pub(crate) client: Client,
+    pub(crate) intent: Arc<Mutex<Intent>>,
+}
+
+/// `connect` makes a client for a role. Those whose intent the oracle needs have their own.
+pub(crate) fn start(host: usize, mut connect: impl FnMut(&str) -> Actor) -> Vec<JoinHandle<()>> {
+    let service = connect("service");
+    vec![
+        tokio::spawn(jobs::run_loop(service.clone(), host)),
+        tokio::spawn(jobs::run_timer(service.clone(), host)),
+        tokio::spawn(locks::lock(service.clone())),
+        tokio::spawn(ledger::write(service)),
+        tokio::spawn(ledger::sweep(connect("sweeper"))),
+        tokio::spawn(operator::operate(connect("operator"), host)),
+    ]
+}
+
+impl Actor {
+    async fn nap(&self, millis: Range<u64>) {
+        tokio::time::sleep(self.world.dice.millis(millis)).await;
+    }
+
+    fn ttl(&self) -> Duration {
+        self.world.dice.millis(600..LONGEST_TTL.as_millis() as u64)
+    }
+
+    /// Now and then drops `call` at one of its first awaits.
+    async fn maybe_cancel<T>(&self, call: impl Future<Output = T>) -> Option<T> {
+        let mut awaits = self.world.mischief(15).then(|| self.world.dice.below(8));
+        let mut call = pin!(call);
+        std::future::poll_fn(|context| match (call.as_mut().poll(context), &mut awaits) {
+            (Poll::Ready(output), _) => Poll::Ready(Some(output)),
+            (_, Some(0)) => {
+                self.world.count("cancellations");
+                Poll::Ready(None)
+            }
+            (_, awaits) => {
+                *awaits = awaits.map(|left| left - 1);
+                Poll::Pending
+            }
+        })
+        .await
+    }
+
+    /// Takes a while, saves checkpoints, and may fail. It does not look whether it holds the lease.
+    async fn work(&self, lease: &Lease) -> Result<(), &'static str> {
+        while self.world.mischief(50) {
+            self.nap(0..self.world.dice.pick(&[100, 1000, 3000])).await;
+            let checkpoint = format!("{} {}", lease.id(), self.world.serial());
+            self.maybe_cancel(lease.save_checkpoint(checkpoint.as_bytes())).await;
+        }
+        if self.world.mischief(30) { Err("the work failed") } else { Ok(()) }
+    }
+}

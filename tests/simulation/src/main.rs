@@ -1,0 +1,119 @@
+//! Runs the real client on simulated hosts, over the memory backend behind a faulty network.
+//!
+//! `simulate FIRST COUNT` runs that many seeds. `simulate SEED` replays one, and prints its trace.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::print_stdout,
+    reason = "a test program, which fails by panicking"
+)]
+
+mod actors;
+mod dice;
+mod host;
+mod network;
+mod oracle;
+mod run;
+mod world;
+
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    process::ExitCode,
+    sync::atomic::{AtomicU64, Ordering},
+};
+
+use parking_lot::Mutex;
+
+/// How often each kind of thing happened.
+type Counts = BTreeMap<&'static str, u64>;
+
+/// Stops at the first seed that breaks a guarantee.
+fn run_seeds(seeds: Range<u64>) -> Result<Counts, String> {
+    let (next, result) = (AtomicU64::new(seeds.start), Mutex::new(Ok(Counts::new())));
+    let work = || {
+        loop {
+            let seed = next.fetch_add(1, Ordering::Relaxed);
+            if !seeds.contains(&seed) {
+                return;
+            }
+            let (report, mut result) = (run::run(seed, false), result.lock());
+            match (report.violation, &mut *result) {
+                (_, Err(_)) => return,
+                (Some(violation), _) => {
+                    *result = Err(format!("seed {seed}: {violation}\nreplay: simulate {seed}"))
+                }
+                (None, Ok(counts)) => {
+                    report.counts.iter().for_each(|(name, n)| *counts.entry(name).or_default() += n)
+                }
+            }
+        }
+    };
+    std::thread::scope(|scope| {
+        (0..std::thread::available_parallelism().unwrap().get()).for_each(|_| _ = scope.spawn(work))
+    });
+    result.into_inner()
+}
+
+fn main() -> ExitCode {
+    let numbers: Vec<u64> =
+        std::env::args().skip(1).map(|text| text.parse().expect("a number")).collect();
+    let result = match numbers[..] {
+        [first, count] => run_seeds(first..first + count),
+        [seed] => {
+            let report = run::run(seed, true);
+            println!("{}", report.trace);
+            report.violation.map_or(Ok(report.counts), Err)
+        }
+        _ => Err("usage: simulate FIRST COUNT | simulate SEED".into()),
+    };
+    match &result {
+        Ok(counts) => counts.iter().for_each(|(name, count)| println!("{count:>12} {name}")),
+        Err(violation) => println!("{violation}"),
+    }
+    ExitCode::from(u8::from(result.is_err()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_guarantees_hold_for_a_fixed_set_of_seeds_that_meets_every_fault() {
+        let counts = run_seeds(0..200).unwrap();
+        for name in [
+            "requests lost",
+            "requests late",
+            "requests repeated",
+            "replies lost",
+            "replies late",
+            "partitions",
+            "crashes",
+            "pauses",
+            "suspends",
+            "stops",
+            "cancellations",
+            "stores with no clock",
+            "schedule changes",
+            "operator commands",
+            "leases lost",
+            "ticks granted",
+            "repeated attempts",
+            "checkpoints saved",
+            "records swept",
+            "tombstones swept",
+            "pins",
+        ] {
+            assert!(counts.contains_key(name), "no {name} in {counts:?}");
+        }
+    }
+
+    #[test]
+    fn a_seed_replays_exactly() {
+        for seed in 0..10 {
+            let trace = run::run(seed, true).trace;
+            assert!(trace.lines().count() > 100 && trace == run::run(seed, true).trace);
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The guarantees. The oracle sees what each holder believes and each change in the store, and
+//! shares no code with the client.
+
+mod leases;
+mod ledger;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use serde_json::Value as Json;
+use ticklease::{Lease, LeaseId, Pin};
+use ticklease_core::Entry;
+
+pub(crate) use self::ledger::{Probe, RETENTION};
+use crate::world::World;
+
+/// How far apart the hosts' clocks are, on a store with no clock.
+pub(crate) const SKEW: Duration = Duration::from_millis(600);
+
+/// What a client is doing when it sends a request.
+#[derive(Clone, Default)]
+pub(crate) enum Intent {
+    #[default]
+    Other,
+    Resume,
+    /// With a number for each command.
+    Forget(u64),
+    ForceTick,
+    ForceRevoke,
+    /// The latest probe of each target.
+    Sweep(Arc<BTreeMap<String, Probe>>),
+}
+
+#[derive(Default)]
+pub(crate) struct Oracle(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// The leases and pins that actors have in hand.
+    leases: BTreeMap<u64, Lease>,
+    pins: BTreeMap<u64, (String, Arc<Pin>)>,
+    /// Leases that an operator ended by force, which leaves their holders only the fence.
+    forced: Vec<LeaseId>,
+    fences: BTreeMap<String, u64>,
+    /// For each job the `forget` commands that took effect, and for each claim how many by then.
+    forgets: BTreeMap<String, Vec<u64>>,
+    forgets_before: BTreeMap<LeaseId, usize>,
+    /// By job, tick and forgets before.
+    grants: BTreeMap<(String, i64, usize), u32>,
+}
+
+/// Shows a lease or a pin to the oracle until it is dropped.
+pub(crate) struct Belief(Arc<World>, u64);
+
+impl Drop for Belief {
+    fn drop(&mut self) {
+        let mut state = self.0.oracle.0.lock();
+        let ended = (state.leases.remove(&self.1), state.pins.remove(&self.1));
+        drop(state);
+        if ended.0.is_some_and(|lease| lease.remaining().is_zero()) {
+            self.0.count("leases lost");
+        }
+    }
+}
+
+fn json(entry: &Entry) -> Json {
+    entry.value.as_ref().map_or(Json::Null, |value| serde_json::from_slice(&value.bytes).unwrap())
+}
+
+/// Judges what one request did to the entries that were `before`.
+pub(crate) fn judge_change(world: &World, intent: &Intent, before: &[Entry]) {
+    for before in before {
+        let after = world.entry(&before.key);
+        match before.key.as_str().split_once(':').unwrap() {
+            _ if *before == after => {}
+            ("k", name) => leases::judge_change(world, intent, name, before, &after),
+            ("r", _) => ledger::judge_record(world, intent, before, &after),
+            ("t", _) => ledger::judge_target(world, intent, before, &after),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! One seed: a storm of faults, then a calm in which everything must work again.
+
+use std::{sync::Arc, time::Duration};
+
+use ticklease::Clock;
+
+use crate::{
+    actors::{JOBS, LONGEST_TTL, PERIOD},
+    host::Host,
+    world::{Report, World},
+};
+
+const STORM: Duration = Duration::from_secs(25);
+/// For the last fault to end, a late request to land, its lease to expire, and a loop to look.
+const RECOVERY: Duration = Duration::from_secs(22);
+
+pub(crate) fn run(seed: u64, is_traced: bool) -> Report {
+    let world = World::new(seed, is_traced);
+    if !world.has_clock {
+        world.count("stores with no clock");
+    }
+    let mut hosts: Vec<Host> =
+        (0..2 + world.dice.below(3) as usize).map(|n| Host::new(&world, n)).collect();
+    let host_fault_rate = world.dice.pick(&[1, 3, 6]);
+    pass(&world, &mut hosts, STORM, host_fault_rate);
+
+    world.calm_down();
+    pass(&world, &mut hosts, RECOVERY, 0);
+    let (now, period) = (world.clock.wall().as_second(), PERIOD.as_secs() as i64);
+    let tick = (now / period + 1) * period;
+    pass(&world, &mut hosts, PERIOD * 2, 0);
+    for job in JOBS {
+        world.check(
+            world.oracle.has_run(job, tick),
+            format_args!("the faults ended, and {job} missed tick {tick}"),
+        );
+    }
+
+    hosts.iter().for_each(Host::retire);
+    pass(&world, &mut hosts, LONGEST_TTL + PERIOD, 0);
+    for entry in world.entries() {
+        world.check(entry.holder.is_none(), format_args!("held past its TTL: {entry:?}"));
+    }
+    drop(hosts);
+    world.count("seeds");
+    world.end()
+}
+
+fn pass(world: &Arc<World>, hosts: &mut [Host], time: Duration, fault_rate: u64) {
+    let end = world.now() + time;
+    while world.now() < end && world.report.lock().violation.is_none() {
+        let step = world.dice.millis(if world.is_calm() { 50..150 } else { 1..90 });
+        world.advance(step);
+        let first = world.dice.below(hosts.len() as u64) as usize;
+        if world.dice.percent(fault_rate) {
+            hosts[first].meet_fault();
+        }
+        (0..hosts.len()).for_each(|n| hosts[(first + n) % hosts.len()].run(step));
+    }
+}
