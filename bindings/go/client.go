@@ -1,0 +1,71 @@
+package ticklease
+
+// #include <ticklease.h>
+import "C"
+
+import "context"
+
+// Client is a connection to one namespace of one store. Make one for the process.
+type Client struct{ object *object }
+
+// Connect connects to the store at url, such as "postgres://db/app" or "memory://". The client
+// outlives ctx. Options: [WithNamespace], [WithOwner], [WithTimeout].
+func Connect(ctx context.Context, url string, options ...Option) (*Client, error) {
+	startLogging()
+	if err := openQueue(); err != nil {
+		return nil, err
+	}
+	settings, err := cOptions(options)
+	if err != nil {
+		return nil, err
+	}
+	defer free(settings)
+	r := (*object)(nil).named(ctx, "the URL", url, func(f *frame, url C.ticklease_string) status {
+		return C.ticklease_connect(url, settings, f.cancel, &f.result, &f.error)
+	})
+	if r.err != nil {
+		return nil, r.err
+	}
+	return &Client{newObject(r.handle, free)}, nil
+}
+
+// Close ends the client's waits, stops its loops as [Running.Stop] does, releases its leases and
+// disconnects. End your own work under a plain lease first. Later calls fail with [ErrClosed].
+// A ctx that is already done does not cut it short.
+func (c *Client) Close(ctx context.Context) error {
+	return c.object.end(ctx, stopCalls, func(f *frame) status {
+		return C.ticklease_close(f.self, f.cancel, &f.error)
+	}).err
+}
+
+// Info returns the client's store, namespace, owner and metrics. It makes no store call.
+func (c *Client) Info(ctx context.Context) (Info, error) {
+	return report[Info](c.object.block(ctx, storeCalls, func(f *frame) status {
+		return C.ticklease_info(f.self, f.cancel, &f.result, &f.error)
+	}))
+}
+
+// Doctor checks whether the store is set up to keep the guarantees.
+func (c *Client) Doctor(ctx context.Context) ([]Finding, error) {
+	return report[[]Finding](c.object.block(ctx, storeCalls, func(f *frame) status {
+		return C.ticklease_doctor(f.self, f.cancel, &f.result, &f.error)
+	}))
+}
+
+// derive makes a job, an election or a ledger.
+func (c *Client) derive(name string, options []Option, call func(*frame, C.ticklease_string, handle) status) (*object, error) {
+	text, err := cString("the name", name)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := cOptions(options)
+	if err != nil {
+		return nil, err
+	}
+	defer free(settings)
+	r := c.object.brief(func(f *frame) status { return call(f, text, settings) })
+	if r.err != nil {
+		return nil, r.err
+	}
+	return newObject(r.handle, free), nil
+}

@@ -1,0 +1,22 @@
+// Package ticklease runs a periodic job once per tick across replicas, using the database that a
+// service already has. It also has leases with fences, leader election and a sweeper.
+//
+// [Connect] once, make a [Job], and call [Job.TryRun] from your own ticker, or [Job.Run] for the
+// loop. The work's context is cancelled if the lease is lost, and [context.Cause] says why.
+//
+// Contention is not an error: a try that does not win returns a [Skip]. The package's errors are
+// of type [*Error], and [errors.Is] matches them against a [Kind] such as [ErrLeaseLost].
+//
+// Everything is safe for concurrent use. A goroutine that waits for a key or a tick holds no thread.
+//
+// # Cleaning up
+//
+// Calls that end something (Close, Stop, Remove, Release and Finish) do their work even if their
+// context is already done, so they can be deferred with the context that a signal cancels. If the
+// context ends during such a call, the call returns and its work goes on in the background.
+//
+// # Building
+//
+// The package needs cgo, and finds the C library with pkg-config. The build tag ticklease_static
+// links the static library in place of the shared one.
+package ticklease

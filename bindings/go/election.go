@@ -1,0 +1,61 @@
+package ticklease
+
+// #include <ticklease.h>
+import "C"
+
+import (
+	"context"
+	"runtime"
+)
+
+// Election keeps one leader among its candidates, and lists them. A client that never starts it is
+// an observer.
+type Election struct{ object *object }
+
+// Election returns the election called name. It makes no store call. Options: [WithTTL],
+// [WithLabel], [WithGrace].
+func (c *Client) Election(name string, options ...Option) (*Election, error) {
+	election, err := c.derive(name, options, func(f *frame, name C.ticklease_string, settings handle) status {
+		return C.ticklease_election_new(f.self, name, settings, &f.result, &f.error)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Election{election}, nil
+}
+
+// Start stands as a candidate in the background, and calls lead each time it is elected. The two
+// contexts are as for [Job.Start].
+//
+// If lead returns nil the candidate stays leader, although lead's context ends. If it fails or
+// panics, the candidate steps down and stands again after a pause.
+func (e *Election) Start(ctx context.Context, lead func(ctx context.Context, lease *Lease) error) (*Running, error) {
+	if lead == nil {
+		return nil, errNoWork()
+	}
+	return e.object.startLoop(ctx, lead, func(f *frame) status {
+		return C.ticklease_election_start(f.self, 0, &f.result, &f.error)
+	})
+}
+
+// Run is [Election.Start] followed by [Running.Wait]. After a clean stop it returns nil.
+func (e *Election) Run(ctx context.Context, lead func(ctx context.Context, lease *Lease) error) error {
+	running, err := e.Start(ctx, lead)
+	if err != nil {
+		return err
+	}
+	return running.Wait()
+}
+
+// IsLeader reports whether this candidate leads, by this host's clock. It makes no store call.
+func (e *Election) IsLeader() bool {
+	defer runtime.KeepAlive(e)
+	return bool(C.ticklease_election_is_leader(e.object.handle))
+}
+
+// Members returns the live candidates, the leader first.
+func (e *Election) Members(ctx context.Context) ([]Member, error) {
+	return report[[]Member](e.object.block(ctx, storeCalls, func(f *frame) status {
+		return C.ticklease_election_members(f.self, f.cancel, &f.result, &f.error)
+	}))
+}

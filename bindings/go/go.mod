@@ -1,0 +1,3 @@
+module ticklease
+
+go 1.24

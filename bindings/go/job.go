@@ -1,0 +1,172 @@
+package ticklease
+
+// #include <ticklease.h>
+import "C"
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Job is a name with a schedule. Each of its ticks is granted to one replica.
+type Job struct {
+	object *object
+	client *Client
+	name   string
+}
+
+// Work is what runs under a tick. Its error is recorded as the tick's failure. It must return soon
+// after ctx is cancelled; see [Lease.Context] for the causes. The tick ends when it returns.
+type Work func(ctx context.Context, tick *Tick) error
+
+func (work Work) underLease(ctx context.Context, lease *Lease) error {
+	return work(ctx, newTick(lease))
+}
+
+// Job returns the job called name. It makes no store call. Options: [WithTZ], [WithOffset],
+// [WithSpread], [WithEarly], [WithLate], [WithAttempts], [WithRunOnStart], [WithGrace], [WithTTL],
+// [WithMaxHold], [WithLabel].
+func (c *Client) Job(name string, schedule Schedule, options ...Option) (*Job, error) {
+	options = append([]Option{schedule.option}, options...)
+	job, err := c.derive(name, options, func(f *frame, name C.ticklease_string, settings handle) status {
+		return C.ticklease_job_new(f.self, name, settings, &f.result, &f.error)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Job{object: job, client: c, name: name}, nil
+}
+
+// Name returns the job's name.
+func (j *Job) Name() string { return j.name }
+
+// TryRun calls work, on this goroutine, if this replica wins the current tick, and records how it
+// ended. Call it from your own ticker. The lease is held until work returns, even if ctx ends.
+//
+// A [Skip] means that work was not called, and so does a store error. Otherwise the error is that
+// of work, or [ErrLeaseLost] if the lease was lost meanwhile. A panic is recorded as a failure,
+// and goes on up.
+func (j *Job) TryRun(ctx context.Context, work Work) (*Skip, error) {
+	return j.tryRun(ctx, 0, work)
+}
+
+// TryRunAt is [Job.TryRun] for the tick at or before at, for a scheduler that knows its fire time.
+func (j *Job) TryRunAt(ctx context.Context, at time.Time, work Work) (*Skip, error) {
+	micros, err := cTime(at)
+	if err != nil {
+		return nil, err
+	}
+	return j.tryRun(ctx, micros, work)
+}
+
+func (j *Job) tryRun(ctx context.Context, at C.int64_t, work Work) (_ *Skip, err error) {
+	if work == nil {
+		return nil, errNoWork()
+	}
+	once, err := j.object.startTask(ctx, func(f *frame) status {
+		return C.ticklease_job_start_once(f.self, at, 0, &f.result, &f.error)
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer once.free()
+	// The task is stopped, not the wait: a tick that was claimed meanwhile still gets its run.
+	keepGoing := context.AfterFunc(ctx, once.stop)
+	r := once.next().within(ctx)
+	keepGoing()
+	if skip, err := skipOf(r); skip != nil || err != nil {
+		return skip, err
+	}
+	// Deferred, so that the outcome is stored before a panic can end the process.
+	defer func() {
+		switch ended := once.next().err; {
+		case ended == nil:
+		case err == nil, errors.Is(err, context.Canceled), errors.Is(err, ErrLeaseLost):
+			err = ended
+		default:
+			err = errors.Join(ended, err)
+		}
+	}()
+	return nil, perform(ctx, lentLease(r.handle), work.underLease)
+}
+
+// Start calls work for each tick that this replica wins, in the background. Failures, panics, lost
+// leases and store errors are logged, and the loop goes on.
+//
+// The loop stops, as by [Running.Stop], when ctx ends or the client is closed. The work's context
+// has the values of ctx, and is cancelled only after the grace.
+func (j *Job) Start(ctx context.Context, work Work) (*Running, error) {
+	if work == nil {
+		return nil, errNoWork()
+	}
+	return j.object.startLoop(ctx, work.underLease, func(f *frame) status {
+		return C.ticklease_job_start(f.self, 0, &f.result, &f.error)
+	})
+}
+
+// Run is [Job.Start] followed by [Running.Wait]. After a clean stop it returns nil.
+func (j *Job) Run(ctx context.Context, work Work) error {
+	running, err := j.Start(ctx, work)
+	if err != nil {
+		return err
+	}
+	return running.Wait()
+}
+
+// TryTick takes the current tick by hand. Exactly one of the results is not nil. End the tick with
+// [Tick.Finish], and give its work [Lease.Context].
+func (j *Job) TryTick(ctx context.Context) (*Tick, *Skip, error) { return j.tryTick(ctx, 0) }
+
+// TryTickAt is [Job.TryTick] for the tick at or before at.
+func (j *Job) TryTickAt(ctx context.Context, at time.Time) (*Tick, *Skip, error) {
+	micros, err := cTime(at)
+	if err != nil {
+		return nil, nil, err
+	}
+	return j.tryTick(ctx, micros)
+}
+
+func (j *Job) tryTick(ctx context.Context, at C.int64_t) (*Tick, *Skip, error) {
+	return tickOf(j.object.await(ctx, func(f *frame, queue handle, tag C.uint64_t) status {
+		return C.ticklease_job_try_tick_async(f.self, at, f.cancel, queue, tag, &f.error)
+	}))
+}
+
+// ForceTick is [Job.TryTick] even if the tick has run or the job is paused. A held key still skips.
+func (j *Job) ForceTick(ctx context.Context) (*Tick, *Skip, error) {
+	return tickOf(j.object.block(ctx, storeCalls, func(f *frame) status {
+		return C.ticklease_job_force_tick(f.self, f.cancel, &f.result, &f.error)
+	}))
+}
+
+// WaitTick waits, through store errors, until this replica wins a tick or ctx ends.
+func (j *Job) WaitTick(ctx context.Context) (*Tick, error) {
+	tick, _, err := tickOf(j.object.await(ctx, func(f *frame, queue handle, tag C.uint64_t) status {
+		return C.ticklease_job_wait_tick_async(f.self, f.cancel, queue, tag, &f.error)
+	}))
+	return tick, err
+}
+
+func tickOf(r reply) (*Tick, *Skip, error) {
+	if skip, err := skipOf(r); skip != nil || err != nil {
+		return nil, skip, err
+	}
+	return newTick(ownLease(r.handle)), nil, nil
+}
+
+// Status returns what the store has of the job.
+func (j *Job) Status(ctx context.Context) (JobStatus, error) {
+	return report[JobStatus](j.object.block(ctx, storeCalls, func(f *frame) status {
+		return C.ticklease_job_status(f.self, f.cancel, &f.result, &f.error)
+	}))
+}
+
+// Pause is [Client.Pause] for this job.
+func (j *Job) Pause(ctx context.Context) error { return j.client.Pause(ctx, j.name) }
+
+// Resume is [Client.Resume] for this job.
+func (j *Job) Resume(ctx context.Context) error { return j.client.Resume(ctx, j.name) }
+
+// Forget is [Client.Forget] for this job.
+func (j *Job) Forget(ctx context.Context) error { return j.client.Forget(ctx, j.name) }

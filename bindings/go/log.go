@@ -1,0 +1,67 @@
+package ticklease
+
+// #include <ticklease.h>
+import "C"
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+)
+
+var (
+	chosenLogger atomic.Pointer[slog.Logger]
+	levelSetting sync.Mutex
+	startLogging = sync.OnceFunc(func() { go forwardLogs() })
+)
+
+// The C library's levels are 10, 20, 30 and 40.
+var levels = [...]slog.Level{slog.LevelDebug, slog.LevelInfo, slog.LevelWarn, slog.LevelError}
+
+// SetLogger sends the records of every client to logger, at the levels that it enables. Without
+// one, or after nil, warnings and errors go to [slog.Default]. A slow logger never delays a
+// renewal: records are queued, and past 1,024 they are dropped and counted.
+func SetLogger(logger *slog.Logger) {
+	chosenLogger.Store(logger)
+	followLevel()
+}
+
+// Logger returns the logger that records go to, for adapters to share.
+func Logger() *slog.Logger {
+	if chosen := chosenLogger.Load(); chosen != nil {
+		return chosen
+	}
+	return slog.Default()
+}
+
+func followLevel() {
+	levelSetting.Lock()
+	defer levelSetting.Unlock()
+	threshold := C.int32_t(30)
+	if chosen := chosenLogger.Load(); chosen != nil {
+		threshold = 10
+		for _, level := range levels {
+			if chosen.Enabled(context.Background(), level) {
+				break
+			}
+			threshold += 10
+		}
+	}
+	C.ticklease_log_set_level(threshold)
+}
+
+func forwardLogs() {
+	var (
+		level   C.int32_t
+		message handle
+	)
+	for {
+		// It wakes each second, because a handler's level can change.
+		if C.ticklease_log_next(1, &level, &message) == C.TICKLEASE_OK {
+			index := min(max(int(level)/10-1, 0), len(levels)-1)
+			Logger().Log(context.Background(), levels[index], "ticklease: "+string(takeBytes(message)))
+		}
+		followLevel()
+	}
+}

@@ -1,0 +1,134 @@
+package ticklease
+
+// #include <ticklease.h>
+import "C"
+
+import "time"
+
+// Option is a setting. Each says what it applies to; any other call refuses it with
+// [ErrInvalidArgument]. Of two with the same name the later counts, and the zero Option is ignored.
+type Option struct {
+	name  string
+	value any
+}
+
+// Schedule says when a job's ticks are. Make one with [Every] or [Cron].
+type Schedule struct{ option Option }
+
+// Every has a tick at each multiple of period since the Unix epoch.
+func Every(period time.Duration) Schedule { return Schedule{Option{"every", period}} }
+
+// Cron has ticks by 5 fields, by 6 with the seconds first, or by a name such as "@daily". They are
+// in UTC unless the job has [WithTZ].
+func Cron(expression string) Schedule { return Schedule{Option{"cron", expression}} }
+
+// WithNamespace keeps a client's names apart from those of other services. The default is "default".
+func WithNamespace(namespace string) Option { return Option{"namespace", namespace} }
+
+// WithOwner names a client, for display only. The default is host:pid.
+func WithOwner(owner string) Option { return Option{"owner", owner} }
+
+// WithTimeout limits a client's connecting, and each of its store calls. The default is 5 s.
+func WithTimeout(timeout time.Duration) Option { return Option{"timeout", timeout} }
+
+// WithTTL sets how long a lease, a job's tick, an election's lead or a ledger's pins outlive their
+// holder. Work may run for longer. The default is 30 s.
+func WithTTL(ttl time.Duration) Option { return Option{"ttl", ttl} }
+
+// WithLabel describes a lease, a job's ticks or an election's candidate, for display only.
+func WithLabel(label string) Option { return Option{"label", label} }
+
+// WithAutoRenew with false leaves it to the holder of a lease to call [Lease.Renew].
+func WithAutoRenew(on bool) Option { return Option{"auto_renew", on} }
+
+// WithMaxHold ends a lease or a job's tick this long after it was asked for, so that hung work
+// cannot keep it. The default is no limit.
+func WithMaxHold(limit time.Duration) Option { return Option{"max_hold", limit} }
+
+// WithWait makes [Client.Acquire] give up after wait, with an [ErrBusy] that names the holder.
+func WithWait(wait time.Duration) Option { return Option{"wait", wait} }
+
+// WithTZ puts a job's [Cron] schedule in an IANA zone, such as "Europe/Paris".
+func WithTZ(zone string) Option { return Option{"tz", zone} }
+
+// WithOffset moves the ticks of a job's [Every] schedule later, modulo the period.
+func WithOffset(offset time.Duration) Option { return Option{"offset", offset} }
+
+// WithSpread takes the offset of a job's [Every] schedule from a fixed hash of its name.
+func WithSpread(on bool) Option { return Option{"spread", on} }
+
+// WithEarly sets how near a job's coming tick must be for a try to wait for it. The default is a
+// tenth of the period, up to 5 s.
+func WithEarly(early time.Duration) Option { return Option{"early", early} }
+
+// WithLate sets how long after its time a job's tick can be claimed. The default is 1 h for
+// [Cron], and no limit for [Every].
+func WithLate(late time.Duration) Option { return Option{"late", late} }
+
+// WithAttempts lets a job's tick that failed or lost its holder be granted again, up to this many
+// times in all. The default is 1.
+func WithAttempts(attempts int) Option { return Option{"attempts", attempts} }
+
+// WithRunOnStart makes the loop of a job with no history take the current tick, not the next.
+func WithRunOnStart(on bool) Option { return Option{"run_on_start", on} }
+
+// WithGrace sets how long a stop lets the work of a job or an election go on before its context is
+// cancelled. The default is 10 s.
+func WithGrace(grace time.Duration) Option { return Option{"grace", grace} }
+
+// WithRetention sets how long a ledger keeps the tombstones of a target that is down. The default
+// is 24 h.
+func WithRetention(retention time.Duration) Option { return Option{"retention", retention} }
+
+// WithConcurrency sets how many probes a sweep has at once. The default is 8.
+func WithConcurrency(probes int) Option { return Option{"concurrency", probes} }
+
+// WithProbeTimeout sets when a sweep cancels a probe and counts it as [Unknown]. The default is 10 s.
+func WithProbeTimeout(timeout time.Duration) Option { return Option{"probe_timeout", timeout} }
+
+// WithBudget limits a whole sweep. Targets that it leaves out go first next time.
+func WithBudget(budget time.Duration) Option { return Option{"budget", budget} }
+
+// Under makes each write of a sweep depend on a lease, so that the late verdict of a sweeper that
+// was replaced is refused. For a tick, pass tick.Lease.
+func Under(lease *Lease) Option { return Option{"under", lease} }
+
+// cOptions returns a handle for the caller to free, which is 0 if there are no options.
+func cOptions(options []Option) (handle, error) {
+	if len(options) == 0 {
+		return 0, nil
+	}
+	briefCalls.enter(nil)
+	defer briefCalls.leave()
+	settings := C.ticklease_options_new()
+	for _, option := range options {
+		if err := option.addTo(settings); err != nil {
+			free(settings)
+			return 0, err
+		}
+	}
+	return settings, nil
+}
+
+func (o Option) addTo(settings handle) error {
+	name, _ := cString("", o.name)
+	var failure handle
+	var code status
+	switch value := o.value.(type) {
+	case string:
+		text, err := cString(o.name, value)
+		if err != nil {
+			return err
+		}
+		code = C.ticklease_options_set_text(settings, name, text, &failure)
+	case time.Duration:
+		code = C.ticklease_options_set_number(settings, name, C.double(value.Seconds()), &failure)
+	case int:
+		code = C.ticklease_options_set_number(settings, name, C.double(value), &failure)
+	case bool:
+		code = C.ticklease_options_set_flag(settings, name, C.bool(value), &failure)
+	case *Lease:
+		return invalid("%q is an option of a sweep only", o.name)
+	}
+	return newReply(code, 0, failure).err
+}
