@@ -1,0 +1,167 @@
+/* What a child of fork inherits, and what it must leave alone. */
+#include <arpa/inet.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "mock.h"
+#include "support.h"
+
+static ticklease_client shared_client(const char *owner) {
+    static char url[4200];
+    strcpy(url, format("sqlite://%s/ticks.db", scratch));
+    default_url = url;
+    return client_of(owner);
+}
+
+static bool is_child(void) {
+    pid_t child = fork();
+    CHECK(child >= 0);
+    if (child == 0) prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return child == 0;
+}
+
+static int wait_for_child(void) {
+    int status;
+    CHECK(wait(&status) > 0);
+    CHECK(WIFEXITED(status));
+    return WEXITSTATUS(status);
+}
+
+TEST(a_child_cannot_touch_the_leases_and_pins_of_its_parent) {
+    ticklease_client client = shared_client("parent");
+    ticklease_lease lease = lease_of(client, "k", "");
+    ticklease_ledger ledger = ledger_of(client);
+    ticklease_pin pin;
+    bool flag = true;
+    OK(ticklease_ledger_admit, ledger, "t", "id", 2, 0, &pin);
+    if (is_child()) {
+        CHECK(!ticklease_lease_is_held(lease) && !ticklease_pin_is_held(pin));
+        SAME(ticklease_lease_renew(lease, 0, 0, NULL), TICKLEASE_LEASE_LOST);
+        OK(ticklease_lease_release, lease, 0, &flag);
+        CHECK(!flag);
+        OK(ticklease_pin_finish, pin, 0, NULL);
+        FREE(lease);
+        FREE(pin);
+        SAME_TEXT(holder_of(client, "k"), "parent");
+        OK(ticklease_close, client, 0);
+        FREE(client);
+        exit(0);
+    }
+    SAME(wait_for_child(), 0);
+    OK(ticklease_lease_renew, lease, 0, 0);
+    OK(ticklease_ledger_tombstone, ledger, "t", "id", 2, 0, &flag);
+    CHECK(!flag);
+}
+
+TEST(children_connect_again_under_their_own_names_and_share_one_tick) {
+    ticklease_client client = shared_client("parent");
+    ticklease_job job = job_of(client, "job", ONE_TICK);
+    enum { RAN = 10, CHILDREN = 4 };
+    for (int i = 0; i < CHILDREN; i++) {
+        if (!is_child()) continue;
+        int runs = 0;
+        CHECK(ticklease_job_try_run(job, 0, count_run, &runs, 0, NULL) >= 0);
+        if (runs)
+            SAME_TEXT(status_field(client, "job", "last_run.owner"), format("parent:%d", getpid()));
+        exit(runs * RAN);
+    }
+    int total = 0;
+    for (int i = 0; i < CHILDREN; i++) total += wait_for_child();
+    SAME(total, RAN);
+    SAME_TEXT(status_field(client, "job", "last_run.outcome"), "success");
+}
+
+TEST(tasks_and_queues_have_ended_in_a_child_and_go_on_in_the_parent) {
+    ticklease_client client = shared_client("parent");
+    ticklease_queue queue = queue_of();
+    ticklease_task loop;
+    ticklease_handle work;
+    ticklease_status status;
+    OK(ticklease_job_start, job_of(client, "job", "every=0.1"), 0, &loop);
+    OK(ticklease_task_next_async, loop, 0, queue, 0);
+    if (is_child()) {
+        SAME(ticklease_task_next(loop, 0, &work, NULL), TICKLEASE_DONE);
+        SAME(ticklease_queue_next(queue, -1, NULL, NULL, &work, NULL), TICKLEASE_CLOSED);
+        OK(ticklease_task_stop, loop, 0);
+        FREE(loop);
+        FREE(queue);
+        exit(0);
+    }
+    SAME(wait_for_child(), 0);
+    OK(ticklease_queue_next, queue, 30, NULL, &status, &work);
+    SAME(status, TICKLEASE_OK);
+    OK(ticklease_lease_finish, work, NULL, 0, NULL);
+    CHECK(ticklease_lease_is_held(next_work(loop)));
+}
+
+static ticklease_status run_busily(struct call *call) {
+    ticklease_status status;
+    while ((status = run_acquire(call)) == TICKLEASE_OK) {
+        OK(ticklease_lease_release, call->result, 0, NULL);
+        FREE(call->result);
+    }
+    return status;
+}
+
+TEST(a_child_and_its_child_work_though_other_threads_were_in_calls) {
+    ticklease_log_set_level(TICKLEASE_LOG_DEBUG);
+    ticklease_client client = shared_client("parent");
+    struct call calls[] = {{.run = run_busily, .on = client}, {.run = run_busily, .on = client}};
+    ticklease_cancel cancel = ticklease_cancel_new();
+    for (size_t i = 0; i < COUNT(calls); i++) calls[i].cancel = cancel, launch(&calls[i]);
+    for (int round = 0; round < 10; round++) {
+        if (is_child()) {
+            lease_of(client, format("child%d", round), "");
+            if (is_child()) lease_of(client, format("grandchild%d", round), "");
+            else SAME(wait_for_child(), 0);
+            OK(ticklease_close, client, 0);
+            exit(0);
+        }
+        SAME(wait_for_child(), 0);
+    }
+    OK(ticklease_cancel_trigger, cancel);
+    for (size_t i = 0; i < COUNT(calls); i++) SAME(join(&calls[i]), TICKLEASE_CANCELLED);
+}
+
+static int connections_to(int port) {
+    int count = 0;
+    for (int descriptor = 0; descriptor < 256; descriptor++) {
+        struct sockaddr_in peer = {0};
+        socklen_t size = sizeof peer;
+        getpeername(descriptor, (struct sockaddr *)&peer, &size);
+        count += peer.sin_family == AF_INET && ntohs(peer.sin_port) == port;
+    }
+    return count;
+}
+
+TEST(a_child_does_not_keep_the_connections_of_its_parent_open) {
+    int port = mock_start(ANSWER);
+    ticklease_client client;
+    OK(ticklease_connect, format("redis://127.0.0.1:%d", port), 0, 0, &client);
+    CHECK(connections_to(port) > 0);
+    if (is_child()) {
+        SAME(connections_to(port), 0);
+        exit(0);
+    }
+    SAME(wait_for_child(), 0);
+    CHECK(is_free(client, "k"));
+}
+
+static ticklease_client exiting;
+
+static void close_at_exit(void) {
+    OK(ticklease_close, exiting, 0);
+    FREE(exiting);
+}
+
+TEST(a_client_can_be_closed_from_atexit) {
+    ticklease_client observer = shared_client("observer");
+    if (is_child()) {
+        lease_of(exiting = client_of("exiting"), "k", "ttl=10m");
+        atexit(close_at_exit);
+        exit(0);
+    }
+    SAME(wait_for_child(), 0);
+    CHECK(is_free(observer, "k"));
+}

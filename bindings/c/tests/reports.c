@@ -1,0 +1,82 @@
+/* The log, metrics and the doctor. */
+#include <ctype.h>
+#include <stdio.h>
+
+#include "support.h"
+
+/* The first queued record that has this text, or "". */
+static const char *find_record(const char *part, int32_t *level) {
+    ticklease_text message;
+    while (ticklease_log_next(0, level, &message) == TICKLEASE_OK) {
+        const char *text = take_text(message);
+        if (strstr(text, part)) return text;
+    }
+    return "";
+}
+
+static const char *break_down(ticklease_lease tick, void *context) {
+    (void)tick, (void)context;
+    return "disk full";
+}
+
+TEST(the_log_has_warnings_and_on_request_more) {
+    int32_t level;
+    ticklease_job job = job_of(client_of("a"), "job", ONE_TICK);
+    SAME_TEXT(find_record("connected", &level), "");
+    OK(ticklease_job_try_run, job, 0, break_down, NULL, 0);
+    CONTAINS(find_record("disk full", &level), "tick failed");
+    SAME(level, TICKLEASE_LOG_WARNING);
+    ticklease_log_set_level(TICKLEASE_LOG_DEBUG);
+    client_of("b");
+    CONTAINS(find_record("connected", &level), "namespace=");
+    SAME(level, TICKLEASE_LOG_DEBUG);
+}
+
+TEST(a_log_that_nobody_reads_is_bounded_and_counts_what_it_drops) {
+    ticklease_log_set_level(TICKLEASE_LOG_DEBUG);
+    for (int i = 0; i < 1100; i++) {
+        ticklease_client client;
+        OK(ticklease_connect, "memory://", 0, 0, &client);
+        FREE(client);
+    }
+    int records = 0;
+    const char *last = "";
+    for (ticklease_text text; ticklease_log_next(0, NULL, &text) == TICKLEASE_OK; records++)
+        last = take_text(text);
+    SAME(records, 1024 + 1);
+    CONTAINS(last, "were dropped");
+}
+
+TEST(info_and_the_doctor_describe_the_client) {
+    ticklease_client client = client_of("a");
+    double remaining;
+    OK(ticklease_lease_remaining, lease_of(client, "k", "ttl=10m"), &remaining);
+    CHECK(remaining > 400 && remaining <= 600);
+    ticklease_text json;
+    OK(ticklease_info, client, 0, &json);
+    const char *info = take_text(json);
+    SAME_TEXT(json_text(info, "owner"), "a");
+    SAME_TEXT(json_text(info, "metrics.lease_grants"), "1");
+    OK(ticklease_doctor, client, 0, &json);
+    CONTAINS(take_text(json), "\"check\":\"lease\",\"severity\":\"ok\"");
+}
+
+TEST(every_status_has_the_name_of_its_constant) {
+    FILE *abi = fopen(CHECKOUT "/bindings/c/abi.txt", "r");
+    CHECK(abi);
+    int named = 0, value;
+    for (char line[512], name[64]; fgets(line, sizeof line, abi);) {
+        if (sscanf(line, "TICKLEASE_%63s = %d", name, &value) != 2) continue;
+        if (strstr(name, "VERDICT_") == name || strstr(name, "LOG_") == name) continue;
+        for (char *letter = name; *letter; letter++) *letter = tolower(*letter);
+        SAME_TEXT(ticklease_status_name(value), strstr(name, "skip_") == name ? name + 5 : name);
+        named++;
+    }
+    fclose(abi);
+    CHECK(named > 20);
+    SAME_TEXT(ticklease_status_name(INT32_MIN), "unknown");
+}
+
+TEST(the_version_is_that_of_the_pkg_config_file) {
+    SAME_TEXT(ticklease_version(), PACKAGE_VERSION);
+}
