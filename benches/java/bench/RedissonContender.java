@@ -1,0 +1,28 @@
+package bench;
+
+import java.util.concurrent.TimeUnit;
+import org.redisson.Redisson;
+import org.redisson.api.RedissonClient;
+import org.redisson.config.Config;
+
+/** Redisson's lock with a fixed lease time, which spares it the work of its watchdog. */
+final class RedissonContender implements Contender {
+  private final RedissonClient client;
+
+  RedissonContender(String url) {
+    var config = new Config();
+    config.useSingleServer().setAddress(url);
+    client = Redisson.create(config);
+  }
+
+  @Override
+  public Step cycle(String key) {
+    var lock = client.getLock("redisson:" + key);
+    return () -> {
+      if (!lock.tryLock(0, TTL.toSeconds(), TimeUnit.SECONDS)) {
+        throw Contender.busy(key);
+      }
+      lock.unlock();
+    };
+  }
+}
