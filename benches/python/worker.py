@@ -88,6 +88,8 @@ class Commands:
         contender, process = self._connect(int(ttl)), psutil.Process()
         before = process.memory_info().rss
         held = [contender.hold(f"key-{number}") for number in range(int(count))]
+        # Kept, since ticklease warns of each lease that is collected.
+        self._held = held
         _reply(holding=len(held))
         cpu = time.process_time()
         time.sleep(seconds)
