@@ -102,6 +102,8 @@ final class Abi {
 
   static native int leaseRelease(long lease, long cancel, long wasHeld, long error);
 
+  static native int leaseAbandon(long lease, long cancel, long wasHeld, long error);
+
   static native int leaseFinish(long lease, long failure, long cancel, long wasHeld, long error);
 
   static native int leaseDetach(long lease, long token, long error);
@@ -133,11 +135,14 @@ final class Abi {
 
   static native byte pinIsHeld(long pin);
 
+  static native int pinLetExpire(long pin, long wasHeld, long error);
+
   static native int pinFinish(long pin, long cancel, long wasHeld, long error);
 
   static native int probeTarget(long probe, long target, long error);
 
-  static native byte probeIsCancelled(long probe);
+  static native int probeWaitCancelledAsync(
+      long probe, long cancel, long queue, long tag, long error);
 
   static native int probeAnswer(
       long probe, int verdict, long ids, long idLengths, long idCount, long error);

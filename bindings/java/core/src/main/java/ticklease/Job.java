@@ -55,7 +55,8 @@ public final class Job {
     Handle task =
         new Handle(Call.run(c -> Abi.jobStartOnce(c.of(handle), at, NONE, c.out(), c.error())));
     try {
-      Reply first = claim(task);
+      // The task may have won a tick already, so only the library can say that it is cancelled.
+      Reply first = Wait.start(Running.next(task)).await();
       if (!first.isOk()) {
         return new Ran(first.skip());
       }
@@ -72,12 +73,6 @@ public final class Job {
     } finally {
       task.free();
     }
-  }
-
-  /** The task's tick, or how it ended. A tick that it won before an interruption is not wasted. */
-  private static Reply claim(Handle task) {
-    Wait wait = Wait.start(Running.next(task));
-    return wait.await(() -> Running.askToStop(task));
   }
 
   /** Throws what the work threw, which its own signature allowed. */

@@ -285,12 +285,8 @@ public sealed class Lease implements AutoCloseable permits Tick {
   @Override
   public final void close() {
     if (keeper == Keeper.CALLER) {
-      dispose();
+      end(c -> Abi.leaseAbandon(c.of(handle), NONE, c.out(), c.error()));
     }
-  }
-
-  void dispose() {
-    release();
   }
 
   final boolean finishWith(String failure) {
@@ -298,7 +294,7 @@ public sealed class Lease implements AutoCloseable permits Tick {
   }
 
   /** Calls a function that ends the lease and says whether it was held. */
-  final boolean end(ToIntFunction<Call> function) {
+  private boolean end(ToIntFunction<Call> function) {
     if (handle.isFreed()) {
       return false;
     }

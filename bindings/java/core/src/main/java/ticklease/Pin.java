@@ -15,10 +15,11 @@ public final class Pin implements AutoCloseable {
   }
 
   private static void collect(long pin) {
-    // Freeing would finish the pin, and the work may still be running.
-    if (Abi.pinIsHeld(pin) != 0) {
-      Log.LOGGER.log(Level.WARNING, "a pin was collected while held, and stays; close it");
-    } else {
+    try {
+      if (Call.flag(c -> Abi.pinLetExpire(pin, c.out(), c.error()))) {
+        Log.LOGGER.log(Level.WARNING, "a pin was collected while held, and stays; close it");
+      }
+    } finally {
       Abi.free(pin);
     }
   }

@@ -33,17 +33,6 @@ public final class Running implements AutoCloseable {
     return (c, cancel, queue, tag) -> Abi.taskNextAsync(c.of(task), cancel, queue, tag, c.error());
   }
 
-  /** Begins a stop, and does not wait for it. */
-  static void askToStop(Handle task) {
-    long cancelled = Abi.cancelNew();
-    try {
-      Abi.cancelTrigger(cancelled, NONE);
-      Call.reply(c -> Abi.taskStop(c.of(task), cancelled, c.error()));
-    } finally {
-      Abi.free(cancelled);
-    }
-  }
-
   private void pull() {
     Wait.start(next(task)).reply().thenAccept(this::dispatch);
   }

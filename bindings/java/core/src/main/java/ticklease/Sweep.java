@@ -3,22 +3,14 @@ package ticklease;
 import static ticklease.Abi.NONE;
 
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 
-/** One sweep. The caller's thread hands out the probes, and interrupts those that are given up. */
+/** One sweep. The caller's thread hands the probes to the pool. */
 final class Sweep {
-  private static final long POLL_MILLIS = 50;
-
   private final Handle task;
   private final Probe probe;
   private final Executor pool = Threads.poolOfCaller();
-  private final Map<Long, Interrupter> probing = new ConcurrentHashMap<>();
 
   Sweep(long task, Probe probe) {
     this.task = new Handle(task);
@@ -27,61 +19,38 @@ final class Sweep {
 
   List<SweepReport> run() {
     try {
-      Reply reply = next();
-      for (; reply.isOk(); reply = next()) {
-        begin(reply.value());
+      Reply reply = Wait.await(Running.next(task));
+      for (; reply.isOk(); reply = Wait.await(Running.next(task))) {
+        Handle request = new Handle(reply.value());
+        pool.execute(() -> answer(request));
       }
       if (reply.status() != Abi.DONE) {
         throw reply.exception();
       }
       return Json.parse(reply.details()).list(SweepReport::new);
     } finally {
-      // First, so that the failure of an interrupted probe is not taken for a verdict.
+      // After an interruption, this keeps a verdict from being applied once the call has returned.
       Call.reply(c -> Abi.taskStop(c.of(task), NONE, c.error()));
       task.free();
-      probing.values().forEach(Interrupter::interrupt);
     }
   }
 
-  private Reply next() {
-    Wait wait = Wait.start(Running.next(task));
-    while (true) {
-      probing.forEach(
-          (request, interrupter) -> {
-            if (Abi.probeIsCancelled(request) != 0) {
-              interrupter.interrupt();
-            }
-          });
-      try {
-        Threads.checkInterrupt();
-        return wait.reply().get(POLL_MILLIS, TimeUnit.MILLISECONDS);
-      } catch (TimeoutException notYet) {
-        continue;
-      } catch (InterruptedException | ExecutionException | TickleaseException interruption) {
-        // The stop ends the wait. A probe that it brought meanwhile is freed only after that.
-        Call.reply(c -> Abi.taskStop(c.of(task), NONE, c.error()));
-        Abi.free(wait.reply().join().value());
-        throw Threads.interrupted();
-      }
-    }
-  }
-
-  private void begin(long request) {
+  private void answer(Handle request) {
     Interrupter interrupter = new Interrupter();
-    probing.put(request, interrupter);
-    pool.execute(
-        () -> {
-          interrupter.enter();
-          try {
-            String target = Call.string(c -> Abi.probeTarget(request, c.out(), c.error()));
-            Objects.requireNonNull(probe.probe(target), "the probe returned null").answer(request);
-          } catch (Throwable failure) {
-            Call.run(c -> Abi.probeFail(request, c.prose(failure.toString()), c.error()));
-          } finally {
-            interrupter.leave();
-            probing.remove(request);
-            Abi.free(request);
-          }
-        });
+    interrupter.enter();
+    try {
+      Wait.start(
+              (c, cancel, queue, tag) ->
+                  Abi.probeWaitCancelledAsync(c.of(request), cancel, queue, tag, c.error()))
+          .reply()
+          .thenRun(interrupter::interrupt);
+      String target = Call.string(c -> Abi.probeTarget(c.of(request), c.out(), c.error()));
+      Objects.requireNonNull(probe.probe(target), "the probe returned null").answer(request);
+    } catch (Throwable failure) {
+      Call.run(c -> Abi.probeFail(c.of(request), c.prose(failure.toString()), c.error()));
+    } finally {
+      interrupter.leave();
+      request.free();
+    }
   }
 }

@@ -49,11 +49,6 @@ public final class Tick extends Lease {
   }
 
   @Override
-  void dispose() {
-    retire();
-  }
-
-  @Override
   public String toString() {
     return "Tick{job=" + key() + ", at=" + at + ", attempt=" + attempt + ", fence=" + fence() + "}";
   }

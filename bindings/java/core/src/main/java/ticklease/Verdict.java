@@ -38,12 +38,12 @@ public final class Verdict {
     return UNKNOWN;
   }
 
-  void answer(long probe) {
+  void answer(Handle probe) {
     Call.run(
         c -> {
           long pointers = c.longs(ids.stream().mapToLong(c::bytes).toArray());
           long lengths = c.longs(ids.stream().mapToLong(id -> id.length).toArray());
-          return Abi.probeAnswer(probe, code, pointers, lengths, ids.size(), c.error());
+          return Abi.probeAnswer(c.of(probe), code, pointers, lengths, ids.size(), c.error());
         });
   }
 }

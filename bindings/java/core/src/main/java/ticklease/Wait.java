@@ -36,20 +36,19 @@ final class Wait {
     }
   }
 
-  /** Waits until there is a reply, or this thread is interrupted. */
+  /** Starts a call and waits for it, unless this thread is already interrupted. */
   static Reply await(Starter starter) {
     Threads.checkInterrupt();
-    Wait wait = start(starter);
-    return wait.await(wait::cancel);
+    return start(starter).await();
   }
 
-  /** After an interruption, {@code hasten} must bring the reply soon. */
-  Reply await(Runnable hasten) {
+  /** Waits for the reply. An interruption cancels the call. */
+  Reply await() {
     try {
       return reply.get();
     } catch (InterruptedException interruption) {
       TickleaseException interrupted = Threads.interrupted();
-      hasten.run();
+      cancel();
       // A grant that came first is handed over, since dropping a tick would use it up.
       Reply last = reply.join();
       if (last.isError()) {

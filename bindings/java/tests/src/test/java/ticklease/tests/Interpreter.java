@@ -1,0 +1,241 @@
+package ticklease.tests;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static ticklease.tests.Support.bytes;
+import static ticklease.tests.Support.outcome;
+import static ticklease.tests.Support.until;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Function;
+import ticklease.Admission;
+import ticklease.Attempt;
+import ticklease.Client;
+import ticklease.Election;
+import ticklease.Holder;
+import ticklease.Job;
+import ticklease.JobStatus;
+import ticklease.Lease;
+import ticklease.LeaseOptions;
+import ticklease.Ledger;
+import ticklease.Pin;
+import ticklease.Ran;
+import ticklease.Running;
+import ticklease.Skip;
+import ticklease.SkipReason;
+import ticklease.Tick;
+import ticklease.TickleaseException;
+import ticklease.Verdict;
+
+/** Performs the steps of one scenario. */
+final class Interpreter {
+  private final Map<String, Object> objects = new HashMap<>();
+  private final Map<Election, Running> candidacies = new HashMap<>();
+
+  Interpreter(Client a, Client b) {
+    objects.put("a", a);
+    objects.put("b", b);
+  }
+
+  String perform(Step step) throws Exception {
+    Object subject = objects.get(step.subject());
+    try {
+      if (subject instanceof Client client) {
+        return client(client, step);
+      } else if (subject instanceof Lease lease) {
+        return lease(lease, step);
+      } else if (subject instanceof Job job) {
+        return job(job, step);
+      } else if (subject instanceof Election election) {
+        return election(election, step);
+      } else if (subject instanceof Ledger ledger) {
+        return ledger(ledger, step);
+      } else if (subject instanceof Pin pin && step.verb().equals("finish")) {
+        return ok(pin::finish);
+      }
+      throw unknown(step);
+    } catch (TickleaseException failure) {
+      return "error " + word(failure.kind());
+    }
+  }
+
+  private String client(Client client, Step step) {
+    return switch (step.verb()) {
+      case "try_acquire" -> keep(step, client.tryAcquire(split(step.first()), step.leaseOptions()));
+      case "acquire" -> {
+        List<String> keys = split(step.first());
+        LeaseOptions options = step.leaseOptions();
+        yield keep(
+            step,
+            step.takeSeconds("wait")
+                .map(wait -> client.acquire(keys, wait, options))
+                .orElseGet(() -> client.acquire(keys, options)));
+      }
+      case "holders" ->
+          join(client.holders(step.first()), it -> it.key() + ":" + it.owner() + ":" + it.label());
+      case "revoke" -> {
+        boolean force = step.take("force").map(Boolean::valueOf).orElse(false);
+        yield (force ? client.forceRevoke(step.first()) : client.revoke(step.first()))
+            .map(Holder::owner)
+            .orElse("none");
+      }
+      case "renew" -> ok(() -> client.renew((String) objects.get(step.first())));
+      case "release" -> String.valueOf(client.release((String) objects.get(step.first())));
+      case "job" -> keep(step, client.job(step.first(), step.jobOptions()));
+      case "election" -> keep(step, client.election(step.first(), step.electionOptions()));
+      case "ledger" -> keep(step, client.ledger(step.first()));
+      case "jobs" -> join(client.jobs(step.first()), JobStatus::name);
+      case "close" -> ok(client::close);
+      default -> throw unknown(step);
+    };
+  }
+
+  private String lease(Lease lease, Step step) {
+    return switch (step.verb()) {
+      case "is_held" -> String.valueOf(lease.isHeld());
+      case "release" -> String.valueOf(lease.release());
+      case "wait_lost" -> String.valueOf(lease.waitLost(Step.seconds(step.first())));
+      case "keys" -> join(lease.keys(), key -> key);
+      case "checkpoint" -> lease.checkpoint().map(saved -> new String(saved, UTF_8)).orElse("none");
+      case "attempt" -> String.valueOf(((Tick) lease).attempt());
+      case "fence_above" ->
+          String.valueOf(lease.fence() > ((Lease) objects.get(step.first())).fence());
+      case "renew" -> ok(lease::renew);
+      case "save_checkpoint" -> ok(() -> lease.saveCheckpoint(bytes(step.first())));
+      case "clear_checkpoint" -> ok(lease::clearCheckpoint);
+      case "detach" -> keep(step, lease.detach());
+      case "finish" -> {
+        Tick tick = (Tick) lease;
+        yield ok(step.arguments().isEmpty() ? tick::finish : () -> tick.finish(step.first()));
+      }
+      default -> throw unknown(step);
+    };
+  }
+
+  private String job(Job job, Step step) {
+    return switch (step.verb()) {
+      case "try_tick" -> keep(step, job.tryTick());
+      case "try_run" -> tryRun(job, step);
+      case "pause" -> ok(job::pause);
+      case "resume" -> ok(job::resume);
+      case "forget" -> ok(job::forget);
+      case "outcome" -> word(outcome(job));
+      case "is_paused" -> String.valueOf(job.status().paused().isPresent());
+      default -> throw unknown(step);
+    };
+  }
+
+  private static String tryRun(Job job, Step step) {
+    try {
+      Ran ran =
+          job.tryRun(
+              tick -> {
+                if (!step.arguments().isEmpty()) {
+                  throw new IOException(step.first());
+                }
+              });
+      return ran.skip().map(Interpreter::describe).orElse("ran");
+    } catch (IOException failure) {
+      return "failed";
+    }
+  }
+
+  private String election(Election election, Step step) throws Exception {
+    return switch (step.verb()) {
+      case "start" -> ok(() -> candidacies.put(election, election.start(Lease::waitStopping)));
+      case "stop" -> ok(candidacies.get(election)::stop);
+      case "wait_leader" -> {
+        long deadline = System.nanoTime() + Duration.ofSeconds(20).toNanos();
+        until("it leads", () -> election.isLeader() || System.nanoTime() - deadline > 0);
+        yield String.valueOf(election.isLeader());
+      }
+      case "members" ->
+          join(
+              election.members(),
+              it -> it.owner() + ":" + it.label() + (it.isLeader() ? ":leader" : ""));
+      default -> throw unknown(step);
+    };
+  }
+
+  private String ledger(Ledger ledger, Step step) {
+    return switch (step.verb()) {
+      case "put" -> ok(() -> ledger.put(step.first(), bytes(step.second())));
+      case "mark_down" -> ok(() -> ledger.markDown(step.first()));
+      case "resume" -> ok(() -> ledger.resume(step.first()));
+      case "get" ->
+          ledger
+              .get(step.first(), bytes(step.second()))
+              .map(it -> it.isTombstone() ? "tombstone" : "record")
+              .orElse("none");
+      case "tombstone" -> String.valueOf(ledger.tombstone(step.first(), bytes(step.second())));
+      case "admit" -> {
+        Admission admission = ledger.admit(step.first(), bytes(step.second()));
+        yield admission
+            .refusal()
+            .map(Interpreter::word)
+            .orElseGet(() -> keep(step, admission.get()));
+      }
+      case "sweep" -> {
+        Verdict verdict = verdict(step);
+        yield join(ledger.sweep(target -> verdict), it -> it.target() + ":" + it.deleted());
+      }
+      default -> throw unknown(step);
+    };
+  }
+
+  private static Verdict verdict(Step step) {
+    return switch (step.first()) {
+      case "alive" ->
+          Verdict.alive(
+              step.arguments().stream()
+                  .skip(1)
+                  .flatMap(ids -> split(ids).stream())
+                  .map(Support::bytes)
+                  .toList());
+      case "gone" -> Verdict.gone();
+      case "unreachable" -> Verdict.unreachable();
+      case "unknown" -> Verdict.unknown();
+      default -> throw unknown(step);
+    };
+  }
+
+  private String keep(Step step, Attempt<?> attempt) {
+    return attempt.skip().map(Interpreter::describe).orElseGet(() -> keep(step, attempt.get()));
+  }
+
+  private String keep(Step step, Object object) {
+    objects.put(step.keepAs(), object);
+    return "ok";
+  }
+
+  private static String describe(Skip skip) {
+    String holder =
+        skip.reason() == SkipReason.BUSY ? " " + skip.holder().orElseThrow().owner() : "";
+    return "skip " + word(skip.reason()) + holder;
+  }
+
+  private static String ok(Runnable action) {
+    action.run();
+    return "ok";
+  }
+
+  private static String word(Enum<?> constant) {
+    return constant.name().toLowerCase(Locale.ROOT);
+  }
+
+  private static List<String> split(String list) {
+    return List.of(list.split(","));
+  }
+
+  private static <T> String join(List<T> items, Function<T, String> show) {
+    return items.isEmpty() ? "none" : String.join(",", items.stream().map(show).toList());
+  }
+
+  private static AssertionError unknown(Step step) {
+    return new AssertionError("unknown step: " + step);
+  }
+}

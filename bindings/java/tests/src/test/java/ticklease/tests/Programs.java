@@ -1,0 +1,111 @@
+package ticklease.tests;
+
+import java.io.File;
+import java.net.URLClassLoader;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.CountDownLatch;
+import ticklease.Client;
+import ticklease.JobOptions;
+import ticklease.Lease;
+import ticklease.Ledger;
+import ticklease.Ticklease;
+import ticklease.Verdict;
+import ticklease.Work;
+
+/** The programs of {@link ProcessTest}. */
+public final class Programs {
+  private Programs() {}
+
+  /** Uses a loop, an election, a lease and a sweep, and closes nothing. */
+  public static final class Careless {
+    private Careless() {}
+
+    public static void main(String[] args) throws Exception {
+      Client client =
+          Ticklease.connect(
+              "sqlite://" + Path.of("store.db").toAbsolutePath(), UUID.randomUUID().toString());
+      CountDownLatch working = new CountDownLatch(2);
+      Work<Lease, InterruptedException> work =
+          lease -> {
+            working.countDown();
+            new CountDownLatch(1).await();
+          };
+      client.job("j", JobOptions.every(Duration.ofDays(3000)).runOnStart(true)).start(work);
+      client.election("e").start(work);
+      Lease lease = client.acquire("k");
+      lease.saveCheckpoint(new byte[4096]);
+      lease.whenLost();
+      Ledger ledger = client.ledger("l");
+      ledger.put("t", new byte[1]);
+      ledger.sweep(target -> Verdict.gone());
+      working.await();
+      System.out.println("held: " + lease.isHeld());
+    }
+  }
+
+  /** Compares the process's signal handlers before and after using the library. */
+  public static final class Signals {
+    private Signals() {}
+
+    public static void main(String[] args) throws Exception {
+      List<String> before = handlers();
+      Careless.main(args);
+      List<String> after = handlers();
+      System.out.println(
+          before.equals(after) ? "unchanged: " + before.size() : before + " became " + after);
+    }
+
+    private static List<String> handlers() {
+      com.sun.jna.Function sigaction = com.sun.jna.Function.getFunction("c", "sigaction");
+      List<String> handlers = new ArrayList<>();
+      for (int signal = 1; signal < 32; signal++) {
+        long[] action = new long[32];
+        if (sigaction.invokeInt(new Object[] {signal, null, action}) == 0) {
+          handlers.add(signal + ":" + Long.toHexString(action[0]));
+        }
+      }
+      return handlers;
+    }
+  }
+
+  /** Runs {@link Careless} in two class loaders that share no class of the binding or of JNA. */
+  public static final class Loaders {
+    private Loaders() {}
+
+    public static void main(String[] args) throws Exception {
+      List<java.net.URL> path = new ArrayList<>();
+      for (String entry : System.getProperty("java.class.path").split(File.pathSeparator)) {
+        path.add(Path.of(entry).toUri().toURL());
+      }
+      for (int round = 0; round < 2; round++) {
+        new URLClassLoader(path.toArray(java.net.URL[]::new), ClassLoader.getPlatformClassLoader())
+            .loadClass(Careless.class.getName())
+            .getMethod("main", String[].class)
+            .invoke(null, (Object) args);
+      }
+    }
+  }
+
+  /** Closes its client, and waits until the binding has no thread left. */
+  public static final class Tidy {
+    private Tidy() {}
+
+    public static void main(String[] args) throws InterruptedException {
+      try (Client client = Ticklease.connect("memory://", "tidy")) {
+        client.election("e").start(Lease::waitStopping);
+        client.acquire("k").whenLost();
+      }
+      while (Thread.getAllStackTraces().keySet().stream()
+          .anyMatch(it -> it.getName().startsWith("ticklease"))) {
+        Thread.sleep(200);
+      }
+      try (Client client = Ticklease.connect("memory://", "tidy")) {
+        System.out.println("held: " + client.acquire("k").isHeld());
+      }
+    }
+  }
+}

@@ -1,0 +1,153 @@
+package ticklease.tests;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotSame;
+import static ticklease.tests.Support.unique;
+import static ticklease.tests.Support.until;
+
+import java.io.IOException;
+import java.net.URLClassLoader;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
+import net.javacrumbs.shedlock.core.LockAssert;
+import net.javacrumbs.shedlock.core.LockProvider;
+import net.javacrumbs.shedlock.spring.annotation.EnableSchedulerLock;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.springframework.beans.factory.annotation.Value;
+import org.springframework.context.annotation.AnnotationConfigApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.MapPropertySource;
+import ticklease.Client;
+import ticklease.Run;
+import ticklease.Ticklease;
+import ticklease.shedlock.TickleaseLockProvider;
+
+/** The classes of docs/recipes/java.md, in two Spring applications, on a schedule of one second. */
+@Execution(ExecutionMode.SAME_THREAD)
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+public class SpringTest {
+  private static final String IMPORTS =
+      """
+      import java.time.*;
+      import net.javacrumbs.shedlock.core.*;
+      import net.javacrumbs.shedlock.spring.annotation.*;
+      import org.springframework.beans.factory.annotation.*;
+      import org.springframework.context.annotation.*;
+      import org.springframework.scheduling.annotation.*;
+      import org.springframework.stereotype.*;
+      import ticklease.*;
+      import ticklease.shedlock.*;
+      import ticklease.tests.SpringTest.Invoices;
+      """;
+
+  private URLClassLoader loader;
+
+  /** The application's own service. */
+  public interface Invoices {
+    void send();
+  }
+
+  /** Stands for the provider that the application had before. */
+  @Configuration
+  @EnableSchedulerLock(defaultLockAtMostFor = "10m")
+  public static class OldLocks {
+    @Bean
+    LockProvider oldProvider(@Value("${ticklease.url}") String url) {
+      return new TickleaseLockProvider(Ticklease.connect(url, "old"));
+    }
+  }
+
+  @BeforeAll
+  void compile(@TempDir Path folder) throws IOException {
+    Stream<String> sources =
+        Manual.blocks("docs/recipes/java.md").stream()
+            .map(block -> IMPORTS + block.replace("0 0 3 * * *", "* * * * * *"));
+    loader = Manual.compile(folder, sources.toList());
+  }
+
+  @AfterAll
+  void close() throws IOException {
+    loader.close();
+  }
+
+  private AnnotationConfigApplicationContext application(
+      String url, Invoices invoices, String... classes) throws ClassNotFoundException {
+    AnnotationConfigApplicationContext context = new AnnotationConfigApplicationContext();
+    context.setClassLoader(loader);
+    context
+        .getEnvironment()
+        .getPropertySources()
+        .addFirst(new MapPropertySource("test", Map.of("ticklease.url", url)));
+    context.registerBean(Invoices.class, () -> invoices);
+    context.register(loader.loadClass("TickleaseConfiguration"));
+    for (String name : classes) {
+      context.register(loader.loadClass(name));
+    }
+    context.refresh();
+    return context;
+  }
+
+  /** Runs two applications, and checks that each run is a tick of its own. */
+  private void assertRunsOncePerTick(Runnable check, String... classes) throws Exception {
+    String url = "memory://" + unique();
+    List<Instant> ticks = new CopyOnWriteArrayList<>();
+    try (Client observer = Ticklease.connect(url, "billing")) {
+      Invoices invoices =
+          () -> {
+            check.run();
+            Run run = observer.jobStatus("invoices").orElseThrow().lastRun().orElseThrow();
+            ticks.add(run.tick());
+          };
+      try (var first = application(url, invoices, classes);
+          var second = application(url, invoices, classes)) {
+        assertNotSame(first.getBean(Client.class), second.getBean(Client.class));
+        int before = ticks.size();
+        until("three more have run", () -> ticks.size() >= before + 3);
+      }
+      assertEquals(ticks.size(), Set.copyOf(ticks).size(), ticks::toString);
+    }
+  }
+
+  @Test
+  void a_scheduled_method_runs_each_tick_once() throws Exception {
+    assertRunsOncePerTick(() -> {}, "InvoiceJob");
+  }
+
+  @Test
+  void nested_in_shedlock_it_holds_both() throws Exception {
+    assertRunsOncePerTick(LockAssert::assertLocked, OldLocks.class.getName(), "NestedInvoiceJob");
+  }
+
+  @Test
+  void the_swapped_bean_locks_an_unchanged_method() throws Exception {
+    String url = "memory://" + unique();
+    AtomicInteger runs = new AtomicInteger();
+    Invoices invoices =
+        () -> {
+          LockAssert.assertLocked();
+          runs.incrementAndGet();
+        };
+    try (var first = application(url, invoices, "ShedLockConfiguration", "LockedInvoiceJob");
+        var second = application(url, invoices, "ShedLockConfiguration", "LockedInvoiceJob")) {
+      Client one = first.getBean(Client.class);
+      Client other = second.getBean(Client.class);
+      until(
+          "lockAtLeastFor has refused both",
+          () -> one.metrics().skipsBusy() > 0 && other.metrics().skipsBusy() > 0 && runs.get() > 0);
+      assertEquals(1, runs.get());
+    }
+  }
+}
