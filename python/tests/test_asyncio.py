@@ -73,12 +73,13 @@ async def test_a_wait_that_timed_out_is_not_granted_later(connect_aio, other):
 
 
 @pytest.mark.store
-async def test_a_cancelled_release_still_frees_the_key(connect_aio, other):
+async def test_a_release_that_is_cut_short_and_collected_still_frees_the_key(connect_aio, other):
     async with connect_aio() as client:
-        lease = await client.acquire("k", ttl=LONG)
-        releasing = asyncio.create_task(lease.release())
-        await asyncio.sleep(0)
-        await cancel(releasing)
+        releases = [(await client.acquire(f"k{n}", ttl=LONG)).release() for n in range(30)]
+        for release in releases:
+            # A cancellation with no turn of the event loop. It drops the lease's last reference.
+            release.send(None)
+            release.close()
         await eventually(lambda: not other.holders())
 
 
@@ -97,7 +98,7 @@ async def test_work_is_cancelled_when_its_lease_is_lost(connect_aio, other):
 async def test_a_loop_goes_on_after_its_work_was_cancelled_by_a_loss(connect_aio, other):
     async with connect_aio() as client:
         work = Endless()
-        async with await client.job("j", every=0.1, ttl=3, grace=0.01).start(work):
+        async with await client.job("j", every=0.1, ttl=3, grace=2).start(work):
             await work.started.wait()
             work.started.clear()
             other.revoke("j")

@@ -65,7 +65,7 @@ async def test_removing_a_job_cancels_its_async_work_alone(connect_aio):
     async with connect_aio() as client:
         async with await client.scheduler(8) as scheduler:
             for name in "abc":
-                job = client.job(name, every=ONE_TICK, run_on_start=True, grace=0.01)
+                job = client.job(name, every=ONE_TICK, run_on_start=True, grace=2)
                 await scheduler.add(job, work)
             await eventually(lambda: len(working) == 3)
             assert await scheduler.remove("b")

@@ -66,7 +66,10 @@ def test_a_sweep_under_a_lost_lease_deletes_nothing(client, other):
 async def test_an_async_probe_is_cancelled_at_its_timeout(connect_aio):
     cancelled = asyncio.Event()
 
-    async def probe(_):
+    async def probe(target):
+        if target == "second":
+            await cancelled.wait()
+            return Verdict.gone()
         try:
             await asyncio.Future()
         finally:
@@ -74,10 +77,10 @@ async def test_an_async_probe_is_cancelled_at_its_timeout(connect_aio):
 
     async with connect_aio() as client:
         ledger = client.ledger("l")
-        await ledger.put("t", b"id")
-        (report,) = await ledger.sweep(probe, probe_timeout=2)
-        assert (report.outcome, report.deleted) == ("unknown", 0)
-        await cancelled.wait()
+        for target in ("first", "second"):
+            await ledger.put(target, b"id")
+        reports = await ledger.sweep(probe, concurrency=1, probe_timeout=2)
+        assert {r.target: r.outcome for r in reports} == {"first": "unknown", "second": "gone"}
 
 
 def test_a_collected_pin_warns_and_keeps_its_record(client):

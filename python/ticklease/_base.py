@@ -29,11 +29,10 @@ def _warn(message: str) -> None:
 
 
 class BaseLease:
-    def __init__(self, native: _native.Lease, parent: object = None) -> None:
+    def __init__(self, native: _native.Lease, *, is_ours: bool = False) -> None:
         self._native = native
-        # Keeps the client alive, for the exit hook. It is `None` for a lease that is lent to
-        # work, which its loop goes on holding when this object is collected.
-        self._parent = parent
+        # False for a lease that is lent to work, which its loop holds whatever becomes of this.
+        self._is_ours = is_ours
 
     @property
     def id(self) -> str:
@@ -79,6 +78,11 @@ class BaseLease:
         """Stop renewing, and give a token with which any client can renew or release it."""
         return self._native.detach()
 
+    def _hand_back(self, ending: _native.Call[bool]) -> _native.Call[bool]:
+        """Keep a collection from stopping a release that its caller no longer waits for."""
+        self._is_ours = False
+        return ending
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.keys} fence={self.fence} held={self.is_held()}>"
 
@@ -86,7 +90,7 @@ class BaseLease:
         raise TypeError("a lease cannot be copied or pickled; pass on the token from detach()")
 
     def __del__(self) -> None:
-        if self._parent is not None and self._native.collect():
+        if self._is_ours and self._native.collect():
             _warn(f"the lease on {self.keys} was never released; it is left to expire")
 
 
@@ -109,17 +113,21 @@ class BaseTick(BaseLease):
 
 
 class BasePin:
-    def __init__(self, native: _native.Pin, parent: object) -> None:
+    def __init__(self, native: _native.Pin) -> None:
         self._native = native
-        self._parent = parent
+        self._is_ours = True
 
     def is_held(self) -> bool:
         """Tell whether it still protects its record."""
         return self._native.is_held()
 
+    def _hand_back(self) -> _native.Call[bool]:
+        self._is_ours = False
+        return self._native.finish()
+
     def __reduce__(self) -> NoReturn:
         raise TypeError("a pin cannot be copied or pickled")
 
     def __del__(self) -> None:
-        if self._native.collect():
+        if self._is_ours and self._native.collect():
             _warn("a pin was never finished; its record stays pinned until the client closes")

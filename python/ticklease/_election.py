@@ -23,7 +23,7 @@ class Election:
         A leader whose work returns stays leader. One whose work raises steps down.
         """
         require_blocking(work)
-        return Running(wait(self._native.start()), lambda lease: work(Lease(lease)), self)
+        return Running(wait(self._native.start()), lambda lease: work(Lease(lease)))
 
     def run(self, work: Callable[[Lease], object]) -> None:
         """Stand as with `start`, until the client is closed. Ctrl-C stops it, with its grace."""

@@ -38,7 +38,7 @@ class Job(BaseJob):
         An exception of the work is recorded and logged, and the loop goes on.
         """
         require_blocking(work)
-        return Running(wait(self._native.start()), lambda tick: work(Tick(tick)), self)
+        return Running(wait(self._native.start()), lambda tick: work(Tick(tick)))
 
     def run(self, work: Callable[[Tick], object]) -> None:
         """Run the loop of `start` until the client is closed. Ctrl-C stops it, with its grace."""
@@ -55,7 +55,7 @@ class Job(BaseJob):
 
     def wait_tick(self) -> Tick:
         """Wait until this replica wins a tick. You must finish it."""
-        return Tick(wait(self._native.wait_tick()), self)
+        return Tick(wait(self._native.wait_tick()), is_ours=True)
 
     def status(self) -> JobStatus:
         """Read the job's state, its last run and its next tick."""
@@ -76,4 +76,4 @@ class Job(BaseJob):
     def _attempt(self, result: _native.Lease | _native.Notice) -> Tick | Skip:
         if isinstance(result, _native.Notice):
             return _decode.one(Skip, result.json)
-        return Tick(result, self)
+        return Tick(result, is_ours=True)

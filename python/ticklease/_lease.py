@@ -41,7 +41,7 @@ class Lease(BaseLease):
 
     def release(self) -> bool:
         """Free the keys, and tell whether it was still held. For a tick this is a success."""
-        return wait(self._native.release())
+        return wait(self._hand_back(self._native.release()))
 
     def __bool__(self) -> Literal[True]:
         return True
@@ -50,8 +50,9 @@ class Lease(BaseLease):
         return self
 
     def __exit__(self, _type: object, failure: BaseException | None, _traceback: object) -> None:
+        error = None if failure is None else describe(failure)
         try:
-            wait(self._native.finish(None if failure is None else describe(failure)))
+            wait(self._hand_back(self._native.finish(error)))
         except Error:
             if failure is None:
                 raise
@@ -63,7 +64,7 @@ class Tick(Lease, BaseTick):
     def finish(self, error: BaseException | str | None = None) -> bool:
         """Record a success or the error, free the key, and tell whether it was still held."""
         text = describe(error) if isinstance(error, BaseException) else error
-        return wait(self._native.finish(text))
+        return wait(self._hand_back(self._native.finish(text)))
 
 
 def current_tick() -> Tick:

@@ -25,11 +25,9 @@ class Running:
         self,
         task: _native.Task[_native.Lease],
         work: Callable[[_native.Lease], object],
-        parent: object,
     ) -> None:
         self._task = task
         self._work = work
-        self._parent = parent
         self._pid = os.getpid()
         self._ended = threading.Event()
         self._error: Error | None = None

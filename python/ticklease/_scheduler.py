@@ -16,9 +16,9 @@ from ._work import require_blocking, wait
 class Scheduler(Running):
     """The loops of any number of jobs, under one concurrency limit. `Client.scheduler` makes it."""
 
-    def __init__(self, task: _native.Task[_native.Lease], parent: object) -> None:
+    def __init__(self, task: _native.Task[_native.Lease]) -> None:
         routes = self._routes = Routes[Tick, object]()
-        super().__init__(task, lambda tick: routes.call(tick.keys()[0], Tick(tick)), parent)
+        super().__init__(task, lambda tick: routes.call(tick.keys()[0], Tick(tick)))
 
     def add(self, job: Job, work: Callable[[Tick], object]) -> None:
         """Start the job's loop. Adding a name twice is `InvalidArgumentError`."""

@@ -36,7 +36,7 @@ class Client(BaseClient[Job, Election, Ledger]):
         result = await _wait(self._native.try_acquire(key_list(keys), options))
         if isinstance(result, _native.Notice):
             return _decode.one(Skip, result.json)
-        return Lease(result, self)
+        return Lease(result, is_ours=True)
 
     async def acquire(
         self,
@@ -61,7 +61,7 @@ class Client(BaseClient[Job, Election, Ledger]):
         options = settings(
             wait=wait, ttl=ttl, label=label, auto_renew=auto_renew, max_hold=max_hold
         )
-        return Lease(await _wait(self._native.acquire(key_list(keys), options)), self)
+        return Lease(await _wait(self._native.acquire(key_list(keys), options)), is_ours=True)
 
     async def renew(self, token: str, ttl: Duration | None = None) -> None:
         """Renew a detached lease, or raise `LeaseLostError`."""
@@ -117,9 +117,7 @@ class Client(BaseClient[Job, Election, Ledger]):
 
     async def scheduler(self, concurrency: int) -> Scheduler:
         """Start a scheduler with no jobs, which runs at most `concurrency` ticks at once."""
-        return Scheduler(
-            await _wait(self._native.scheduler(count("concurrency", concurrency))), self
-        )
+        return Scheduler(await _wait(self._native.scheduler(count("concurrency", concurrency))))
 
     async def info(self) -> ClientInfo:
         """Give the store, the namespace and the owner."""

@@ -24,7 +24,7 @@ class Election:
         A leader whose work returns stays leader. One whose work raises steps down.
         """
         require_callable(work)
-        return Running(await wait(self._native.start()), lambda lease: work(Lease(lease)), self)
+        return Running(await wait(self._native.start()), lambda lease: work(Lease(lease)))
 
     async def run(self, work: Callable[[Lease], Awaitable[object]]) -> None:
         """Stand as with `start` until the client is closed. Cancelling this cancels the work."""

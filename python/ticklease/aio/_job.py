@@ -42,7 +42,7 @@ class Job(BaseJob):
         An exception of the work is recorded and logged, and the loop goes on.
         """
         require_callable(work)
-        return Running(await wait(self._native.start()), lambda tick: work(Tick(tick)), self)
+        return Running(await wait(self._native.start()), lambda tick: work(Tick(tick)))
 
     async def run(self, work: Callable[[Tick], Awaitable[object]]) -> None:
         """Loop as with `start` until the client is closed. Cancelling this cancels the work."""
@@ -59,7 +59,7 @@ class Job(BaseJob):
 
     async def wait_tick(self) -> Tick:
         """Wait until this replica wins a tick. You must finish it."""
-        return Tick(await wait(self._native.wait_tick()), self)
+        return Tick(await wait(self._native.wait_tick()), is_ours=True)
 
     async def status(self) -> JobStatus:
         """Read the job's state, its last run and its next tick."""
@@ -80,4 +80,4 @@ class Job(BaseJob):
     def _attempt(self, result: _native.Lease | _native.Notice) -> Tick | Skip:
         if isinstance(result, _native.Notice):
             return _decode.one(Skip, result.json)
-        return Tick(result, self)
+        return Tick(result, is_ours=True)

@@ -41,7 +41,7 @@ class Lease(BaseLease):
 
     async def release(self) -> bool:
         """Free the keys, and tell whether it was still held. For a tick this is a success."""
-        return await wait(self._native.release())
+        return await wait(self._hand_back(self._native.release()))
 
     def __bool__(self) -> Literal[True]:
         return True
@@ -52,8 +52,9 @@ class Lease(BaseLease):
     async def __aexit__(
         self, _type: object, failure: BaseException | None, _traceback: object
     ) -> None:
+        error = None if failure is None else describe(failure)
         try:
-            await wait(self._native.finish(None if failure is None else describe(failure)))
+            await wait(self._hand_back(self._native.finish(error)))
         except Error:
             if failure is None:
                 raise
@@ -65,7 +66,7 @@ class Tick(Lease, BaseTick):
     async def finish(self, error: BaseException | str | None = None) -> bool:
         """Record a success or the error, free the key, and tell whether it was still held."""
         text = describe(error) if isinstance(error, BaseException) else error
-        return await wait(self._native.finish(text))
+        return await wait(self._hand_back(self._native.finish(text)))
 
 
 def current_tick() -> Tick:

@@ -24,7 +24,7 @@ class Pin(BasePin):
 
     async def finish(self) -> bool:
         """Unpin the record, which stays, and tell whether the pin was still held."""
-        return await wait(self._native.finish())
+        return await wait(self._hand_back())
 
     def __bool__(self) -> Literal[True]:
         return True
@@ -65,7 +65,7 @@ class Ledger:
         result = await wait(self._native.admit(target, id))
         if isinstance(result, _native.Notice):
             return _decode.build(Refusal, {"reason": result.kind})
-        return Pin(result, self)
+        return Pin(result)
 
     async def mark_down(self, target: str) -> None:
         """Mark a target down. A second call keeps the first time."""

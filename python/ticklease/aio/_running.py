@@ -24,11 +24,9 @@ class Running:
         self,
         task: _native.Task[_native.Lease],
         work: Callable[[_native.Lease], Awaitable[object]],
-        parent: object,
     ) -> None:
         self._task = task
         self._work = work
-        self._parent = parent
         self._error: Error | None = None
         self._performing: set[asyncio.Task[None]] = set()
         self._pulling = asyncio.create_task(self._pull(), name="ticklease-loop")

@@ -17,9 +17,9 @@ from ._running import Running
 class Scheduler(Running):
     """The loops of any number of jobs, under one concurrency limit. `Client.scheduler` makes it."""
 
-    def __init__(self, task: _native.Task[_native.Lease], parent: object) -> None:
+    def __init__(self, task: _native.Task[_native.Lease]) -> None:
         routes = self._routes = Routes[Tick, Awaitable[object]]()
-        super().__init__(task, lambda tick: routes.call(tick.keys()[0], Tick(tick)), parent)
+        super().__init__(task, lambda tick: routes.call(tick.keys()[0], Tick(tick)))
 
     async def add(self, job: Job, work: Callable[[Tick], Awaitable[object]]) -> None:
         """Start the job's loop. Adding a name twice is `InvalidArgumentError`."""
