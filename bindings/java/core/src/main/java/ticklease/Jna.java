@@ -15,6 +15,10 @@ import java.util.Map;
 /** Loads the native library and reaches native memory. No other class names JNA. */
 final class Jna {
   private static final String LIBRARY_PROPERTY = "ticklease.library";
+  private static final String SET_FOLDER =
+      "-Djna.tmpdir=FOLDER, a folder that is writable and not mounted noexec";
+  private static final String SET_FILE =
+      "-D" + LIBRARY_PROPERTY + "=FILE, a libticklease.so.1 of this version";
 
   /** Without RTLD_GLOBAL, so that the copies of two class loaders do not call each other. */
   private static final int RTLD_NOW = 2;
@@ -26,7 +30,7 @@ final class Jna {
 
   private Jna() {}
 
-  /** Binds {@link Abi}, once. After a failure it can be called again. */
+  /** Binds {@link Abi}, once. A failure is thrown to each caller. */
   static void load() {
     if (!loaded) {
       loadOnce();
@@ -37,24 +41,30 @@ final class Jna {
     if (loaded) {
       return;
     }
-    String path = System.getProperty(LIBRARY_PROPERTY, "");
     try {
       if (Native.POINTER_SIZE != Long.BYTES) {
         throw new TickleaseException(ErrorKind.UNSUPPORTED, "ticklease needs a 64-bit JVM");
       }
+    } catch (LinkageError cause) {
+      throw unloadable("JNA's native library", SET_FOLDER, cause);
+    }
+    String path = System.getProperty(LIBRARY_PROPERTY, "");
+    try {
       library = path.isEmpty() ? openBundled() : open(new File(path));
       Native.register(Abi.class, library);
       loaded = true;
     } catch (IOException | LinkageError cause) {
-      throw new TickleaseException(
-          ErrorKind.UNSUPPORTED,
-          "the native library cannot be loaded. Start Java with -Djna.tmpdir=FOLDER, a folder that"
-              + " is writable and not mounted noexec, or with -D"
-              + LIBRARY_PROPERTY
-              + "=FILE, an installed libticklease.so.1 of this version. The cause: "
-              + cause.getMessage(),
-          cause);
+      throw path.isEmpty()
+          ? unloadable("the jar's native library", SET_FOLDER + ", or with " + SET_FILE, cause)
+          : unloadable(path, SET_FILE, cause);
     }
+  }
+
+  private static TickleaseException unloadable(String what, String cure, Throwable cause) {
+    return new TickleaseException(
+        ErrorKind.UNSUPPORTED,
+        what + " cannot be loaded. Start Java with " + cure + ". The cause: " + cause.getMessage(),
+        cause);
   }
 
   private static NativeLibrary openBundled() throws IOException {

@@ -46,8 +46,11 @@ public final class Running implements AutoCloseable {
       pool.execute(
           () -> {
             // Here and not in dispatch, so that a backlog cannot overflow the stack.
-            pull();
-            perform.accept(reply.value());
+            try {
+              pull();
+            } finally {
+              perform.accept(reply.value());
+            }
           });
     } catch (OutOfMemoryError noThread) {
       // The task records the work as failed, and goes on.

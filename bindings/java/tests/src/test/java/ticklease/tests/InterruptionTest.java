@@ -77,7 +77,7 @@ class InterruptionTest extends TwoClients {
 
   @Test
   void the_waits_for_a_tick_heed_interruption() throws Exception {
-    Job job = a.job("j", ONCE.early(Duration.ofDays(1499)));
+    Job job = a.job("j", ONCE);
     Job soon = a.job("soon", JobOptions.every(Duration.ofSeconds(1)));
     assertHeeds(job::waitTick);
     assertHeeds(() -> job.run(tick -> {}));
