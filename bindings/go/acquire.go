@@ -37,7 +37,9 @@ func (c *Client) Acquire(ctx context.Context, key string, options ...Option) (*L
 // AcquireAll is [Client.Acquire] for 1 to 64 keys, which it takes all at once.
 func (c *Client) AcquireAll(ctx context.Context, keys []string, options ...Option) (*Lease, error) {
 	r := withKeys(keys, options, func(array *C.ticklease_string, count C.size_t, settings handle) reply {
-		return c.object.await(ctx, func(f *frame, queue handle, tag C.uint64_t) status {
+		return c.object.awaitSoon(ctx, func(f *frame) status {
+			return C.ticklease_acquire(f.self, array, count, settings, f.cancel, &f.result, &f.error)
+		}, func(f *frame, queue handle, tag C.uint64_t) status {
 			return C.ticklease_acquire_async(f.self, array, count, settings, f.cancel, queue, tag, &f.error)
 		})
 	})

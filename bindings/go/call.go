@@ -84,13 +84,21 @@ var (
 	holdCalls  = make(lane, 256) // Renewals and releases.
 	stopCalls  = make(lane, 128) // These wait for work to end.
 	briefCalls = make(lane, 8)   // These wait for nothing, but come in crowds.
+	waitCalls  = make(lane, 16)  // Waits that are often short. When it is full, they use the queue.
 )
 
-func (l lane) enter(done <-chan struct{}) bool {
+func (l lane) tryEnter() bool {
 	select {
 	case l <- struct{}{}:
 		return true
 	default:
+		return false
+	}
+}
+
+func (l lane) enter(done <-chan struct{}) bool {
+	if l.tryEnter() {
+		return true
 	}
 	select {
 	case l <- struct{}{}:
@@ -112,7 +120,7 @@ func trigger(cancel handle) {
 	briefCalls.do(func() { C.ticklease_cancel_trigger(cancel, nil) })
 }
 
-// alreadyCancelled makes a call begin and return at once.
+// alreadyCancelled makes a call return at once. One that ends something is still begun.
 var alreadyCancelled = func() handle {
 	cancel := C.ticklease_cancel_new()
 	C.ticklease_cancel_trigger(cancel, nil)

@@ -30,8 +30,9 @@ func Connect(ctx context.Context, url string, options ...Option) (*Client, error
 }
 
 // Close ends the client's waits, stops its loops as [Running.Stop] does, releases its leases and
-// disconnects. End your own work under a plain lease first. Later calls fail with [ErrClosed].
-// A ctx that is already done does not cut it short.
+// disconnects. End your own work under a plain lease first, and do not call it from a job's work,
+// which it would wait for. Later calls fail with [ErrClosed]. A ctx that is already done does not
+// cut it short.
 func (c *Client) Close(ctx context.Context) error {
 	return c.object.end(ctx, stopCalls, func(f *frame) status {
 		return C.ticklease_close(f.self, f.cancel, &f.error)

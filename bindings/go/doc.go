@@ -7,7 +7,8 @@
 // Contention is not an error: a try that does not win returns a [Skip]. The package's errors are
 // of type [*Error], and [errors.Is] matches them against a [Kind] such as [ErrLeaseLost].
 //
-// Everything is safe for concurrent use. A goroutine that waits for a key or a tick holds no thread.
+// Everything is safe for concurrent use. Any number of goroutines can wait for keys and ticks on a
+// few threads.
 //
 // # Cleaning up
 //

@@ -50,28 +50,12 @@ func (e *Error) Is(target error) bool { return target == error(e.Kind) }
 // Unwrap returns the context's error and cause, if a context ended the call.
 func (e *Error) Unwrap() error { return e.cause }
 
-var kinds = map[status]Kind{
-	C.TICKLEASE_INVALID_ARGUMENT:   ErrInvalidArgument,
-	C.TICKLEASE_UNAVAILABLE:        ErrUnavailable,
-	C.TICKLEASE_TIMEOUT:            ErrTimeout,
-	C.TICKLEASE_BUSY:               ErrBusy,
-	C.TICKLEASE_AUTH:               ErrAuth,
-	C.TICKLEASE_LEASE_LOST:         ErrLeaseLost,
-	C.TICKLEASE_CLOCK_SKEW:         ErrClockSkew,
-	C.TICKLEASE_UNSUPPORTED:        ErrUnsupported,
-	C.TICKLEASE_INCOMPATIBLE_STORE: ErrIncompatibleStore,
-	C.TICKLEASE_CANCELLED:          ErrCancelled,
-	C.TICKLEASE_CLOSED:             ErrClosed,
-}
+func statusName(code status) string { return C.GoString(C.ticklease_status_name(code)) }
 
 // takeError converts an error object, and frees it.
 func takeError(code status, object handle) error {
 	defer free(object)
-	kind, known := kinds[code]
-	if !known {
-		kind = ErrInternal
-	}
-	return &Error{Kind: kind, Message: C.GoString(C.ticklease_error_message(object))}
+	return &Error{Kind: Kind(statusName(code)), Message: C.GoString(C.ticklease_error_message(object))}
 }
 
 func invalid(format string, args ...any) error {

@@ -71,16 +71,13 @@ func (j *Job) tryRun(ctx context.Context, at C.int64_t, work Work) (_ *Skip, err
 		return nil, err
 	}
 	defer once.free()
-	// The task is stopped, not the wait: a tick that was claimed meanwhile still gets its run.
-	keepGoing := context.AfterFunc(ctx, once.stop)
-	r := once.next().within(ctx)
-	keepGoing()
+	r := once.nextSoon(ctx)
 	if skip, err := skipOf(r); skip != nil || err != nil {
 		return skip, err
 	}
 	// Deferred, so that the outcome is stored before a panic can end the process.
 	defer func() {
-		switch ended := once.next().err; {
+		switch ended := once.nextSoon(context.Background()).err; {
 		case ended == nil:
 		case err == nil, errors.Is(err, context.Canceled), errors.Is(err, ErrLeaseLost):
 			err = ended
@@ -128,7 +125,9 @@ func (j *Job) TryTickAt(ctx context.Context, at time.Time) (*Tick, *Skip, error)
 }
 
 func (j *Job) tryTick(ctx context.Context, at C.int64_t) (*Tick, *Skip, error) {
-	return tickOf(j.object.await(ctx, func(f *frame, queue handle, tag C.uint64_t) status {
+	return tickOf(j.object.awaitSoon(ctx, func(f *frame) status {
+		return C.ticklease_job_try_tick(f.self, at, f.cancel, &f.result, &f.error)
+	}, func(f *frame, queue handle, tag C.uint64_t) status {
 		return C.ticklease_job_try_tick_async(f.self, at, f.cancel, queue, tag, &f.error)
 	}))
 }

@@ -75,12 +75,8 @@ func (l *Ledger) Admit(ctx context.Context, target string, id []byte) (*Pin, Ref
 		return nil, "", r.err
 	case r.status == C.TICKLEASE_OK:
 		return &Pin{newObject(r.handle, collectPin)}, "", nil
-	case r.status == C.TICKLEASE_TARGET_DOWN:
-		return nil, TargetDown, nil
-	case r.status == C.TICKLEASE_TOMBSTONED:
-		return nil, Tombstoned, nil
 	}
-	return nil, Refusal(r.message), nil
+	return nil, Refusal(statusName(r.status)), nil
 }
 
 // MarkDown marks the target down. A second call keeps the first time.
@@ -109,12 +105,11 @@ func (l *Ledger) Targets(ctx context.Context) ([]LedgerTarget, error) {
 type Pin struct{ object *object }
 
 func collectPin(h handle) {
-	// To free a pin is to finish it, and the work may still be running.
-	if C.ticklease_pin_is_held(h) {
+	defer free(h)
+	var wasHeld C.bool
+	if C.ticklease_pin_let_expire(h, &wasHeld, nil); wasHeld {
 		go Logger().Warn("ticklease: a pin was collected without being finished, and its record stays pinned")
-		return
 	}
-	free(h)
 }
 
 // IsHeld reports whether the pin still protects its record.

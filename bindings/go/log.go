@@ -16,8 +16,12 @@ var (
 	startLogging = sync.OnceFunc(func() { go forwardLogs() })
 )
 
-// The C library's levels are 10, 20, 30 and 40.
-var levels = [...]slog.Level{slog.LevelDebug, slog.LevelInfo, slog.LevelWarn, slog.LevelError}
+var levels = map[C.int32_t]slog.Level{
+	C.TICKLEASE_LOG_DEBUG:   slog.LevelDebug,
+	C.TICKLEASE_LOG_INFO:    slog.LevelInfo,
+	C.TICKLEASE_LOG_WARNING: slog.LevelWarn,
+	C.TICKLEASE_LOG_ERROR:   slog.LevelError,
+}
 
 // SetLogger sends the records of every client to logger, at the levels that it enables. Without
 // one, or after nil, warnings and errors go to [slog.Default]. A slow logger never delays a
@@ -38,14 +42,13 @@ func Logger() *slog.Logger {
 func followLevel() {
 	levelSetting.Lock()
 	defer levelSetting.Unlock()
-	threshold := C.int32_t(30)
+	threshold := C.int32_t(C.TICKLEASE_LOG_WARNING)
 	if chosen := chosenLogger.Load(); chosen != nil {
-		threshold = 10
-		for _, level := range levels {
+		threshold = C.TICKLEASE_LOG_ERROR
+		for number, level := range levels {
 			if chosen.Enabled(context.Background(), level) {
-				break
+				threshold = min(threshold, number)
 			}
-			threshold += 10
 		}
 	}
 	C.ticklease_log_set_level(threshold)
@@ -59,8 +62,7 @@ func forwardLogs() {
 	for {
 		// It wakes each second, because a handler's level can change.
 		if C.ticklease_log_next(1, &level, &message) == C.TICKLEASE_OK {
-			index := min(max(int(level)/10-1, 0), len(levels)-1)
-			Logger().Log(context.Background(), levels[index], "ticklease: "+string(takeBytes(message)))
+			Logger().Log(context.Background(), levels[level], "ticklease: "+string(takeBytes(message)))
 		}
 		followLevel()
 	}

@@ -62,13 +62,22 @@ func (o *object) submit(cancel handle, start submission, handler func(reply)) {
 	}
 }
 
+// awaitSoon is for a wait that is often short. It blocks a thread if one of a few is to spare,
+// which saves the queue's two changes of thread.
+func (o *object) awaitSoon(ctx context.Context, call function, start submission) reply {
+	if ctx.Err() != nil || !waitCalls.tryEnter() {
+		return o.await(ctx, start)
+	}
+	defer waitCalls.leave()
+	return o.interruptible(ctx, call)
+}
+
 // await waits without a thread. A result that beats the cancellation is returned, never dropped.
 func (o *object) await(ctx context.Context, start submission) reply {
-	if ctx.Err() != nil {
-		return reply{status: C.TICKLEASE_CANCELLED, err: cancelled(ctx)}
-	}
 	var cancel handle
-	if ctx.Done() != nil {
+	if ctx.Err() != nil {
+		cancel = alreadyCancelled
+	} else if ctx.Done() != nil {
 		briefCalls.do(func() { cancel = C.ticklease_cancel_new() })
 		defer briefCalls.do(func() { free(cancel) })
 	}
@@ -76,7 +85,7 @@ func (o *object) await(ctx context.Context, start submission) reply {
 	o.submit(cancel, start, func(r reply) { replies <- r })
 	select {
 	case r := <-replies:
-		return r
+		return r.within(ctx)
 	case <-ctx.Done():
 		trigger(cancel)
 		return (<-replies).within(ctx)

@@ -6,7 +6,6 @@ import "C"
 import (
 	"context"
 	"runtime"
-	"time"
 	"unsafe"
 )
 
@@ -90,7 +89,11 @@ func (probe Probe) visit(caller, probing context.Context, request *object) {
 	defer free(request.handle)
 	ctx, cancel := context.WithCancelCause(probing)
 	defer cancel(nil)
-	go watchProbe(ctx, request, cancel)
+	request.submit(0, func(f *frame, queue handle, tag C.uint64_t) status {
+		return C.ticklease_probe_wait_cancelled_async(f.self, 0, queue, tag, &f.error)
+	}, func(reply) {
+		cancel(&Error{Kind: ErrCancelled, Message: "the sweep has stopped waiting for this probe"})
+	})
 
 	verdict, err := probe.call(ctx, string(request.text(func(f *frame) status {
 		return C.ticklease_probe_target(f.self, &f.result, &f.error)
@@ -106,17 +109,6 @@ func (probe Probe) visit(caller, probing context.Context, request *object) {
 		text := cFailure(err)
 		request.brief(func(f *frame) status { return C.ticklease_probe_fail(f.self, text, &f.error) })
 	}
-}
-
-func watchProbe(ctx context.Context, request *object, cancel context.CancelCauseFunc) {
-	for !C.ticklease_probe_is_cancelled(request.handle) {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
-	cancel(&Error{Kind: ErrCancelled, Message: "the sweep has stopped waiting for this probe"})
 }
 
 func (probe Probe) call(ctx context.Context, target string) (_ Verdict, err error) {

@@ -36,10 +36,17 @@ func (o *object) startTask(ctx context.Context, start function) (*task, error) {
 }
 
 // next gives work, or how the task ended.
-func (t *task) next() reply {
-	return t.await(context.Background(), func(f *frame, queue handle, tag C.uint64_t) status {
-		return C.ticklease_task_next_async(f.self, f.cancel, queue, tag, &f.error)
-	})
+func (t *task) next() reply { return t.await(context.Background(), submitNext) }
+
+// nextSoon is next for a single try. If ctx ends first, the task stops and no tick is used up.
+func (t *task) nextSoon(ctx context.Context) reply {
+	return t.awaitSoon(ctx, func(f *frame) status {
+		return C.ticklease_task_next(f.self, f.cancel, &f.result, &f.error)
+	}, submitNext)
+}
+
+func submitNext(f *frame, queue handle, tag C.uint64_t) status {
+	return C.ticklease_task_next_async(f.self, f.cancel, queue, tag, &f.error)
 }
 
 // stop does not wait: next tells how the task ended. After free it does nothing.

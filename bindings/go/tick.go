@@ -39,6 +39,14 @@ func (t *Tick) Finish(ctx context.Context, failure error) (wasHeld bool, err err
 	return r.flag, r.err
 }
 
+// Abandon is [Tick.Finish] for a tick whose result is unknown, or whose work was not begun.
+func (t *Tick) Abandon(ctx context.Context) (wasHeld bool, err error) {
+	r := t.object.end(ctx, holdCalls, func(f *frame) status {
+		return C.ticklease_lease_abandon(f.self, f.cancel, &f.flag, &f.error)
+	})
+	return r.flag, r.err
+}
+
 func (l *Lease) finish(ctx context.Context, in lane, failure error) reply {
 	text := cFailure(failure)
 	return l.object.end(ctx, in, func(f *frame) status {

@@ -1,0 +1,37 @@
+// Package tickcron makes the entries of robfig/cron v3 run once per tick across replicas.
+//
+// cron does not pass the fire time, so each entry needs a [ticklease.Job] of its own, with the same
+// schedule. Mind the zone: cron's default is the host's, and ticklease's is UTC.
+package tickcron
+
+import (
+	"context"
+
+	"github.com/robfig/cron/v3"
+
+	"ticklease"
+)
+
+// Job returns a [cron.Job] that calls [ticklease.Job.TryRun] and logs its errors. The work's
+// context is cancelled if the lease is lost.
+func Job(job *ticklease.Job, work ticklease.Work) cron.Job {
+	return cron.FuncJob(func() {
+		if _, err := job.TryRun(context.Background(), work); err != nil {
+			ticklease.Logger().Error("ticklease: the job did not succeed", "job", job.Name(), "error", err)
+		}
+	})
+}
+
+// Wrapper runs an existing [cron.Job] only on the replica that wins the tick. A panic is recorded
+// as a failure, and goes on up. A cron.Job has no context, so it goes on if the lease is lost.
+//
+// Wrap one entry with it, by [cron.NewChain]. Under [cron.WithChain], all entries would compete
+// for the ticks of the one job.
+func Wrapper(job *ticklease.Job) cron.JobWrapper {
+	return func(inner cron.Job) cron.Job {
+		return Job(job, func(context.Context, *ticklease.Tick) error {
+			inner.Run()
+			return nil
+		})
+	}
+}
