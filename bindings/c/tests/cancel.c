@@ -83,6 +83,7 @@ TEST(giving_back_goes_on_though_it_was_cancelled) {
     ticklease_lease_finish(a.lease, "broken", a.cancel, NULL, NULL);
     EVENTUALLY(strcmp(status_field(observer, "held", "last_run.error"), "broken") == 0);
     ticklease_pin_finish(a.pin, a.cancel, NULL, NULL);
+    FREE(a.pin);
     bool is_tombstone = false;
     EVENTUALLY((ticklease_ledger_tombstone(a.ledger, "target", "id", 2, 0, &is_tombstone, NULL),
                 is_tombstone));

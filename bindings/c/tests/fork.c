@@ -1,5 +1,4 @@
 /* What a child of fork inherits, and what it must leave alone. */
-#include <arpa/inet.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -124,24 +123,13 @@ TEST(a_child_and_its_child_work_though_other_threads_were_in_calls) {
     for (size_t i = 0; i < COUNT(calls); i++) SAME(join(&calls[i]), TICKLEASE_CANCELLED);
 }
 
-static int connections_to(int port) {
-    int count = 0;
-    for (int descriptor = 0; descriptor < 256; descriptor++) {
-        struct sockaddr_in peer = {0};
-        socklen_t size = sizeof peer;
-        getpeername(descriptor, (struct sockaddr *)&peer, &size);
-        count += peer.sin_family == AF_INET && ntohs(peer.sin_port) == port;
-    }
-    return count;
-}
-
 TEST(a_child_does_not_keep_the_connections_of_its_parent_open) {
     int port = mock_start(ANSWER);
     ticklease_client client;
     OK(ticklease_connect, format("redis://127.0.0.1:%d", port), 0, 0, &client);
-    CHECK(connections_to(port) > 0);
+    CHECK(connection_to(port) >= 0);
     if (is_child()) {
-        SAME(connections_to(port), 0);
+        SAME(connection_to(port), -1);
         exit(0);
     }
     SAME(wait_for_child(), 0);

@@ -77,3 +77,13 @@ int mock_start(enum behaviour behaviour) {
     detach(accept_all, listener);
     return ntohs(address.sin_port);
 }
+
+int connection_to(int port) {
+    for (int descriptor = 0; descriptor < 1024; descriptor++) {
+        struct sockaddr_in peer = {0};
+        socklen_t size = sizeof peer;
+        getpeername(descriptor, (struct sockaddr *)&peer, &size);
+        if (peer.sin_family == AF_INET && ntohs(peer.sin_port) == port) return descriptor;
+    }
+    return -1;
+}

@@ -17,4 +17,7 @@ void mock_behave(enum behaviour behaviour);
 /* How many requests it has left unanswered. */
 int mock_unanswered(void);
 
+/* The descriptor of one of this process's connections to the port, or -1. */
+int connection_to(int port);
+
 #endif

@@ -1,6 +1,7 @@
 /* Signals are the host's. */
 #include <dirent.h>
 #include <signal.h>
+#include <sys/socket.h>
 
 #include "mock.h"
 #include "support.h"
@@ -15,6 +16,8 @@ TEST(a_server_that_closes_during_a_write_does_not_kill_a_host_with_default_sigpi
     static char names[64][512];
     const char *keys[64];
     for (int i = 0; i < 64; i++) keys[i] = memset(names[i], '0' + i, sizeof *names - 1);
+    /* Otherwise the kernel takes the whole request at once. */
+    SAME(setsockopt(connection_to(port), SOL_SOCKET, SO_SNDBUF, &(int){2048}, sizeof(int)), 0);
     mock_behave(HANG_UP);
     ticklease_lease lease;
     SAME(ticklease_try_acquire(client, keys, 64, 0, 0, &lease, NULL), TICKLEASE_UNAVAILABLE);
