@@ -113,11 +113,9 @@ pub extern "C" fn ticklease_lease_wait_lost(
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
     guard(error, || {
-        wait_flag(
-            get::<Lease>(lease)?.wait_lost(seconds("wait", wait, wait < 0.0)?),
-            cancel,
-            is_lost,
-        )
+        // In a statement of its own, so that the wait does not keep a freed lease.
+        let call = get::<Lease>(lease)?.wait_lost(seconds("wait", wait, wait < 0.0)?);
+        wait_flag(call, cancel, is_lost)
     })
 }
 
@@ -131,11 +129,8 @@ pub extern "C" fn ticklease_lease_wait_stopping(
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
     guard(error, || {
-        wait_flag(
-            get::<Lease>(lease)?.wait_stopping(seconds("wait", wait, wait < 0.0)?),
-            cancel,
-            is_stopping,
-        )
+        let call = get::<Lease>(lease)?.wait_stopping(seconds("wait", wait, wait < 0.0)?);
+        wait_flag(call, cancel, is_stopping)
     })
 }
 
@@ -149,11 +144,8 @@ pub extern "C" fn ticklease_lease_wait_cancelled(
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
     guard(error, || {
-        wait_flag(
-            get::<Lease>(lease)?.wait_cancelled(seconds("wait", wait, wait < 0.0)?),
-            cancel,
-            is_cancelled,
-        )
+        let call = get::<Lease>(lease)?.wait_cancelled(seconds("wait", wait, wait < 0.0)?);
+        wait_flag(call, cancel, is_cancelled)
     })
 }
 

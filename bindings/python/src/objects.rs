@@ -319,6 +319,10 @@ impl Probe {
         self.0.is_cancelled()
     }
 
+    fn wait_cancelled(&self) -> Call {
+        self.0.wait_cancelled().into()
+    }
+
     fn answer(&self, verdict: &str, ids: Vec<Vec<u8>>) -> PyResult<()> {
         self.0.answer(Ok(match verdict {
             "alive" => Verdict::alive(ids),

@@ -24,7 +24,9 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
     }
     let signed = span
         .to_duration(SpanRelativeTo::days_are_24_hours())
-        .map_err(|_| refuse("it is too long"))?;
+        .ok()
+        .filter(|signed| signed.as_hours() < 10_000 * 366 * 24)
+        .ok_or_else(|| refuse("it is too long"))?;
     Duration::try_from(signed).map_err(|_| refuse("it is negative"))
 }
 

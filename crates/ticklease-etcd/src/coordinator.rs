@@ -11,6 +11,7 @@ use crate::{
     config::Config,
     diagnose,
     link::{Cluster, Link},
+    reuse::Reuse,
     wakeups,
 };
 
@@ -18,13 +19,14 @@ pub(crate) struct EtcdCoordinator {
     cluster: Arc<Cluster>,
     links: Multiplex<Link>,
     listener: Listener,
+    reuse: Reuse,
 }
 
 impl EtcdCoordinator {
     pub(crate) async fn open(config: Config) -> Result<Self> {
         let cluster = Arc::new(Cluster::new(config));
         let links = Multiplex::new(cluster.connect().await?);
-        Ok(Self { cluster, links, listener: Listener::default() })
+        Ok(Self { cluster, links, listener: Listener::default(), reuse: Reuse::default() })
     }
 
     async fn call<R: ?Sized, T>(
@@ -43,7 +45,10 @@ impl EtcdCoordinator {
 #[async_trait]
 impl Coordinator for EtcdCoordinator {
     async fn acquire(&self, request: &Acquire) -> Result<Reply<Acquired>> {
-        self.call(Lane::Calls, request, |link, request| Box::pin(link.acquire(request))).await
+        self.call(Lane::Calls, &(request, &self.reuse), |link, (request, reuse)| {
+            Box::pin(link.acquire(request, reuse))
+        })
+        .await
     }
 
     async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>> {
@@ -51,7 +56,10 @@ impl Coordinator for EtcdCoordinator {
     }
 
     async fn release(&self, request: &Release) -> Result<Reply<Released>> {
-        self.call(Lane::Calls, request, |link, request| Box::pin(link.release(request))).await
+        self.call(Lane::Calls, &(request, &self.reuse), |link, (request, reuse)| {
+            Box::pin(link.release(request, reuse))
+        })
+        .await
     }
 
     async fn revoke(&self, key: &Key) -> Result<Reply<Option<Holder>>> {
@@ -77,6 +85,11 @@ impl Coordinator for EtcdCoordinator {
 
     async fn close(&self) {
         self.listener.close();
-        self.links.close().await;
+        if let Some(link) = self.links.close().await.last() {
+            futures_util::future::join_all(
+                self.reuse.drain().into_iter().map(|id| link.discard(id)),
+            )
+            .await;
+        }
     }
 }

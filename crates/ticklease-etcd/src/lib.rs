@@ -14,6 +14,7 @@ mod layout;
 mod link;
 mod operations;
 mod renew;
+mod reuse;
 mod wakeups;
 
 use std::sync::Arc;

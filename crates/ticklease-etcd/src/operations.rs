@@ -2,8 +2,8 @@
 
 use etcd_client::{GetOptions, PutOptions, Txn, TxnOp};
 use ticklease_core::{
-    Acquire, Acquired, Clock, Commit, Committed, Condition, Entry, Fence, Grant, Holder, Key, Read,
-    Release, Released, Result, SystemClock, Value, Version, kit::sorted,
+    Acquire, Acquired, Clock, Commit, Committed, Condition, Entry, Error, Fence, Grant, Holder,
+    Key, Read, Release, Released, Result, Swap, SystemClock, Value, Version, kit::sorted,
 };
 
 use crate::{
@@ -11,10 +11,11 @@ use crate::{
     layout::{Found, StoredHolder},
     link::{Link, revision},
     renew::seconds,
+    reuse::{EtcdLease, Granted, Reuse},
 };
 
 impl Link {
-    pub(crate) async fn acquire(&self, request: &Acquire) -> Result<Acquired> {
+    pub(crate) async fn acquire(&self, request: &Acquire, reuse: &Reuse) -> Result<Acquired> {
         let (layout, keys, first) = (self.layout(), &request.keys, &request.keys[0]);
         let holder = StoredHolder {
             id: request.id.to_string(),
@@ -25,8 +26,14 @@ impl Link {
             revoked: false,
             other: Default::default(),
         };
-        // Every try has an etcd lease of its own, so that discarding one cannot harm another's grant.
-        let (json, etcd_lease) = (holder.encode()?, self.grant(holder.ttl).await?);
+        let json = holder.encode()?;
+        // No two tries share an etcd lease at a time, so discarding one cannot harm another's grant.
+        let spare = reuse.take_spare(holder.ttl);
+        let etcd_lease = match spare {
+            Some(spare) => spare,
+            None => self.grant(holder.ttl).await?,
+        };
+        let lease = EtcdLease::started(etcd_lease, holder.ttl);
         let mut free: Vec<_> = keys.iter().map(|key| layout.holder_is(key, 0)).collect();
         let put = |key| {
             TxnOp::put(
@@ -43,9 +50,16 @@ impl Link {
             }
             None => take.push(layout.get(first)),
         }
-        let response =
-            self.txn(Txn::new().when(free).and_then(take).or_else(self.gets(keys))).await?;
+        let txn = self.txn(Txn::new().when(free).and_then(take).or_else(self.gets(keys)));
+        // A spare's TTL is started again beside the transaction.
+        let (response, ()) = tokio::try_join!(biased; txn, self.restart(spare))?;
         if response.succeeded() {
+            reuse.note(Granted {
+                id: request.id,
+                keys: keys.clone(),
+                revision: revision(&response),
+                lease,
+            });
             let value = match &request.swap {
                 Some(swap) => {
                     Some(Value::new(swap.bytes.clone(), Version::new(revision(&response))?))
@@ -55,21 +69,62 @@ impl Link {
             return Ok(Acquired::Granted(Grant::new(Fence::new(revision(&response))?, value)));
         }
 
-        self.discard(etcd_lease).await;
+        self.recycle(lease, reuse).await;
         let mut found = self.found(&response, keys)?;
         let is_repeat = found.iter().all(|found| found.entry.is_held_by(request.id));
         let in_the_way =
             found.swap_remove(found.iter().position(|found| found.held.is_some()).unwrap_or(0));
         Ok(match &in_the_way.entry.holder {
             Some(holder) if is_repeat => {
+                // The earlier try may have failed before its spare's TTL was started again.
+                let etcd_lease = in_the_way.held.as_ref().map(|held| held.etcd_lease);
+                self.restart(etcd_lease.filter(|_| !reuse.has_noted(request.id))).await?;
                 Acquired::Granted(Grant::new(holder.fence, in_the_way.entry.value))
             }
             _ => Acquired::Refused(self.dated(in_the_way).await?),
         })
     }
 
-    pub(crate) async fn release(&self, request: &Release) -> Result<Released> {
+    async fn restart(&self, etcd_lease: Option<i64>) -> Result<()> {
+        let alive = self.keep_alive(etcd_lease.as_slice()).await?;
+        match etcd_lease.is_none_or(|id| alive.contains(&id)) {
+            true => Ok(()),
+            false => {
+                Err(Error::unavailable("an etcd lease ended before its time; check the members"))
+            }
+        }
+    }
+
+    async fn recycle(&self, lease: EtcdLease, reuse: &Reuse) {
+        if !reuse.offer_spare(lease) {
+            self.discard(lease.id).await;
+        }
+    }
+
+    /// Frees the keys, if their holders were last written at these revisions and `swap` fits.
+    async fn free(&self, held: &[(&Key, i64)], swap: Option<&Swap>) -> Result<bool> {
         let layout = self.layout();
+        let mut unchanged: Vec<_> =
+            held.iter().map(|(key, revision)| layout.holder_is(key, *revision)).collect();
+        let mut free: Vec<_> =
+            held.iter().map(|(key, _)| TxnOp::delete(layout.holder(key), None)).collect();
+        if let Some((swap, (first, _))) = swap.zip(held.first()) {
+            unchanged.push(layout.version_is(first, swap.expected));
+            free.push(TxnOp::put(layout.value(first), swap.bytes.clone(), None));
+        }
+        Ok(self.txn(Txn::new().when(unchanged).and_then(free)).await?.succeeded())
+    }
+
+    pub(crate) async fn release(&self, request: &Release, reuse: &Reuse) -> Result<Released> {
+        if let Some(granted) =
+            reuse.take_note(request.id).filter(|granted| granted.keys == request.keys)
+        {
+            let held: Vec<_> = request.keys.iter().map(|key| (key, granted.revision)).collect();
+            if self.free(&held, request.swap.as_ref()).await? {
+                self.recycle(granted.lease, reuse).await;
+                return Ok(Released::Freed);
+            }
+        }
         loop {
             let mut found = self.get(&request.keys).await?;
             let held: Vec<_> =
@@ -78,18 +133,12 @@ impl Link {
                 return Ok(Released::NotHeld);
             };
             let whole = held.len() == found.len();
-            let mut unchanged: Vec<_> =
-                held.iter().map(|(key, held)| layout.holder_is(key, held.revision)).collect();
-            let mut free: Vec<_> =
-                held.iter().map(|(key, _)| TxnOp::delete(layout.holder(key), None)).collect();
-            if let Some(swap) = request.swap.as_ref().filter(|_| whole) {
-                if swap.expected != found[0].entry.version() {
-                    return Ok(Released::Conflict(self.dated(found.swap_remove(0)).await?));
-                }
-                unchanged.push(layout.version_is(&request.keys[0], swap.expected));
-                free.push(TxnOp::put(layout.value(&request.keys[0]), swap.bytes.clone(), None));
+            let swap = request.swap.as_ref().filter(|_| whole);
+            if swap.is_some_and(|swap| swap.expected != found[0].entry.version()) {
+                return Ok(Released::Conflict(self.dated(found.swap_remove(0)).await?));
             }
-            if self.txn(Txn::new().when(unchanged).and_then(free)).await?.succeeded() {
+            let held: Vec<_> = held.iter().map(|(key, held)| (*key, held.revision)).collect();
+            if self.free(&held, swap).await? {
                 self.discard(etcd_lease).await;
                 return Ok(if whole { Released::Freed } else { Released::NotHeld });
             }

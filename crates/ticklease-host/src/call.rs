@@ -69,6 +69,7 @@ pub struct Call {
     future: BoxFuture<'static, Result<Value>>,
     begins_if_cancelled: bool,
     is_urgent: bool,
+    is_local: bool,
 }
 
 impl Call {
@@ -76,7 +77,18 @@ impl Call {
         let future = AssertUnwindSafe(future).catch_unwind();
         let future = future
             .map(|result| result.unwrap_or_else(|_| Err(Error::internal("ticklease panicked"))));
-        Self { future: future.boxed(), begins_if_cancelled: false, is_urgent: true }
+        Self {
+            future: future.boxed(),
+            begins_if_cancelled: false,
+            is_urgent: true,
+            is_local: false,
+        }
+    }
+
+    /// Says whether the call neither uses a socket nor starts a thread. If so, it may be tried
+    /// on the caller's thread without holding its signals back.
+    pub(crate) fn local(self, is_local: bool) -> Self {
+        Self { is_local, ..self }
     }
 
     /// For a call that gives something back, and so begins even if it was cancelled beforehand.
@@ -130,9 +142,10 @@ impl Call {
         if self.is_called_off(cancel) {
             return Err(cancelled());
         }
-        if let Some(context) = caller::has_room().then(|| engine.enter()).flatten() {
-            if let Poll::Ready(result) =
-                self.future.poll_unpin(&mut Context::from_waker(Waker::noop()))
+        if let Some(context) = caller::is_fit().then(|| engine.enter()).flatten() {
+            if self.is_local
+                && let Poll::Ready(result) =
+                    self.future.poll_unpin(&mut Context::from_waker(Waker::noop()))
             {
                 return result.map(Pending::Done);
             }

@@ -3,6 +3,8 @@
 
 use std::{cell::OnceCell, ops::Range};
 
+use crate::fork;
+
 use nix::{
     libc,
     sys::signal::{SigSet, SigmaskHow, Signal},
@@ -11,14 +13,16 @@ use nix::{
 /// The stack that the drivers may need.
 const ROOM: usize = if cfg!(debug_assertions) { 1536 << 10 } else { 512 << 10 };
 
-/// Whether this thread's stack is large enough. A coroutine's, which is not the thread's, is not.
-pub(crate) fn has_room() -> bool {
-    thread_local!(static STACK: OnceCell<Range<usize>> = const { OnceCell::new() });
+/// Whether the drivers can run on this thread. Its stack must be large enough, and its own, as a
+/// coroutine's is not. Nor may they have run on it before a fork: their random generators are
+/// per thread, and each child would draw the same numbers.
+pub(crate) fn is_fit() -> bool {
+    thread_local!(static FIRST_USE: OnceCell<(u64, Range<usize>)> = const { OnceCell::new() });
     let here = 0_u8;
     let here = (&raw const here).addr();
-    STACK.with(|known| {
-        let stack = known.get_or_init(stack);
-        (stack.start + ROOM..stack.end).contains(&here)
+    FIRST_USE.with(|known| {
+        let (generation, stack) = known.get_or_init(|| (fork::generation(), stack()));
+        *generation == fork::generation() && (stack.start + ROOM..stack.end).contains(&here)
     })
 }
 

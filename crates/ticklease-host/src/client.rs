@@ -26,6 +26,8 @@ struct Inner {
     /// The fork generation that made it.
     born: u64,
     closed: AtomicBool,
+    /// Pins that a garbage collector found unfinished. They last until the client closes.
+    strays: PerProcess<Mutex<Vec<Arc<ticklease::Pin>>>>,
     connection: PerProcess<OnceCell<ticklease::Client>>,
     closing: PerProcess<CancellationToken>,
 }
@@ -94,6 +96,7 @@ impl Client {
             owner,
             born: fork::generation(),
             closed,
+            strays: PerProcess::new(),
             connection,
             closing,
         }));
@@ -111,6 +114,16 @@ impl Client {
             // Boxed, so that the rare path does not make every call's future large.
             None => Box::pin(self.connect_here()).await,
         }
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        self.here().is_some_and(|client| client.store().starts_with("memory:"))
+    }
+
+    pub(crate) fn keep_pinned(&self, pin: Arc<ticklease::Pin>) {
+        let mut strays = lock(self.0.strays.get_or_default());
+        strays.retain(|pin| pin.is_held());
+        strays.push(pin);
     }
 
     fn check_open(&self) -> Result<()> {
@@ -170,7 +183,8 @@ impl Client {
                 Attempt::Granted(lease) => Value::Lease(Lease::plain(lease, client)),
                 Attempt::Skipped(skip) => Value::Skip(skip),
             })
-        }))
+        })
+        .local(self.is_local()))
     }
 
     /// Gives a lease. It waits for ever unless the options have a `wait`.
@@ -180,7 +194,8 @@ impl Client {
         Ok(Call::new(async move {
             let lease = client.clone().get().await?.acquire(keys, wait, &options).await?;
             Ok(Value::Lease(Lease::plain(lease, client)))
-        }))
+        })
+        .local(self.is_local()))
     }
 
     /// Renews a detached lease.

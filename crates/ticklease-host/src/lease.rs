@@ -25,7 +25,7 @@ struct Inner {
 
 enum Role {
     /// The host ends it. The client is kept, so that a fork and the exit still find it.
-    Owned { _client: Client },
+    Owned(Client),
     /// A task's work. Until that is finished, the handle in it keeps the task waiting.
     Work(PerProcess<Mutex<Option<(Done, ticklease::Lease)>>>),
 }
@@ -41,7 +41,7 @@ impl Drop for Inner {
         // SAFETY: the field is not used again.
         let (lease, tick) = unsafe { ManuallyDrop::take(&mut self.facts) };
         // A wait on another thread has a handle too, and would keep the lease renewed for good.
-        if let (Role::Owned { .. }, true, Ok(engine)) = (&self.role, lease.is_held(), engine()) {
+        if let (Role::Owned(_), true, Ok(engine)) = (&self.role, lease.is_held(), engine()) {
             let end = async move {
                 if let Some(tick) = tick { tick.abandon().await } else { lease.release().await }
             };
@@ -60,11 +60,11 @@ impl Lease {
     }
 
     pub(crate) fn plain(lease: ticklease::Lease, client: Client) -> Self {
-        Self::new(lease, None, Role::Owned { _client: client })
+        Self::new(lease, None, Role::Owned(client))
     }
 
     pub(crate) fn of_tick(tick: Tick, client: Client) -> Self {
-        Self::new((*tick).clone(), Some(tick), Role::Owned { _client: client })
+        Self::new((*tick).clone(), Some(tick), Role::Owned(client))
     }
 
     pub(crate) fn as_work(lease: &ticklease::Lease, tick: Option<&Tick>, done: Done) -> Self {
@@ -79,6 +79,10 @@ impl Lease {
         }
         let message = format!("the lease on {:?} belongs to the parent process", lease.key());
         Err(Error::new(ErrorKind::LeaseLost, message))
+    }
+
+    fn is_local(&self) -> bool {
+        matches!(&self.0.role, Role::Owned(client) if client.is_local())
     }
 
     /// The id, in hex.
@@ -191,6 +195,7 @@ impl Lease {
             async move { if let Ok(lease) = lease { lease.release().await } else { Ok(false) } },
         )
         .insistent()
+        .local(self.is_local())
     }
 
     /// Like [`release`](Self::release), but a tick is recorded as abandoned.
@@ -210,11 +215,13 @@ impl Lease {
                 let is_held = lease.is_ok_and(|lease| lease.is_held());
                 let work = work.get().and_then(|work| lock(work).take());
                 let is_first = work.map(|(done, _lent)| done.send(result)).is_some();
-                Call::flag(async move { Ok(is_held && is_first) }).insistent()
+                Call::flag(async move { Ok(is_held && is_first) }).insistent().local(true)
             }
             (_, Some(tick)) if lease.is_ok() => {
                 let tick = tick.clone();
-                Call::flag(async move { tick.finish(&result).await }).insistent()
+                Call::flag(async move { tick.finish(&result).await })
+                    .insistent()
+                    .local(self.is_local())
             }
             _ => self.release(),
         }

@@ -45,12 +45,13 @@ impl Ledger {
 
     /// Gives a pin, or the reason for the refusal.
     pub fn admit(&self, target: String, id: Vec<u8>) -> Call {
-        let ledger = self.0.clone().get();
+        let (client, ledger) = (self.0.client.clone(), self.0.clone().get());
         Call::new(async move {
             Ok(match ledger.await?.admit(&target, &id).await? {
-                Admission::Admitted(pin) => {
-                    Value::Pin(Pin(Arc::new(PerProcess::with(Mutex::new(Some(Arc::new(pin)))))))
-                }
+                Admission::Admitted(pin) => Value::Pin(Pin(
+                    Arc::new(PerProcess::with(Mutex::new(Some(Arc::new(pin))))),
+                    client,
+                )),
                 Admission::TargetDown => Value::TargetDown,
                 Admission::Tombstoned => Value::Tombstoned,
             })
@@ -100,7 +101,7 @@ impl Ledger {
 /// A pin. In a forked child it is inert. Dropping the last clone finishes it, so a garbage
 /// collector must call [`collect`](Self::collect) first.
 #[derive(Clone)]
-pub struct Pin(Arc<PerProcess<Mutex<Option<Arc<ticklease::Pin>>>>>);
+pub struct Pin(Arc<PerProcess<Mutex<Option<Arc<ticklease::Pin>>>>>, Client);
 
 impl Pin {
     fn pin(&self) -> Option<Arc<ticklease::Pin>> {
@@ -119,11 +120,11 @@ impl Pin {
             .insistent()
     }
 
-    /// Leaves the record pinned for as long as the process's lease lasts, as the work may still
+    /// Leaves the record pinned until the client is closed, as the work may still
     /// be running. Returns whether the pin was held.
     pub fn collect(&self) -> bool {
         let pin = self.0.get().and_then(|pin| lock(pin).take());
-        pin.filter(|pin| pin.is_held()).map(std::mem::forget).is_some()
+        pin.filter(|pin| pin.is_held()).map(|pin| self.1.keep_pinned(pin)).is_some()
     }
 }
 

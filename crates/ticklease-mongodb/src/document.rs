@@ -11,7 +11,7 @@
 
 use std::time::Duration;
 
-use mongodb::bson::{Binary, Bson, DateTime, Document, doc, spec::BinarySubtype};
+use mongodb::bson::{Binary, Bson, DateTime, Document, doc, oid::ObjectId, spec::BinarySubtype};
 use ticklease_core::{
     Bytes, Entry, Error, Fence, Holder, Key, Result, Timestamp, Value, Version,
     kit::{from_micros, ttl_in},
@@ -45,6 +45,15 @@ impl Config {
         decode(key, document)
             .map_err(|cause| Error::damaged(format_args!("the document {id:?}"), cause))
     }
+}
+
+/// An id for one operation. The driver's own come from a counter, which forked processes share.
+#[expect(clippy::disallowed_methods, reason = "a backend has no injected entropy")]
+pub(crate) fn unique_id() -> Result<ObjectId> {
+    let mut bytes = [0; 12];
+    getrandom::fill(&mut bytes)
+        .map_err(|cause| Error::internal(format!("the system gives no random bytes: {cause}")))?;
+    Ok(ObjectId::from_bytes(bytes))
 }
 
 /// The fields that reads return.

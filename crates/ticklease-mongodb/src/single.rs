@@ -1,7 +1,7 @@
 //! Operations on one key: each is one update whose condition the server evaluates.
 
 use mongodb::{
-    bson::{Bson, Document, bson, doc, oid::ObjectId},
+    bson::{Bson, Document, bson, doc},
     options::ReturnDocument,
 };
 use ticklease_core::{
@@ -10,7 +10,7 @@ use ticklease_core::{
 };
 
 use crate::{
-    document::{Found, binary, expiry, holder, projection},
+    document::{Found, binary, expiry, holder, projection, unique_id},
     error::convert,
     link::{Link, matched},
 };
@@ -49,7 +49,7 @@ impl Link {
         conditions: Vec<Document>,
         mut changes: Document,
     ) -> Result<(bool, Found)> {
-        let op = ObjectId::new();
+        let op = unique_id()?;
         changes.extend(doc! { "op": op, "touched": "$$NOW" });
         let changed = doc! { "$cond": [{ "$and": conditions }, { "$mergeObjects": ["$$ROOT", changes] }, "$$ROOT"] };
         // The filter is the `_id` alone, for which the server itself retries a race of upserts.

@@ -5,13 +5,13 @@ use std::time::Duration;
 use futures_util::TryStreamExt;
 use mongodb::{
     ClientSession,
-    bson::{Bson, Document, doc, oid::ObjectId},
+    bson::{Bson, Document, doc},
     error::TRANSIENT_TRANSACTION_ERROR,
 };
 use ticklease_core::{Acquire, Acquired, Entry, Error, Key, Reply, Result, kit::Step};
 
 use crate::{
-    document::{Found, binary, date, holder, projection},
+    document::{Found, binary, date, holder, projection, unique_id},
     error::{convert, needs_replica_set},
     link::{Link, matched},
 };
@@ -88,7 +88,7 @@ impl Link {
     ) -> Result<Reply<T>, Failure> {
         // Only a real write locks a document, so each gets a new `op`, also if it is only read.
         let ids: Vec<String> = keys.iter().map(|key| self.config.id(key)).collect();
-        let lock = doc! { "op": ObjectId::new(), "touched": "$$NOW" };
+        let lock = doc! { "op": unique_id()?, "touched": "$$NOW" };
         self.set(session, ids.iter().map(|id| (id.clone(), lock.clone())).collect()).await?;
 
         let find = self.collection.find(doc! { "_id": { "$in": &ids } }).projection(projection());

@@ -1,16 +1,18 @@
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use sqlx::{Connection, PgConnection};
+use sqlx::Connection;
 use ticklease_core::{
     Acquire, Acquired, Commit, Committed, Condition, Coordinator, Entry, Finding, Holder, Key,
     LeaseId, Read, Release, Released, Renewal, Reply, Result, Swap, Timestamp, Version, Wakeups,
     async_trait,
-    kit::{Lane, Listener, Pool, PurgeTimer, ttl_in},
+    kit::{Lane, Listener, Pool, PurgeTimer},
 };
 
 use crate::{
     config::Config,
+    database::Database,
     diagnose,
+    merged::Mergers,
     reply::{self, Answer, unexpected},
     schema,
     server::Server,
@@ -20,7 +22,8 @@ use crate::{
 
 pub(crate) struct PostgresCoordinator {
     server: Arc<Server>,
-    pool: Pool<PgConnection>,
+    database: Arc<Database>,
+    mergers: Mergers,
     sessions: Option<Sessions>,
     listener: Listener,
     purge: PurgeTimer,
@@ -36,50 +39,70 @@ impl PostgresCoordinator {
             sessions.current(&server).await?;
         }
         let pool = Pool::new(server.config.connections, Some(connection));
+        let database = Arc::new(Database { server: server.clone(), pool });
         Ok(Self {
             server,
-            pool,
+            mergers: Mergers::new(&database),
+            database,
             sessions,
             listener: Listener::default(),
             purge: PurgeTimer::default(),
         })
     }
 
-    /// Calls one stored function, in one round trip and one transaction.
+    /// Calls one stored function by itself.
     async fn call(
         &self,
         lane: Lane,
         function: &str,
         arguments: &[String],
     ) -> Result<(Timestamp, Answer)> {
-        let Config { schema, namespace, timeout, .. } = &self.server.config;
-        // The lock timeout ends a wait that the client has given up on.
-        let mut query = format!(
-            "set transaction isolation level read committed; set local lock_timeout = {}; \
-             select \"{schema}\".ticklease_v1_{function}({}, {})",
-            timeout.as_millis().clamp(1, i32::MAX as u128),
-            sql::bytes(namespace.as_str()),
-            arguments.join(", "),
-        );
-        if function == "acquire" && self.purge.is_due() {
-            query += &format!("; select \"{schema}\".ticklease_v1_purge({})", PurgeTimer::BATCH);
+        reply::parse_row(&self.database.run(lane, &self.statement(function, arguments)).await?)
+    }
+
+    /// The lock timeout ends a wait that the client has given up on.
+    fn statement(&self, function: &str, arguments: &[String]) -> String {
+        let timeout = self.server.config.timeout.as_millis().clamp(1, i32::MAX as u128);
+        format!("set local lock_timeout = {timeout}; {}", self.database.select(function, arguments))
+    }
+
+    async fn acquire_tied(&self, request: &Acquire, lock: Option<i64>) -> Result<Reply<Acquired>> {
+        let purges = self.purge.is_due();
+        if request.keys.len() == 1
+            && !purges
+            && let Some(reply) = self.mergers.acquires.call((request.clone(), lock)).await
+        {
+            return reply;
         }
-        let mut pooled = self.pool.get(lane, || self.server.connect()).await?;
-        let rows = sql::texts(&mut pooled.connection, query).await?;
-        pooled.keep();
+        let [expected, value] = swap(request.swap.as_ref());
+        let arguments = [
+            sql::keys(request.keys.iter()),
+            id(request.id),
+            sql::micros(request.ttl).to_string(),
+            sql::bytes(request.owner.as_bytes()),
+            sql::bytes(request.label.as_bytes()),
+            sql::or_null(lock),
+            request.waiting.to_string(),
+            expected,
+            value,
+        ];
+        let mut statements = self.statement("acquire", &arguments);
+        if purges {
+            let schema = &self.server.config.schema;
+            statements +=
+                &format!("; select \"{schema}\".ticklease_v1_purge({})", PurgeTimer::BATCH);
+        }
+        let rows = self.database.run(Lane::Calls, &statements).await?;
         if let Some(purged) = rows.get(1) {
             self.purge.purged(purged.parse().unwrap_or(0));
         }
-        reply::parse(rows.first().ok_or_else(unexpected)?)
+        let (time, answer) = reply::parse_row(&rows)?;
+        Ok(Reply::at(time, answer.acquired()?))
     }
 }
 
 fn id(id: LeaseId) -> String {
     format!("'{id}'")
-}
-
-fn micros(ttl: Duration) -> String {
-    ttl_in(ttl, Duration::from_micros(1)).to_string()
 }
 
 fn swap(swap: Option<&Swap>) -> [String; 2] {
@@ -96,29 +119,11 @@ impl Coordinator for PostgresCoordinator {
             Some(sessions) => Some(sessions.current(&self.server).await?).unzip(),
             None => (None, None),
         };
-        let [expected, value] = swap(request.swap.as_ref());
-        let arguments = [
-            sql::keys(request.keys.iter()),
-            id(request.id),
-            micros(request.ttl),
-            sql::bytes(request.owner.as_bytes()),
-            sql::bytes(request.label.as_bytes()),
-            sql::or_null(lock),
-            request.waiting.to_string(),
-            expected,
-            value,
-        ];
-        match self.call(Lane::Calls, "acquire", &arguments).await? {
-            (time, Answer::Granted(grant)) => {
-                let mut grant = grant.decode()?;
-                grant.tether = tether;
-                Ok(Reply::at(time, Acquired::Granted(grant)))
-            }
-            (time, Answer::Refused(entry)) => {
-                Ok(Reply::at(time, Acquired::Refused(entry.decode()?)))
-            }
-            _ => Err(unexpected()),
+        let mut reply = self.acquire_tied(request, lock).await?;
+        if let Acquired::Granted(grant) = &mut reply.outcome {
+            grant.tether = tether;
         }
+        Ok(reply)
     }
 
     async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>> {
@@ -126,8 +131,8 @@ impl Coordinator for PostgresCoordinator {
             || batch.iter().flat_map(|renewal| renewal.keys.iter().map(move |key| (renewal, key)));
         let arguments = [
             sql::keys(each_key().map(|(_, key)| key)),
-            sql::array("uuid", each_key().map(|(renewal, _)| id(renewal.id))),
-            sql::array("bigint", each_key().map(|(renewal, _)| micros(renewal.ttl))),
+            sql::array("uuid", each_key().map(|(renewal, _)| Some(renewal.id))),
+            sql::array("bigint", each_key().map(|(renewal, _)| Some(sql::micros(renewal.ttl)))),
         ];
         let (time, Answer::Lost(lost)) = self.call(Lane::Renewals, "renew", &arguments).await?
         else {
@@ -138,28 +143,29 @@ impl Coordinator for PostgresCoordinator {
     }
 
     async fn release(&self, request: &Release) -> Result<Reply<Released>> {
+        if request.keys.len() == 1
+            && let Some(reply) = self.mergers.releases.call(request.clone()).await
+        {
+            return reply;
+        }
         let [expected, value] = swap(request.swap.as_ref());
         let arguments = [sql::keys(request.keys.iter()), id(request.id), expected, value];
-        match self.call(Lane::Calls, "release", &arguments).await? {
-            (time, Answer::Released(true)) => Ok(Reply::at(time, Released::Freed)),
-            (time, Answer::Released(false)) => Ok(Reply::at(time, Released::NotHeld)),
-            (time, Answer::Refused(entry)) => {
-                Ok(Reply::at(time, Released::Conflict(entry.decode()?)))
-            }
-            _ => Err(unexpected()),
-        }
+        let (time, answer) = self.call(Lane::Calls, "release", &arguments).await?;
+        Ok(Reply::at(time, answer.released()?))
     }
 
     async fn revoke(&self, key: &Key) -> Result<Reply<Option<Holder>>> {
-        let (time, Answer::Entries(entries)) =
-            self.call(Lane::Calls, "revoke", &[sql::keys([key])]).await?
-        else {
-            return Err(unexpected());
-        };
-        Ok(Reply::at(time, reply::entries(entries)?.pop().and_then(|entry| entry.holder)))
+        let (time, answer) = self.call(Lane::Calls, "revoke", &[sql::keys([key])]).await?;
+        Ok(Reply::at(time, answer.entries()?.pop().and_then(|entry| entry.holder)))
     }
 
     async fn read(&self, query: &Read) -> Result<Reply<Vec<Entry>>> {
+        if let Read::Keys(keys) = query
+            && let [key] = &keys[..]
+            && let Some(reply) = self.mergers.reads.call(key.clone()).await
+        {
+            return reply;
+        }
         let null = || "null".to_string();
         let arguments = match query {
             Read::Keys(keys) => [sql::keys(keys), null(), null(), null()],
@@ -167,36 +173,30 @@ impl Coordinator for PostgresCoordinator {
                 [null(), sql::bytes(page.start()), sql::bytes(page.end()), page.limit.to_string()]
             }
         };
-        let (time, Answer::Entries(entries)) = self.call(Lane::Calls, "read", &arguments).await?
-        else {
-            return Err(unexpected());
-        };
-        Ok(Reply::at(time, reply::entries(entries)?))
+        let (time, answer) = self.call(Lane::Calls, "read", &arguments).await?;
+        Ok(Reply::at(time, answer.entries()?))
     }
 
     async fn commit(&self, commit: &Commit) -> Result<Reply<Committed>> {
         let (ids, versions): (Vec<_>, Vec<_>) = (commit.conditions.iter())
             .map(|condition| match condition {
-                Condition::Held(_, lease) => (Some(id(*lease)), None),
+                Condition::Held(_, lease) => (Some(*lease), None),
                 Condition::Version(_, version) => (None, *version),
             })
             .unzip();
-        let values = commit.writes.iter().map(|write| write.bytes.as_ref().map(sql::bytes));
+
         let arguments = [
             sql::keys(commit.conditions.iter().map(Condition::key)),
-            sql::array("uuid", ids.into_iter().map(sql::or_null)),
-            sql::array("bigint", versions.into_iter().map(sql::or_null)),
+            sql::array("uuid", ids.into_iter()),
+            sql::array("bigint", versions.into_iter()),
             sql::keys(commit.writes.iter().map(|write| &write.key)),
-            sql::array("bytea", values.map(sql::or_null)),
+            sql::byte_array(commit.writes.iter().map(|write| write.bytes.as_ref())),
         ];
         match self.call(Lane::Calls, "commit", &arguments).await? {
             (time, Answer::Applied(number)) => {
                 Ok(Reply::at(time, Committed::Applied(number.map(Version::new).transpose()?)))
             }
-            (time, Answer::Entries(entries)) => {
-                Ok(Reply::at(time, Committed::Refused(reply::entries(entries)?)))
-            }
-            _ => Err(unexpected()),
+            (time, answer) => Ok(Reply::at(time, Committed::Refused(answer.entries()?))),
         }
     }
 
@@ -214,7 +214,7 @@ impl Coordinator for PostgresCoordinator {
         if let Some(sessions) = &self.sessions {
             sessions.close().await;
         }
-        for connection in self.pool.close() {
+        for connection in self.database.pool.close() {
             let _ = connection.close().await;
         }
     }

@@ -1,13 +1,15 @@
 //! The PostgreSQL backend of ticklease, for PostgreSQL 13 and later.
 //!
 //! Each operation is one call of a stored function, sent as a simple query, so it takes one
-//! round trip and works behind a transaction pooler.
+//! round trip and works behind a transaction pooler. Calls that are waiting share one.
 
 mod config;
 mod conninfo;
 mod coordinator;
+mod database;
 mod diagnose;
 mod error;
+mod merged;
 mod reply;
 mod schema;
 mod server;

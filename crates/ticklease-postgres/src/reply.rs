@@ -1,8 +1,9 @@
 //! The JSON that the stored functions return. Bytes are hex, and times are microseconds.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use ticklease_core::{
-    Entry, Error, Fence, Grant, Holder, Key, Result, Timestamp, Value, Version, kit::from_micros,
+    Acquired, Entry, Error, Fence, Grant, Holder, Key, Released, Result, Timestamp, Value, Version,
+    kit::from_micros,
 };
 
 #[derive(Deserialize)]
@@ -16,15 +17,43 @@ pub(crate) enum Answer {
     Applied(Option<i64>),
 }
 
-pub(crate) fn parse(json: &str) -> Result<(Timestamp, Answer)> {
+impl Answer {
+    pub(crate) fn acquired(self) -> Result<Acquired> {
+        match self {
+            Self::Granted(grant) => grant.decode().map(Acquired::Granted),
+            Self::Refused(entry) => entry.decode().map(Acquired::Refused),
+            _ => Err(unexpected()),
+        }
+    }
+
+    pub(crate) fn released(self) -> Result<Released> {
+        match self {
+            Self::Released(true) => Ok(Released::Freed),
+            Self::Released(false) => Ok(Released::NotHeld),
+            Self::Refused(entry) => entry.decode().map(Released::Conflict),
+            _ => Err(unexpected()),
+        }
+    }
+
+    pub(crate) fn entries(self) -> Result<Vec<Entry>> {
+        let Self::Entries(stored) = self else { return Err(unexpected()) };
+        stored.into_iter().map(StoredEntry::decode).collect()
+    }
+}
+
+pub(crate) fn parse_row(rows: &[String]) -> Result<(Timestamp, Answer)> {
+    parse(&mut serde_json::Deserializer::from_str(rows.first().ok_or_else(unexpected)?))
+}
+
+pub(crate) fn parse<'de>(json: impl Deserializer<'de>) -> Result<(Timestamp, Answer)> {
     #[derive(Deserialize)]
     struct Timed {
         time: i64,
         #[serde(flatten)]
         answer: Answer,
     }
-    let reply: Timed =
-        serde_json::from_str(json).map_err(|e| Error::damaged("a row of ticklease_entries", e))?;
+    let reply =
+        Timed::deserialize(json).map_err(|e| Error::damaged("a row of ticklease_entries", e))?;
     Ok((from_micros(reply.time)?, reply.answer))
 }
 
@@ -63,10 +92,6 @@ impl StoredEntry {
     }
 }
 
-pub(crate) fn entries(stored: Vec<StoredEntry>) -> Result<Vec<Entry>> {
-    stored.into_iter().map(StoredEntry::decode).collect()
-}
-
 #[derive(Deserialize)]
 struct StoredHolder {
     lease: String,
@@ -90,7 +115,7 @@ impl StoredHolder {
     }
 }
 
-fn value(hex: Option<String>, version: Option<i64>) -> Result<Option<Value>> {
+pub(crate) fn value(hex: Option<String>, version: Option<i64>) -> Result<Option<Value>> {
     let decode = |version| Ok(Value::new(bytes(&hex.unwrap_or_default())?, Version::new(version)?));
     version.map(decode).transpose()
 }

@@ -18,7 +18,9 @@ pub(crate) fn script(schema: &str) -> String {
         "\n",
         include_str!("sql/helpers.sql"),
         "\n",
-        include_str!("sql/operations.sql")
+        include_str!("sql/operations.sql"),
+        "\n",
+        include_str!("sql/merged.sql")
     )
     .replace("@schema@", &format!("\"{schema}\""))
     .replace("@schema_name@", schema)

@@ -1,25 +1,50 @@
 //! Writes SQL. A pooler in transaction mode breaks bound parameters, so values go into the
 //! query's text: numbers as digits, and everything that a user wrote as hex.
 
+use std::{
+    fmt::{Display, Write},
+    time::Duration,
+};
+
 use sqlx::{AssertSqlSafe, Executor, Postgres, Row};
-use ticklease_core::{Key, Result};
+use ticklease_core::{Key, Result, kit::ttl_in};
 
 use crate::error::convert;
 
+/// In an `E''` string a backslash means the same whatever `standard_conforming_strings` says.
 pub(crate) fn bytes(bytes: impl AsRef<[u8]>) -> String {
-    format!("decode('{}','hex')", hex::encode(bytes))
+    format!(r"E'\\x{}'::bytea", hex::encode(bytes))
+}
+
+pub(crate) fn micros(ttl: Duration) -> i64 {
+    ttl_in(ttl, Duration::from_micros(1))
 }
 
 pub(crate) fn or_null(value: Option<impl ToString>) -> String {
     value.map_or_else(|| "null".into(), |value| value.to_string())
 }
 
-pub(crate) fn array(element_type: &str, elements: impl Iterator<Item = String>) -> String {
-    format!("array[{}]::{element_type}[]", elements.collect::<Vec<_>>().join(","))
+/// For numbers, flags and ids, whose text needs no quoting.
+pub(crate) fn array(
+    element_type: &str,
+    elements: impl Iterator<Item = Option<impl Display>>,
+) -> String {
+    let mut array = String::new();
+    for element in elements {
+        let _ = match element {
+            Some(element) => write!(array, "{element},"),
+            None => array.write_str("null,"),
+        };
+    }
+    format!("E'{{{}}}'::{element_type}[]", array.trim_end_matches(','))
+}
+
+pub(crate) fn byte_array(elements: impl Iterator<Item = Option<impl AsRef<[u8]>>>) -> String {
+    array("bytea", elements.map(|bytes| Some([r"\\\\x", &hex::encode(bytes?)].concat())))
 }
 
 pub(crate) fn keys<'a>(keys: impl IntoIterator<Item = &'a Key>) -> String {
-    array("bytea", keys.into_iter().map(|key| bytes(key.as_bytes())))
+    byte_array(keys.into_iter().map(|key| Some(key.as_bytes())))
 }
 
 /// Sends statements as one simple query, and returns the text in the first column of its rows.

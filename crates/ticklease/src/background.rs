@@ -28,6 +28,11 @@ impl Background {
         Self { runtime, tasks }
     }
 
+    /// Keeps [`idle`](Self::idle) waiting, for a caller that is about to start something.
+    pub(crate) fn reserve(&self) -> TaskTrackerToken {
+        self.tasks.token()
+    }
+
     pub(crate) fn spawn(&self, task: impl Future<Output: Send> + Send + 'static) {
         self.tasks.spawn_on(task.map(drop), &self.runtime);
     }

@@ -1,6 +1,7 @@
 //! Parts for building a backend. None is required by the contract.
 
 mod listener;
+mod merge;
 mod multiplex;
 mod pool;
 mod purge;
@@ -14,6 +15,7 @@ use jiff::Timestamp;
 pub use crate::ids::check_name;
 use crate::{Error, Key, Result};
 pub use listener::Listener;
+pub use merge::Merger;
 pub use multiplex::{Multiplex, Multiplexed};
 pub use pool::{Lane, Pool, Pooled};
 pub use purge::PurgeTimer;

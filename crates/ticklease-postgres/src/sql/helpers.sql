@@ -40,30 +40,33 @@ begin
     return clock_timestamp();
 end $$;
 
--- Ends a writing operation. A durable one waits for the disk even if the server's default does
--- not. The others changed nothing, or only freed a key, which a crash merely delays.
+-- A durable transaction waits for the disk even if the server's setting says not to. The others
+-- changed nothing, or only freed a key, which a crash merely delays.
+create or replace function @schema@.ticklease_v1_await_disk(durable boolean, configured text)
+returns text language sql as $$
+    select set_config('synchronous_commit',
+        case when not durable then 'off' when configured = 'off' then 'on' else configured end, true)
+$$;
+
+-- Ends a writing operation.
 create or replace function @schema@.ticklease_v1_reply(
     ns bytea, keys bytea[], at timestamptz, durable boolean, status text, detail json)
 returns json language plpgsql as $$
 begin
     delete from @schema@.ticklease_entries e
     where e.namespace = ns and e.key = any (keys) and e.lease is null and e.version is null;
-    if not durable then
-        perform set_config('synchronous_commit', 'off', true);
-    elsif current_setting('synchronous_commit') = 'off' then
-        perform set_config('synchronous_commit', 'on', true);
-    end if;
+    perform @schema@.ticklease_v1_await_disk(durable, current_setting('synchronous_commit'));
     return json_build_object('time', @schema@.ticklease_v1_micros(at), 'status', status, 'detail', detail);
 end $$;
 
--- Deletes abandoned entries of any namespace. It waits for no lock, so it cannot deadlock.
+-- Deletes released and abandoned entries of any namespace. It waits for no lock, so it cannot deadlock.
 create or replace function @schema@.ticklease_v1_purge(batch integer)
 returns bigint language sql as $$
     with purged as (
         delete from @schema@.ticklease_entries
         where ctid = any (array(
             select ctid from @schema@.ticklease_entries
-            where version is null and until <= now() limit batch for update skip locked))
+            where not kept and until <= now() limit batch for update skip locked))
         returning 1)
     select count(*) from purged
 $$;

@@ -60,13 +60,13 @@ declare
 begin
     lost := array(
         select distinct r.id from unnest(keys, ids) r (key, id)
-        where not (select e.lease is not distinct from r.id and not e.revoked and @schema@.ticklease_v1_held(e, at)
+        where not (select e.lease is not distinct from r.id and not e.revoked and e.until > at
+                      and (e.session is null or @schema@.ticklease_v1_held(e, at))
                    from @schema@.ticklease_entries e where e.namespace = ns and e.key = r.key));
-    for i in 1 .. cardinality(keys) loop
-        continue when ids[i] = any (lost);
-        update @schema@.ticklease_entries e set until = at + ttls_micros[i] * interval '1 microsecond'
-        where e.namespace = ns and e.key = keys[i];
-    end loop;
+    update @schema@.ticklease_entries e set until = at + r.ttl * interval '1 microsecond'
+    from unnest(keys, ids, ttls_micros) r (key, id, ttl)
+    where e.ctid = (select ctid from @schema@.ticklease_entries s where s.namespace = ns and s.key = r.key)
+      and r.id <> all (lost);
     return @schema@.ticklease_v1_reply(ns, keys, at, true, 'lost',
         to_json(array(select encode(uuid_send(id), 'hex') from unnest(lost) id)));
 end $$;

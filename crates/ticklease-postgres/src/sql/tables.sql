@@ -38,9 +38,10 @@ create table if not exists @schema@.ticklease_entries (
     session   bigint,                         -- the advisory lock that the lease ends with
     value     bytea,
     version   bigint,
+    kept      boolean generated always as (version is not null) stored,
     primary key (namespace, key)
 ) with (fillfactor = 70);
 
--- For the purge. An index on "until" would make every renewal write to the indexes.
+-- For the purge. An index on "until" or "version" would make every update write to the indexes.
 create index if not exists ticklease_entries_purge
-    on @schema@.ticklease_entries (namespace, key) where version is null;
+    on @schema@.ticklease_entries (namespace, key) where not kept;

@@ -68,6 +68,8 @@ pub(crate) async fn request(
     options: &LeaseOptions,
     refund: Option<Refund>,
 ) -> Result<Answer> {
+    // Until the grant is handed over or its undoing has begun, `close` must wait.
+    let _reserved = shared.background.reserve();
     shared.check_open()?;
     (acquire.owner, acquire.label) = (shared.owner.clone(), options.label.clone());
     let sent = shared.store.env.now();

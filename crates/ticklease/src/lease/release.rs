@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use ticklease_core::{Release, Released, Result, Swap, Value};
 
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
 use super::hold::Hold;
 use crate::{
     Outcome,
@@ -19,6 +21,8 @@ pub(super) struct Releasing {
     hold: Arc<Hold>,
     was_held: bool,
     claim: Option<Claim>,
+    /// The keeper no longer has the lease, so this is what `close` waits for.
+    _reserved: TaskTrackerToken,
 }
 
 impl Releasing {
@@ -29,6 +33,7 @@ impl Releasing {
         outcome: Outcome,
         error: Option<String>,
     ) -> Option<Self> {
+        let _reserved = shared.background.reserve();
         let was_held = hold.dispose()?;
         shared.keeper.reschedule(hold.id, None);
         let claim = hold.claim.as_deref().map(|claim| {
@@ -41,7 +46,7 @@ impl Releasing {
             }
             claim.clone().ended(shared.store.time(), outcome, error)
         });
-        Some(Self { shared: shared.clone(), hold: hold.clone(), was_held, claim })
+        Some(Self { shared: shared.clone(), hold: hold.clone(), was_held, claim, _reserved })
     }
 
     /// Returns whether the lease was held to the end. After a transient error it goes on trying

@@ -1,0 +1,152 @@
+use std::{collections::VecDeque, sync::Arc, time::Duration};
+
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::{runtime::Handle, sync::oneshot};
+
+use crate::{Error, Result};
+
+type Trip<Q, A> = dyn Fn(Vec<Q>) -> BoxFuture<'static, Vec<Option<Result<A>>>> + Send + Sync;
+
+type Waiter<Q, A> = (Q, oneshot::Sender<Option<Result<A>>>);
+
+/// Merges the calls that arrive while one is under way into the next round trip. A call that
+/// finds none under way is sent at once.
+pub struct Merger<Q, A> {
+    send: Box<Trip<Q, A>>,
+    timeout: Duration,
+    /// `None` while no round trip is under way.
+    waiting: Mutex<Option<VecDeque<Waiter<Q, A>>>>,
+}
+
+impl<Q: Send + 'static, A: Send + 'static> Merger<Q, A> {
+    const MOST: usize = 128;
+
+    /// `send` makes one round trip, which is given up after `timeout`. It answers its requests in
+    /// order, with `None` for one that it did not apply and that should go alone.
+    pub fn new<F>(
+        timeout: Duration,
+        send: impl Fn(Vec<Q>) -> F + Send + Sync + 'static,
+    ) -> Arc<Self>
+    where
+        F: Future<Output = Vec<Option<Result<A>>>> + Send + 'static,
+    {
+        let send = Box::new(move |requests| Box::pin(send(requests)) as BoxFuture<'static, _>);
+        Arc::new(Self { send, timeout, waiting: Mutex::new(None) })
+    }
+
+    /// The answer to `request`, or `None` if the caller should send it alone. That is also so if
+    /// the round trip before it has stalled.
+    pub async fn call(self: &Arc<Self>, request: Q) -> Option<Result<A>> {
+        let mut answer = match self.enqueue(request) {
+            Ok(answer) => answer,
+            Err(request) => {
+                let _turn = Turn(self);
+                return (self.send)(vec![request]).await.pop()?;
+            }
+        };
+        if let Ok(answer) = tokio::time::timeout(self.timeout / 5, &mut answer).await {
+            return answer.unwrap_or_else(|_| Some(Err(Error::silent(self.timeout))));
+        }
+        // Those still in the queue are sent back, and the others have been sent.
+        let stalled: Vec<_> =
+            self.waiting.lock().iter_mut().flat_map(|queue| queue.drain(..)).collect();
+        stalled.into_iter().for_each(|(_, waiter)| _ = waiter.send(None));
+        answer.await.unwrap_or_else(|_| Some(Err(Error::silent(self.timeout))))
+    }
+
+    /// Gives the request back if it is the caller's turn to send it.
+    fn enqueue(&self, request: Q) -> Result<oneshot::Receiver<Option<Result<A>>>, Q> {
+        let mut waiting = self.waiting.lock();
+        let Some(queue) = &mut *waiting else {
+            *waiting = Some(VecDeque::new());
+            return Err(request);
+        };
+        let (waiter, answer) = oneshot::channel();
+        queue.push_back((request, waiter));
+        Ok(answer)
+    }
+
+    /// The next round trip's calls. If there are none, the turn has ended.
+    fn take(&self) -> Option<Vec<Waiter<Q, A>>> {
+        let mut waiting = self.waiting.lock();
+        waiting.iter_mut().for_each(|queue| queue.retain(|(_, waiter)| !waiter.is_closed()));
+        waiting.take_if(|queue| queue.is_empty());
+        waiting.as_mut().map(|queue| queue.drain(..queue.len().min(Self::MOST)).collect())
+    }
+
+    /// In a task of its own, so that no caller's cancellation touches another.
+    async fn serve(self: Arc<Self>, first: Vec<Waiter<Q, A>>) {
+        let mut next = Some(first);
+        while let Some(calls) = next {
+            let (requests, waiters): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
+            let answers = tokio::time::timeout(self.timeout, (self.send)(requests)).await;
+            let answers = answers.unwrap_or_default();
+            next = self.take();
+            waiters.into_iter().zip(answers).for_each(|(waiter, answer)| _ = waiter.send(answer));
+        }
+    }
+}
+
+/// Passes the turn on when its call ends or is dropped.
+struct Turn<'a, Q: Send + 'static, A: Send + 'static>(&'a Arc<Merger<Q, A>>);
+
+impl<Q: Send + 'static, A: Send + 'static> Drop for Turn<'_, Q, A> {
+    fn drop(&mut self) {
+        match (self.0.take(), Handle::try_current()) {
+            (Some(calls), Ok(runtime)) => _ = runtime.spawn(self.0.clone().serve(calls)),
+            (Some(calls), Err(_)) => {
+                let rest = self.0.waiting.lock().take().into_iter().flatten();
+                calls.into_iter().chain(rest).for_each(|(_, waiter)| _ = waiter.send(None));
+            }
+            (None, _) => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+
+    use super::*;
+
+    type Trips = Arc<Mutex<Vec<Vec<u64>>>>;
+
+    /// A round trip takes as many milliseconds as its first request says.
+    fn doubler() -> (Arc<Merger<u64, u64>>, Trips) {
+        let trips = Trips::default();
+        let log = trips.clone();
+        let send = move |requests: Vec<u64>| {
+            log.lock().push(requests.clone());
+            async move {
+                tokio::time::sleep(Duration::from_millis(requests[0])).await;
+                requests.iter().map(|number| Some(Ok(number * 2))).collect()
+            }
+        };
+        (Merger::new(Duration::from_secs(5), send), trips)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_first_call_goes_at_once_and_those_that_wait_go_together() {
+        let (merger, trips) = doubler();
+        let answers = join_all((1..=4).map(|number| merger.call(number))).await;
+        assert_eq!(answers, [2, 4, 6, 8].map(|number| Some(Ok(number))));
+        assert_eq!(merger.call(5).await, Some(Ok(10)));
+        assert_eq!(*trips.lock(), [vec![1], vec![2, 3, 4], vec![5]]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_cancelled_call_takes_no_other_with_it_and_is_not_sent_later() {
+        let (merger, trips) = doubler();
+        let cut = |number| tokio::time::timeout(Duration::from_millis(5), merger.call(number));
+        let (_, _, answer) = tokio::join!(biased; cut(100), cut(1), merger.call(2));
+        assert_eq!((answer, trips.lock().last()), (Some(Ok(4)), Some(&vec![2])));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_call_behind_a_stalled_one_is_told_to_go_alone() {
+        let (merger, trips) = doubler();
+        assert_eq!(tokio::join!(biased; merger.call(4000), merger.call(1)), (Some(Ok(8000)), None));
+        assert_eq!(*trips.lock(), [vec![4000]]);
+    }
+}
