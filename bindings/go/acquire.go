@@ -1,6 +1,14 @@
 package ticklease
 
-// #include <ticklease.h>
+/*
+#include <ticklease.h>
+
+// An array made in Go would have to be pinned and checked, which costs more than the call.
+static ticklease_status try_acquire_one(ticklease_client client, ticklease_string key, ticklease_options options,
+		ticklease_cancel cancel, ticklease_lease *lease, ticklease_error *error) {
+	return ticklease_try_acquire(client, &key, 1, options, cancel, lease, error);
+}
+*/
 import "C"
 
 import (
@@ -12,16 +20,26 @@ import (
 // TryAcquire takes a lease on key if it is free. Exactly one of the results is not nil.
 // Options: [WithTTL], [WithLabel], [WithAutoRenew], [WithMaxHold].
 func (c *Client) TryAcquire(ctx context.Context, key string, options ...Option) (*Lease, *Skip, error) {
-	return c.TryAcquireAll(ctx, []string{key}, options...)
+	settings, err := cOptions(options)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer freeOptions(settings)
+	return leaseOf(c.object.named(ctx, "the key", key, func(f *frame, key C.ticklease_string) status {
+		return C.try_acquire_one(f.self, key, settings, f.cancel, &f.result, &f.error)
+	}))
 }
 
 // TryAcquireAll is [Client.TryAcquire] for 1 to 64 keys, of which it takes all or none.
 func (c *Client) TryAcquireAll(ctx context.Context, keys []string, options ...Option) (*Lease, *Skip, error) {
-	r := withKeys(keys, options, func(array *C.ticklease_string, count C.size_t, settings handle) reply {
+	return leaseOf(withKeys(keys, options, func(array *C.ticklease_string, count C.size_t, settings handle) reply {
 		return c.object.block(ctx, storeCalls, func(f *frame) status {
 			return C.ticklease_try_acquire(f.self, array, count, settings, f.cancel, &f.result, &f.error)
 		})
-	})
+	}))
+}
+
+func leaseOf(r reply) (*Lease, *Skip, error) {
 	if skip, err := skipOf(r); skip != nil || err != nil {
 		return nil, skip, err
 	}
@@ -60,9 +78,7 @@ func withKeys(keys []string, options []Option, call func(*C.ticklease_string, C.
 	if err != nil {
 		return reply{err: err}
 	}
-	if settings != 0 {
-		defer briefCalls.do(func() { free(settings) })
-	}
+	defer freeOptions(settings)
 	return call(array, C.size_t(len(keys)), settings)
 }
 

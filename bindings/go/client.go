@@ -19,7 +19,7 @@ func Connect(ctx context.Context, url string, options ...Option) (*Client, error
 	if err != nil {
 		return nil, err
 	}
-	defer free(settings)
+	defer freeOptions(settings)
 	r := (*object)(nil).named(ctx, "the URL", url, func(f *frame, url C.ticklease_string) status {
 		return C.ticklease_connect(url, settings, f.cancel, &f.result, &f.error)
 	})
@@ -34,6 +34,7 @@ func Connect(ctx context.Context, url string, options ...Option) (*Client, error
 // which it would wait for. Later calls fail with [ErrClosed]. A ctx that is already done does not
 // cut it short.
 func (c *Client) Close(ctx context.Context) error {
+	defer flushLogs()
 	return c.object.end(ctx, stopCalls, func(f *frame) status {
 		return C.ticklease_close(f.self, f.cancel, &f.error)
 	}).err
@@ -63,7 +64,7 @@ func (c *Client) derive(name string, options []Option, call func(*frame, C.tickl
 	if err != nil {
 		return nil, err
 	}
-	defer free(settings)
+	defer freeOptions(settings)
 	r := c.object.brief(func(f *frame) status { return call(f, text, settings) })
 	if r.err != nil {
 		return nil, r.err

@@ -192,6 +192,32 @@ func TestWorkThatIgnoresAStopMakesItTimeOutAndKeepsTheKey(t *testing.T) {
 	kit.Equal(t, len(kit.Must(client.Holders(t.Context(), ""))), 1)
 }
 
+func TestAClosedClientStartsNoWork(t *testing.T) {
+	client, job := newJob(t)
+	kit.Check(t, client.Close(t.Context()))
+	is(t, second(job.TryRun(t.Context(), idle)), ticklease.ErrClosed)
+	is(t, job.Run(t.Context(), idle), ticklease.ErrClosed)
+	is(t, second(client.Scheduler(t.Context(), 1)), ticklease.ErrClosed)
+}
+
+func TestManyGoroutinesThatTryOneTickRunItOnce(t *testing.T) {
+	_, job := newJob(t)
+	var runs atomic.Int32
+	var results []<-chan error
+	for range 100 {
+		results = append(results, kit.Go(func() error {
+			return second(job.TryRun(t.Context(), func(context.Context, *ticklease.Tick) error {
+				runs.Add(1)
+				return nil
+			}))
+		}))
+	}
+	for _, result := range results {
+		kit.Check(t, kit.Receive(t, result))
+	}
+	kit.Equal(t, runs.Load(), 1)
+}
+
 func TestASchedulerGivesEachJobItsOwnWork(t *testing.T) {
 	client, _ := newJob(t)
 	scheduler := kit.Must(client.Scheduler(t.Context(), 2))

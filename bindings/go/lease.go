@@ -33,7 +33,8 @@ func newLease(h handle, dispose func(handle)) *Lease {
 
 func collectLease(h handle) {
 	defer free(h)
-	if C.ticklease_lease_is_held(h) {
+	// Outside a task this is the opposite of is_held, and cheaper on a lease that has ended.
+	if !C.ticklease_lease_is_cancelled(h) {
 		C.ticklease_lease_let_expire(h, nil, nil)
 		key := (&Lease{object: object{h}}).Key()
 		// A slow logger must not hold up the process's other cleanups.

@@ -55,15 +55,28 @@ func followLevel() {
 }
 
 func forwardLogs() {
+	for {
+		// It wakes each second, because a handler's level can change.
+		forwardRecord(1)
+		followLevel()
+	}
+}
+
+// flushLogs forwards what is queued, for when the process may be about to exit.
+func flushLogs() {
+	const queueLength = 1024
+	for forwarded := 0; forwarded < queueLength && forwardRecord(0); forwarded++ {
+	}
+}
+
+func forwardRecord(waitSeconds C.double) (found bool) {
 	var (
 		level   C.int32_t
 		message handle
 	)
-	for {
-		// It wakes each second, because a handler's level can change.
-		if C.ticklease_log_next(1, &level, &message) == C.TICKLEASE_OK {
-			Logger().Log(context.Background(), levels[level], "ticklease: "+string(takeBytes(message)))
-		}
-		followLevel()
+	if C.ticklease_log_next(waitSeconds, &level, &message) != C.TICKLEASE_OK {
+		return false
 	}
+	Logger().Log(context.Background(), levels[level], "ticklease: "+string(takeBytes(message)))
+	return true
 }

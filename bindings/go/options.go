@@ -93,7 +93,7 @@ func WithBudget(budget time.Duration) Option { return Option{"budget", budget} }
 // was replaced is refused. For a tick, pass tick.Lease.
 func Under(lease *Lease) Option { return Option{"under", lease} }
 
-// cOptions returns a handle for the caller to free, which is 0 if there are no options.
+// cOptions returns a handle for freeOptions, which is 0 if there are no options.
 func cOptions(options []Option) (handle, error) {
 	if len(options) == 0 {
 		return 0, nil
@@ -108,6 +108,12 @@ func cOptions(options []Option) (handle, error) {
 		}
 	}
 	return settings, nil
+}
+
+func freeOptions(settings handle) {
+	if settings != 0 {
+		briefCalls.do(func() { free(settings) })
+	}
 }
 
 func (o Option) addTo(settings handle) error {

@@ -78,7 +78,7 @@ func (l *Ledger) startSweep(ctx context.Context, options []Option) (*task, error
 	if err != nil {
 		return nil, err
 	}
-	defer free(settings)
+	defer freeOptions(settings)
 	return l.object.startTask(ctx, func(f *frame) status {
 		return C.ticklease_ledger_sweep(f.self, settings, under.object.handle, 0, &f.result, &f.error)
 	})

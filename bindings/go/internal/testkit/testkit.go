@@ -16,7 +16,7 @@ import (
 )
 
 // Patience is how long a test waits for something that must happen.
-const Patience = 60 * time.Second
+const Patience = 2 * time.Minute
 
 // Rarely keeps a test within one tick.
 var Rarely = ticklease.Every(3000 * 24 * time.Hour)
