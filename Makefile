@@ -1,21 +1,68 @@
-.PHONY: demo test tools lint build toolchain
+.PHONY: demo test lint build faults header install release release-prefix dist dist-check tools toolchain
+
+PREFIX ?= /usr/local
 
 # Most tests wait for a server or a clock, so more of them than there are cores run at once.
 TEST_THREADS ?= 4
+SUITE := cargo test --locked --workspace --test suite --
 
 demo: toolchain
 	@cargo run --locked -p ticklease-examples --no-default-features --bin demo
 
-test: lint build
+test: build lint
 	cargo test --locked --workspace -- --test-threads=$(TEST_THREADS) $$(cat .tools/skip)
 
-lint: tools
+lint: build
 	scripts/cargo-lint fmt --all --check
 	scripts/cargo-lint clippy --locked --workspace --all-targets -- -D warnings
+	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
+	tests/simulation/plant-bugs --check
+	$(MAKE) c-lint python-lint go-lint bench-lint
 
-# The tests run the CLI and the examples.
-build: tools
+# The tests run the CLI, the examples and each binding, from debug builds.
+build: tools python-env
 	cargo build --locked --workspace --all-targets
+	$(MAKE) python-module target/prefix/lib/libticklease.so.1
+	$(MAKE) c-build go-build java-build
+
+target/prefix/lib/libticklease.so.1: target/debug/libticklease_c.so include/ticklease.h
+	scripts/install-c target/debug target/prefix
+
+# The long runs behind docs/guarantees.md.
+SEEDS ?= 100000
+STORM_SECONDS ?= 120
+FUZZ_SECONDS ?= 120
+CHURN_SECONDS ?= 600
+
+faults: build
+	cargo run --locked --release -p ticklease-simulation -- 0 $(SEEDS)
+	tests/simulation/plant-bugs
+	STORM_SECONDS=$(STORM_SECONDS) $(SUITE) faults::storm --nocapture --test-threads=3
+	FUZZ_SECONDS=$(FUZZ_SECONDS) $(SUITE) properties --nocapture
+	CHURN_SECONDS=$(CHURN_SECONDS) $(SUITE) faults::churn --nocapture
+
+header: tools
+	TICKLEASE_WRITE_HEADER=1 $(SUITE) the_header_has_not_drifted
+
+# In one command, so that the drivers are built once for all four.
+release: toolchain
+	@scripts/install-tools protoc
+	cargo build --locked --release -p ticklease-c -p ticklease-cli -p ticklease-python -p ticklease-bench
+
+# The C libraries, the header, the pkg-config file and the CLI.
+install: release
+	scripts/install-c target/release "$(PREFIX)"
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" target/release/ticklease
+
+release-prefix: release
+	scripts/install-c target/release target/release-prefix
+
+dist: release-prefix java-tools
+	scripts/dist
+
+# Clean installs, which are too slow for `make test`.
+dist-check: dist go-toolchain
+	scripts/dist-check
 
 tools: toolchain
 	@scripts/install-tools
@@ -23,3 +70,5 @@ tools: toolchain
 toolchain:
 	@command -v cargo >/dev/null || { echo "Install Rust 1.95 or later: https://rustup.rs" >&2; exit 1; }
 	@command -v cc >/dev/null || { echo "Install a C compiler, such as Debian's build-essential." >&2; exit 1; }
+
+include bindings/c/c.mk bindings/go/go.mk bindings/java/java.mk python/python.mk benches/bench.mk

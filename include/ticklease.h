@@ -198,7 +198,7 @@ typedef ticklease_handle ticklease_queue;
 #define TICKLEASE_DONE 30
 
 /**
- * There is nothing: no event or log record in time, or no checkpoint.
+ * There is nothing: no event or log record in time, no checkpoint, or no lease to release.
  */
 #define TICKLEASE_EMPTY 31
 
@@ -926,6 +926,29 @@ ticklease_status ticklease_acquire_async(ticklease_client client,
                                          ticklease_queue queue,
                                          uint64_t tag,
                                          ticklease_error *error);
+
+/**
+ * Starts ticklease_try_acquire. Its result becomes an event with `tag`. With many callers at
+ * once, this spares each the waking of a thread.
+ */
+ticklease_status ticklease_try_acquire_async(ticklease_client client,
+                                             const ticklease_string *keys,
+                                             size_t key_count,
+                                             ticklease_options options,
+                                             ticklease_cancel cancel,
+                                             ticklease_queue queue,
+                                             uint64_t tag,
+                                             ticklease_error *error);
+
+/**
+ * Starts ticklease_lease_release. The event with `tag` has TICKLEASE_OK if the lease was still
+ * held, and TICKLEASE_EMPTY if it was not.
+ */
+ticklease_status ticklease_lease_release_async(ticklease_lease lease,
+                                               ticklease_cancel cancel,
+                                               ticklease_queue queue,
+                                               uint64_t tag,
+                                               ticklease_error *error);
 
 /**
  * Starts ticklease_job_wait_tick. Its result becomes an event with `tag`.

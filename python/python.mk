@@ -12,7 +12,7 @@ python-module:
 	cp target/debug/libticklease_native.so python/ticklease/_native.abi3.so.new
 	mv python/ticklease/_native.abi3.so.new python/ticklease/_native.abi3.so
 
-python-lint: python-env build
+python-lint: python-env
 	$(PYTHON_BIN)/ruff check $(PYTHON_FILES)
 	$(PYTHON_BIN)/ruff format --check $(PYTHON_FILES)
 	$(PYTHON_BIN)/mypy

@@ -22,7 +22,18 @@ fn durations_are_read_in_their_usual_forms() {
     ] {
         assert_eq!(parse_duration(text), Ok(ms(millis)), "{text}");
     }
-    for text in ["", "60", "-5s", "5s ago", "NaN", "1mo", "P1Y", "5x", "99999999999999999999d"] {
+    for text in [
+        "",
+        "60",
+        "-5s",
+        "5s ago",
+        "NaN",
+        "1mo",
+        "P1Y",
+        "5x",
+        "99999999999999999999d",
+        "2w 01:024294967295:03",
+    ] {
         assert_eq!(kind(parse_duration(text)), ErrorKind::InvalidArgument, "{text}");
     }
     let mut random = fastrand::Rng::with_seed(1);

@@ -8,6 +8,11 @@ static ticklease_status try_acquire_one(ticklease_client client, ticklease_strin
 		ticklease_cancel cancel, ticklease_lease *lease, ticklease_error *error) {
 	return ticklease_try_acquire(client, &key, 1, options, cancel, lease, error);
 }
+
+static ticklease_status try_acquire_one_async(ticklease_client client, ticklease_string key, ticklease_options options,
+		ticklease_cancel cancel, ticklease_queue queue, uint64_t tag, ticklease_error *error) {
+	return ticklease_try_acquire_async(client, &key, 1, options, cancel, queue, tag, error);
+}
 */
 import "C"
 
@@ -25,8 +30,14 @@ func (c *Client) TryAcquire(ctx context.Context, key string, options ...Option) 
 		return nil, nil, err
 	}
 	defer freeOptions(settings)
-	return leaseOf(c.object.named(ctx, "the key", key, func(f *frame, key C.ticklease_string) status {
-		return C.try_acquire_one(f.self, key, settings, f.cancel, &f.result, &f.error)
+	text, err := cString("the key", key)
+	if err != nil {
+		return nil, nil, err
+	}
+	return leaseOf(c.object.quick(ctx, func(f *frame) status {
+		return C.try_acquire_one(f.self, text, settings, f.cancel, &f.result, &f.error)
+	}, func(f *frame, queue handle, tag C.uint64_t) status {
+		return C.try_acquire_one_async(f.self, text, settings, f.cancel, queue, tag, &f.error)
 	}))
 }
 

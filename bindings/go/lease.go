@@ -131,8 +131,10 @@ func (l *Lease) ClearCheckpoint(ctx context.Context) error {
 // Release frees the keys, and reports whether the lease was still held. For a tick it records a
 // success. A second call does no harm, and a ctx that is already done does not cut it short.
 func (l *Lease) Release(ctx context.Context) (wasHeld bool, err error) {
-	r := l.object.end(ctx, holdCalls, func(f *frame) status {
+	r := l.object.quick(forCleanup(ctx), func(f *frame) status {
 		return C.ticklease_lease_release(f.self, f.cancel, &f.flag, &f.error)
+	}, func(f *frame, queue handle, tag C.uint64_t) status {
+		return C.ticklease_lease_release_async(f.self, f.cancel, queue, tag, &f.error)
 	})
 	return r.flag, r.err
 }

@@ -43,7 +43,9 @@ func dispatch(events handle) {
 	)
 	for C.ticklease_queue_next(events, -1, &tag, &code, &result, nil) >= 0 {
 		if handler, found := queue.handlers.LoadAndDelete(uint64(tag)); found {
-			handler.(func(reply))(newReply(code, result, result))
+			r := newReply(code, result, result)
+			r.flag = code == C.TICKLEASE_OK
+			handler.(func(reply))(r)
 		}
 	}
 }
@@ -69,6 +71,19 @@ func (o *object) awaitSoon(ctx context.Context, call function, start submission)
 		return o.await(ctx, start)
 	}
 	defer waitCalls.leave()
+	return o.interruptible(ctx, call)
+}
+
+// quickCalls counts the calls of quick that are under way.
+var quickCalls atomic.Int32
+
+// quick is for one round trip. One or two callers are fastest on their own threads. More use the
+// queue, since waking a goroutine costs far less than waking a thread.
+func (o *object) quick(ctx context.Context, call function, start submission) reply {
+	defer quickCalls.Add(-1)
+	if quickCalls.Add(1) > 2 || ctx.Err() != nil {
+		return o.await(ctx, start)
+	}
 	return o.interruptible(ctx, call)
 }
 

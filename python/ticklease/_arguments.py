@@ -18,17 +18,22 @@ MICROSECOND = timedelta(microseconds=1)
 
 
 def setting(value: Duration | None, name: str = "a duration") -> float | str | None:
+    if value is None or isinstance(value, (str, bool)):
+        return value
     if isinstance(value, timedelta):
         return value.total_seconds()
-    if value is None or isinstance(value, str | bool):
-        return value
     if not hasattr(value, "__float__"):
         raise TypeError(f"{name} cannot be given as {type(value).__name__}")
     return float(value)
 
 
 def settings(**values: Duration | None) -> dict[str, float | str | None]:
-    return {name: setting(value, name) for name, value in values.items()}
+    # Most are left at their defaults, and a loop is quicker than a comprehension for so few.
+    given: dict[str, float | str | None] = {}
+    for name, value in values.items():
+        if value is not None:
+            given[name] = setting(value, name)
+    return given
 
 
 def key_list(keys: Keys) -> list[str]:

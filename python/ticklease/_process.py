@@ -16,6 +16,7 @@ _EXIT_SECONDS = 2.0
 
 _pullers: dict[str, threading.Thread] = {}
 _exiting = False
+_levels = (-1, -1)
 
 
 def prepare() -> None:
@@ -31,8 +32,11 @@ def prepare() -> None:
 
 
 def _share_level() -> None:
-    level = max(logger.getEffectiveLevel(), logger.manager.disable + 1)
-    _native.set_log_level(min(level, logging.CRITICAL))
+    global _levels
+    levels = logger.getEffectiveLevel(), logger.manager.disable
+    if levels != _levels:
+        _levels = levels
+        _native.set_log_level(min(max(levels[0], levels[1] + 1), logging.CRITICAL))
 
 
 def _forward(wait_seconds: float) -> bool:

@@ -123,3 +123,19 @@ async fn a_newer_format_is_refused() {
     SHARED.ctl(&format!("put /ticklease/{}/format 2", store.namespace));
     assert_eq!(kind(store.builder().connect().await), ErrorKind::IncompatibleStore);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_reused_etcd_lease_starts_its_ttl_again() {
+    let etcd = Etcd::start(1, "");
+    let (client, options) = (connect(&etcd.url()).await.unwrap(), ttl(secs(60)).auto_renew(false));
+    take(&client, "x", &options).await.release().await.unwrap();
+    let spare = etcd.ctl("lease list").lines().last().unwrap().to_owned();
+    let left = || {
+        let status = etcd.ctl(&format!("lease timetolive {spare} -w json"));
+        serde_json::from_str::<serde_json::Value>(&status).unwrap()["ttl"].as_u64().unwrap()
+    };
+    eventually!(left() <= 55);
+    let lease = take(&client, "y", &options).await;
+    assert!(etcd.ctl("lease list").starts_with("found 1 "));
+    assert!(secs(left() + 1) >= lease.remaining());
+}

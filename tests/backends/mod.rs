@@ -1,11 +1,12 @@
 //! What is particular to each store, set up as it is in production.
 
 mod etcd;
+mod merged;
 mod mongodb;
 mod postgres;
 mod purge;
 mod redis;
-mod sqlite;
+pub mod sqlite;
 
 use crate::support::{cli::Shell, *};
 

@@ -226,6 +226,9 @@ async fn when_the_primary_turns_read_only_the_client_finds_the_new_one() {
 async fn a_grant_survives_a_crash_even_if_the_server_commits_asynchronously() {
     let mut postgres = Postgres::start("-c synchronous_commit=off -c wal_writer_delay=10s");
     let client = connect(&postgres.url("postgres")).await.unwrap();
+    // A key's first lease takes another path than its later ones.
+    take(&client, "j", &long()).await.release().await.unwrap();
+    take(&client, "j", &long()).await.release().await.unwrap();
     let tick = won(client.job("j", rarely().ttl(secs(600))).unwrap().try_tick().await);
     postgres.server.restart();
     postgres.await_ready();

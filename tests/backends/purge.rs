@@ -36,7 +36,8 @@ on_every_store! {
 
         let client = &connect().await;
         let abandoned = stream::iter(0..1000).map(|n| async move {
-            let lease = take(client, (0..10).map(|key| format!("{n}-{key}")).collect::<Vec<_>>(), &long()).await;
+            let keys = (0..if n % 10 == 1 { 1 } else { 11 }).map(|key| format!("{n}-{key}"));
+            let lease = take(client, keys.collect::<Vec<_>>(), &long()).await;
             match n % 4 {
                 0 => lease.detach().ok(),
                 _ => lease.release().await.map(|_| None).unwrap(),
@@ -46,10 +47,15 @@ on_every_store! {
         assert!(stored().await > 0);
         let expire = async |token: &String| client.renew(token, Some(ms(10))).await.unwrap();
         stream::iter(tokens.iter().flatten()).for_each_concurrent(3, expire).await;
+        client.close().await.unwrap();
         if store.kind == Kind::MongoDb {
             return eventually!(stored().await == 0);
         }
         // A client purges with its first acquire, and then every ten seconds.
-        eventually!(take(&connect().await, "x", &long()).await.release().await.unwrap() && stored().await == 0);
+        eventually!({
+            let next = connect().await;
+            take(&next, ["x", "y"], &long()).await.release().await.unwrap();
+            next.close().await.is_ok() && stored().await == 0
+        });
     }
 }

@@ -2,9 +2,12 @@ use sqlx::Connection;
 
 use crate::support::*;
 
-pub async fn sql(url: &str, statement: &'static str) -> Option<i64> {
+pub async fn sql(url: &str, statement: &str) -> Option<i64> {
     let mut connection = sqlx::SqliteConnection::connect(url).await.unwrap();
-    sqlx::query_scalar(statement).fetch_optional(&mut connection).await.unwrap()
+    sqlx::query_scalar(sqlx::AssertSqlSafe(statement.to_owned()))
+        .fetch_optional(&mut connection)
+        .await
+        .unwrap()
 }
 
 #[tokio::test]

@@ -31,8 +31,29 @@ impl Etcd {
             Server::spawn("etcd", &words(&line), port)
         };
         let etcd = Self { members: peers.iter().enumerate().map(member).collect(), scheme };
-        etcd.members[0].await_that(|| etcd.try_ctl("endpoint health").is_ok());
+        etcd.await_health();
         etcd
+    }
+
+    pub fn await_health(&self) {
+        self.members[0].await_that(|| self.try_ctl("endpoint health").is_ok());
+    }
+
+    /// The leader's place among the members.
+    pub fn leader(&self) -> usize {
+        let find = || {
+            let statuses: Vec<serde_json::Value> =
+                serde_json::from_str(&self.try_ctl("endpoint status -w json").ok()?).ok()?;
+            statuses
+                .iter()
+                .position(|it| it["Status"]["leader"] == it["Status"]["header"]["member_id"])
+        };
+        let mut leader = None;
+        self.members[0].await_that(|| {
+            leader = find();
+            leader.is_some()
+        });
+        leader.unwrap()
     }
 
     fn try_ctl(&self, line: &str) -> Result<String, String> {

@@ -38,6 +38,9 @@ pub use ticklease::{
 /// How long a test waits for something that should happen at once.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
+/// Held by the tests that keep the cores busy, so that they do not starve those with a clock.
+pub static BUSY: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
+
 /// Makes a test of each `async fn(Store)` for each of the stores.
 macro_rules! on_stores {
     ($stores:tt $(async fn $name:ident($store:ident) $body:block)*) => {$(

@@ -41,8 +41,17 @@ impl Mongo {
             );
         let config = doc! { "_id": "rs", "members": members.collect::<Vec<_>>(), "settings": { "electionTimeoutMillis": 3000, "heartbeatIntervalMillis": 500 } };
         set.command(0, "admin", doc! { "replSetInitiate": config }).unwrap();
-        set.members[0].await_that(|| set.primary().is_some());
+        set.await_primary();
         set
+    }
+
+    pub fn await_primary(&self) -> usize {
+        let mut primary = None;
+        self.members[0].await_that(|| {
+            primary = self.primary();
+            primary.is_some()
+        });
+        primary.unwrap()
     }
 
     pub fn primary(&self) -> Option<usize> {

@@ -1,4 +1,4 @@
-//! A loopback TCP proxy that resets connections or makes them silent.
+//! A loopback TCP proxy that resets connections, delays them or makes them silent.
 
 use std::sync::{
     Arc,
@@ -14,6 +14,8 @@ use tokio::{
 /// Connections are numbered as they arrive. Those below each bound are affected.
 #[derive(Clone, Copy, Default)]
 struct Rules {
+    upstream: u16,
+    longest_delay: std::time::Duration,
     reset_below: usize,
     silent_below: usize,
     /// Closes the connection in place of the reply to the next request that holds this text.
@@ -32,20 +34,26 @@ impl Proxy {
         let proxy = Self {
             port: listener.local_addr().unwrap().port(),
             accepted: Arc::default(),
-            rules: watch::Sender::default(),
+            rules: watch::Sender::new(Rules { upstream, ..Rules::default() }),
         };
         let (accepted, rules) = (proxy.accepted.clone(), proxy.rules.clone());
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                tokio::spawn(relay(
-                    client,
-                    upstream,
-                    accepted.fetch_add(1, Ordering::SeqCst),
-                    rules.clone(),
-                ));
+                tokio::spawn(relay(client, accepted.fetch_add(1, Ordering::SeqCst), rules.clone()));
             }
         });
         proxy
+    }
+
+    /// Sends new connections to another port.
+    pub fn lead_to(&self, upstream: u16) {
+        self.rules.send_modify(|rules| rules.upstream = upstream);
+    }
+
+    /// Holds each request and each reply back for a random time. A request that is held back
+    /// still arrives if its client has gone meanwhile.
+    pub fn delay_by_up_to(&self, longest: std::time::Duration) {
+        self.rules.send_modify(|rules| rules.longest_delay = longest);
     }
 
     pub fn cut_reply_to(&self, text: &'static str) {
@@ -72,8 +80,8 @@ impl Proxy {
     }
 }
 
-async fn relay(mut client: TcpStream, upstream: u16, number: usize, shared: watch::Sender<Rules>) {
-    let mut rules = shared.subscribe();
+async fn relay(mut client: TcpStream, number: usize, shared: watch::Sender<Rules>) {
+    let (mut rules, upstream) = (shared.subscribe(), shared.borrow().upstream);
     let Ok(mut server) = TcpStream::connect(("127.0.0.1", upstream)).await else { return };
     let _ = (client.set_nodelay(true), server.set_nodelay(true));
     tokio::select! {
@@ -91,15 +99,26 @@ async fn copy(
 ) -> Option<()> {
     let (mut request, mut reply, mut is_doomed) = (vec![0; 1 << 16], vec![0; 1 << 16], false);
     let more = |read: std::io::Result<usize>| read.ok().filter(|length| *length > 0);
+    let delay = async || {
+        let delay = rules.borrow().longest_delay.mul_f64(fastrand::f64());
+        if !delay.is_zero() {
+            tokio::time::sleep(delay).await;
+        }
+    };
     loop {
         tokio::select! {
             read = client.read(&mut request) => {
                 let request = &request[..more(read)?];
                 let is_chosen = |text: &mut &str| String::from_utf8_lossy(request).contains(*text);
                 is_doomed |= rules.send_if_modified(|rules| rules.cut_reply_to.take_if(is_chosen).is_some());
+                delay().await;
                 server.write_all(request).await.ok()?;
             }
-            read = server.read(&mut reply) => client.write_all(&reply[..more(read).filter(|_| !is_doomed)?]).await.ok()?,
+            read = server.read(&mut reply) => {
+                let reply = &reply[..more(read).filter(|_| !is_doomed)?];
+                delay().await;
+                client.write_all(reply).await.ok()?;
+            }
         }
     }
 }

@@ -94,7 +94,10 @@ pub(crate) fn wait_object(
 /// The handle of a call's result; 0 if that is no object.
 pub(crate) fn handle_of(value: Value) -> Result<ticklease_handle> {
     Ok(match value {
-        Value::Unit | Value::Flag(_) => 0,
+        Value::Unit | Value::Flag(true) => 0,
+        Value::Flag(false) => {
+            return Err(Failure::new(TICKLEASE_EMPTY, "the lease was not held", None));
+        }
         Value::Json(json) => insert(Text::new(json)),
         Value::Client(client) => insert(client),
         Value::Lease(lease) => insert(lease),

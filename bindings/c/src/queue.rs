@@ -77,6 +77,39 @@ pub unsafe extern "C" fn ticklease_acquire_async(
     })
 }
 
+/// Starts ticklease_try_acquire. Its result becomes an event with `tag`. With many callers at
+/// once, this spares each the waking of a thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ticklease_try_acquire_async(
+    client: ticklease_client,
+    keys: *const ticklease_string,
+    key_count: usize,
+    options: ticklease_options,
+    cancel: ticklease_cancel,
+    queue: ticklease_queue,
+    tag: u64,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        // SAFETY: the caller passes `key_count` keys.
+        let keys = unsafe { keys_of(keys, key_count) }?;
+        submit(get::<Client>(client)?.try_acquire(keys, settings(options)?)?, cancel, queue, tag)
+    })
+}
+
+/// Starts ticklease_lease_release. The event with `tag` has TICKLEASE_OK if the lease was still
+/// held, and TICKLEASE_EMPTY if it was not.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_lease_release_async(
+    lease: ticklease_lease,
+    cancel: ticklease_cancel,
+    queue: ticklease_queue,
+    tag: u64,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || submit(get::<Lease>(lease)?.release(), cancel, queue, tag))
+}
+
 /// Starts ticklease_job_wait_tick. Its result becomes an event with `tag`.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_job_wait_tick_async(

@@ -22,7 +22,7 @@ pub const TICKLEASE_TARGET_DOWN: ticklease_status = 20;
 pub const TICKLEASE_TOMBSTONED: ticklease_status = 21;
 /// The task has ended. A sweep's reports are the error object's details.
 pub const TICKLEASE_DONE: ticklease_status = 30;
-/// There is nothing: no event or log record in time, or no checkpoint.
+/// There is nothing: no event or log record in time, no checkpoint, or no lease to release.
 pub const TICKLEASE_EMPTY: ticklease_status = 31;
 /// An argument or a URL is wrong.
 pub const TICKLEASE_INVALID_ARGUMENT: ticklease_status = -1;

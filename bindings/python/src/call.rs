@@ -1,7 +1,7 @@
 //! Waiting: on a thread without the GIL, or on an event loop.
 
 use std::{
-    sync::{Mutex, PoisonError},
+    sync::{Mutex, OnceLock, PoisonError},
     time::Duration,
 };
 
@@ -16,12 +16,13 @@ const SIGNAL_CHECK: Duration = Duration::from_millis(50);
 #[pyclass(frozen, module = "ticklease._native")]
 pub(crate) struct Call {
     call: Mutex<Option<host::Call>>,
-    cancel: Cancel,
+    /// For a call that is submitted to a queue.
+    cancel: OnceLock<Cancel>,
 }
 
 impl From<host::Call> for Call {
     fn from(call: host::Call) -> Self {
-        Self { call: Mutex::new(Some(call)), cancel: Cancel::default() }
+        Self { call: Mutex::new(Some(call)), cancel: OnceLock::new() }
     }
 }
 
@@ -35,8 +36,8 @@ impl Call {
 #[pymethods]
 impl Call {
     fn wait(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
-        let (call, cancel) = (self.take()?, &self.cancel);
-        let mut pending = match py.detach(|| call.start(Some(cancel))).map_err(raise)? {
+        let call = self.take()?;
+        let mut pending = match py.detach(|| call.start(None)).map_err(raise)? {
             Pending::Done(value) => return to_python(py, value),
             Pending::Running(running) => running,
         };
@@ -45,17 +46,19 @@ impl Call {
             if let Some(result) = py.detach(move || waiting.wait_for(SIGNAL_CHECK)) {
                 return to_python(py, result.map_err(raise)?);
             }
-            // Whatever the call still grants is dropped with `pending`, and so released.
-            py.check_signals().inspect_err(|_| self.cancel.cancel())?;
+            py.check_signals()?;
         }
     }
 
     fn submit(&self, queue: &Queue, tag: u64) -> PyResult<()> {
-        queue.0.submit(self.take()?, Some(&self.cancel), tag).map_err(raise)
+        queue
+            .0
+            .submit(self.take()?, Some(self.cancel.get_or_init(Cancel::default)), tag)
+            .map_err(raise)
     }
 
     fn cancel(&self) {
-        self.cancel.cancel();
+        self.cancel.get_or_init(Cancel::default).cancel();
     }
 }
 

@@ -1,7 +1,7 @@
 //! One keep-alive stream for any number of etcd leases. The driver opens a stream for each, so
 //! this speaks the one gRPC method itself.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use ticklease_core::{Error, Result};
 use tokio::sync::mpsc;
@@ -17,7 +17,15 @@ struct KeepAliveRequest {
 }
 
 #[derive(prost::Message)]
+struct ResponseHeader {
+    #[prost(uint64, tag = "4")]
+    raft_term: u64,
+}
+
+#[derive(prost::Message)]
 struct KeepAliveResponse {
+    #[prost(message, tag = "1")]
+    header: Option<ResponseHeader>,
     #[prost(int64, tag = "2")]
     id: i64,
     #[prost(int64, tag = "3")]
@@ -30,9 +38,10 @@ pub(crate) struct KeepAlives {
 }
 
 impl Link {
-    /// Restarts the TTL of each etcd lease, and returns those that still exist.
-    pub(crate) async fn keep_alive(&self, etcd_leases: &[i64]) -> Result<HashSet<i64>> {
-        let mut alive = HashSet::new();
+    /// Restarts the TTL of each etcd lease, and returns those that still exist, each with the Raft term
+    /// in which it was restarted.
+    pub(crate) async fn keep_alive(&self, etcd_leases: &[i64]) -> Result<HashMap<i64, u64>> {
+        let mut alive = HashMap::new();
         let Some((first, rest)) = etcd_leases.split_first() else { return Ok(alive) };
         let mut slot = self.keep_alives.lock().await;
         let (mut stream, unsent) = match slot.take() {
@@ -44,7 +53,8 @@ impl Link {
         }
         for _ in etcd_leases {
             let response = stream.responses.message().await.map_err(convert)?.ok_or_else(ended)?;
-            alive.extend((response.ttl > 0).then_some(response.id));
+            let term = response.header.map_or(0, |header| header.raft_term);
+            alive.extend((response.ttl > 0).then_some((response.id, term)));
         }
         *slot = Some(stream);
         Ok(alive)

@@ -52,7 +52,11 @@ impl Link {
         }
         let txn = self.txn(Txn::new().when(free).and_then(take).or_else(self.gets(keys)));
         // A spare's TTL is started again beside the transaction.
-        let (response, ()) = tokio::try_join!(biased; txn, self.restart(spare))?;
+        let (response, term) = tokio::try_join!(biased; txn, self.restart(spare))?;
+        if term != response.header().map(|header| header.raft_term()) {
+            // A leader that had been deposed may have answered.
+            self.restart(spare).await?;
+        }
         if response.succeeded() {
             reuse.note(Granted {
                 id: request.id,
@@ -85,14 +89,11 @@ impl Link {
         })
     }
 
-    async fn restart(&self, etcd_lease: Option<i64>) -> Result<()> {
+    /// Starts the etcd lease's TTL again, and returns the Raft term in which that was done.
+    async fn restart(&self, etcd_lease: Option<i64>) -> Result<Option<u64>> {
         let alive = self.keep_alive(etcd_lease.as_slice()).await?;
-        match etcd_lease.is_none_or(|id| alive.contains(&id)) {
-            true => Ok(()),
-            false => {
-                Err(Error::unavailable("an etcd lease ended before its time; check the members"))
-            }
-        }
+        let ended = || Error::unavailable("an etcd lease ended before its time; check the members");
+        etcd_lease.map(|id| alive.get(&id).copied().ok_or_else(ended)).transpose()
     }
 
     async fn recycle(&self, lease: EtcdLease, reuse: &Reuse) {

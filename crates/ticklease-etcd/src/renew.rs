@@ -42,7 +42,9 @@ impl Link {
         for (renewal, held) in batch.iter().zip(holders) {
             renewals.push(async move {
                 match held {
-                    Some(held) if same_ttl(renewal, held) => Ok(alive.contains(&held.etcd_lease)),
+                    Some(held) if same_ttl(renewal, held) => {
+                        Ok(alive.contains_key(&held.etcd_lease))
+                    }
                     Some(_) => self.change_ttl(renewal).await,
                     None => Ok(false),
                 }

@@ -7,9 +7,14 @@ use std::{
 
 use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
 use ticklease::{Error, ErrorKind, Result, Skip};
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::{Client, Lease, Pin, Probe, Task, caller, engine::engine, process::PerProcess};
+use crate::{
+    Client, Lease, Pin, Probe, Task,
+    caller::{self, SignalsHeld},
+    engine::engine,
+    process::PerProcess,
+};
 
 /// What a [`Call`] gives. Dropping one that is a grant releases it.
 pub enum Value {
@@ -127,13 +132,20 @@ impl Call {
         cancel: Option<&Cancel>,
         done: impl FnOnce(Result<Value>) + Send + 'static,
     ) -> Result<()> {
-        if self.is_called_off(cancel) {
-            done(Err(cancelled()));
-        } else {
-            let token = cancel.map(|cancel| cancel.0.get_or_default().clone());
-            engine()?.spawn(self.is_urgent, until_cancelled(self.future, token), done);
-        }
+        let token = cancel.map(|cancel| cancel.0.get_or_default().clone());
+        engine()?.spawn(self.is_urgent, self.until_cancelled(token), done);
         Ok(())
+    }
+
+    async fn until_cancelled(self, token: Option<CancellationToken>) -> Result<Value> {
+        let Some(token) = token else { return self.future.await };
+        // The token comes first, so that a wait that was cancelled makes no further try.
+        tokio::select! {
+            biased;
+            () = token.cancelled(), if !self.begins_if_cancelled => Err(cancelled()),
+            result = self.future => result,
+            () = token.cancelled() => Err(cancelled()),
+        }
     }
 
     /// Starts the call, for a thread that will wait for it. This blocks for a few milliseconds at most.
@@ -143,37 +155,30 @@ impl Call {
             return Err(cancelled());
         }
         if let Some(context) = caller::is_fit().then(|| engine.enter()).flatten() {
-            if self.is_local
-                && let Poll::Ready(result) =
-                    self.future.poll_unpin(&mut Context::from_waker(Waker::noop()))
+            let _masked = (!self.is_local).then(SignalsHeld::new);
+            if let Poll::Ready(result) =
+                self.future.poll_unpin(&mut Context::from_waker(Waker::noop()))
             {
                 return result.map(Pending::Done);
             }
             drop(context);
+            let _masked = self.is_local.then(SignalsHeld::new);
             if let Some(result) = engine.drive(&mut self.future) {
                 return result.map(Pending::Done);
             }
         }
         let (sender, result) = mpsc::sync_channel(1);
-        self.insistent().spawn(cancel, move |value| _ = sender.send(value))?;
-        Ok(Pending::Running(Running(result)))
+        let token = cancel
+            .map_or_else(CancellationToken::new, |cancel| cancel.0.get_or_default().child_token());
+        engine.spawn(self.is_urgent, self.until_cancelled(Some(token.clone())), move |value| {
+            _ = sender.send(value)
+        });
+        Ok(Pending::Running(Running { result, _cancel: token.drop_guard() }))
     }
 }
 
 fn cancelled() -> Error {
     Error::new(ErrorKind::Cancelled, "the call was cancelled")
-}
-
-async fn until_cancelled(
-    call: BoxFuture<'static, Result<Value>>,
-    token: Option<CancellationToken>,
-) -> Result<Value> {
-    let Some(token) = token else { return call.await };
-    tokio::select! {
-        biased;
-        result = call => result,
-        () = token.cancelled() => Err(cancelled()),
-    }
 }
 
 /// A call that has started.
@@ -189,18 +194,23 @@ impl Pending {
     pub fn wait(self) -> Result<Value> {
         match self {
             Self::Done(value) => Ok(value),
-            Self::Running(running) => running.0.recv().unwrap_or_else(|_| Err(Error::closed())),
+            Self::Running(running) => {
+                running.result.recv().unwrap_or_else(|_| Err(Error::closed()))
+            }
         }
     }
 }
 
-/// A call in the runtime. If this is dropped, so is its result.
-pub struct Running(mpsc::Receiver<Result<Value>>);
+/// A call in the runtime. Dropping this cancels it, and drops whatever it still gives.
+pub struct Running {
+    result: mpsc::Receiver<Result<Value>>,
+    _cancel: DropGuard,
+}
 
 impl Running {
     /// The result, or `None` if there is none within `wait`.
     pub fn wait_for(&self, wait: Duration) -> Option<Result<Value>> {
-        match self.0.recv_timeout(wait) {
+        match self.result.recv_timeout(wait) {
             Err(mpsc::RecvTimeoutError::Timeout) => None,
             result => Some(result.unwrap_or_else(|_| Err(Error::closed()))),
         }

@@ -27,6 +27,9 @@ const TURN: Duration = Duration::from_millis(5);
 /// How often the library's thread looks whether callers still drive.
 const STANDBY: Duration = Duration::from_millis(2);
 
+/// After this many looks it takes a turn all the same, so that no run of calls can starve renewal.
+const LOOKS: usize = 25;
+
 pub(crate) struct Engine {
     runtime: Runtime,
     thread: OnceLock<Result<Thread>>,
@@ -74,14 +77,17 @@ impl Engine {
 
     fn serve(&self) {
         loop {
-            self.runtime.block_on(self.wanted.notified());
+            self.runtime.block_on(async {
+                tokio::task::yield_now().await;
+                self.wanted.notified().await;
+            });
             self.stands_by.store(true, SeqCst);
-            while !self.recalled.swap(false, SeqCst)
-                && self.urgent.load(SeqCst) == 0
-                && self.was_borrowed.swap(false, SeqCst)
-            {
-                thread::park_timeout(STANDBY);
-            }
+            let is_needed = || {
+                self.recalled.swap(false, SeqCst)
+                    || self.urgent.load(SeqCst) > 0
+                    || !self.was_borrowed.swap(false, SeqCst)
+            };
+            (0..LOOKS).take_while(|_| !is_needed()).for_each(|_| thread::park_timeout(STANDBY));
             self.stands_by.store(false, SeqCst);
         }
     }
@@ -93,12 +99,11 @@ impl Engine {
     }
 
     /// Drives the runtime on this thread until `call` is done. `None` if others are waiting
-    /// too, or if it takes longer than a turn.
+    /// too, or if it takes longer than a turn. The caller holds its signals back.
     pub(crate) fn drive<T>(&self, call: impl Future<Output = T>) -> Option<T> {
         if self.urgent.load(SeqCst) > 0 || self.is_borrowed.swap(true, SeqCst) {
             return None;
         }
-        let _masked = caller::SignalsHeld::new();
         self.recalled.store(false, SeqCst);
         self.was_borrowed.store(true, SeqCst);
         if !self.stands_by.load(SeqCst) {

@@ -5,7 +5,10 @@ use std::{
         fd::{AsRawFd, RawFd},
         unix::net::UnixStream,
     },
-    sync::{Arc, Condvar, Mutex, PoisonError, Weak},
+    sync::{
+        Arc, Condvar, Mutex, PoisonError, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -23,7 +26,9 @@ struct Events {
     /// `None` once the queue is closed.
     events: Mutex<Option<VecDeque<Event>>>,
     arrived: Condvar,
-    /// Holds one byte exactly while there are events.
+    /// Whether the bell's descriptor was asked for. It changes only under the lock.
+    is_polled: AtomicBool,
+    /// If it is polled, this holds one byte exactly while there are events.
     bell: (UnixStream, UnixStream),
 }
 
@@ -36,6 +41,7 @@ impl Queue {
         Ok(Self(PerProcess::with(Arc::new(Events {
             events: Mutex::new(Some(VecDeque::new())),
             arrived: Condvar::new(),
+            is_polled: AtomicBool::new(false),
             bell,
         }))))
     }
@@ -48,7 +54,14 @@ impl Queue {
 
     /// A descriptor that is readable while the queue has events. Only poll it.
     pub fn fd(&self) -> Result<RawFd> {
-        Ok(self.events()?.bell.0.as_raw_fd())
+        let Events { events, is_polled, bell, .. } = self.events()?.as_ref();
+        let events = lock(events);
+        if !is_polled.swap(true, Relaxed)
+            && events.as_ref().is_some_and(|events| !events.is_empty())
+        {
+            let _ = (&bell.1).write(&[0]);
+        }
+        Ok(bell.0.as_raw_fd())
     }
 
     /// Starts `call`. Its result, whatever it is, becomes one event with `tag`.
@@ -61,7 +74,7 @@ impl Queue {
 
     /// The next event, or `None` if there is none within `wait`.
     pub fn next(&self, wait: Duration) -> Result<Option<Event>> {
-        let Events { events, arrived, bell } = self.events()?.as_ref();
+        let Events { events, arrived, is_polled, bell } = self.events()?.as_ref();
         let is_empty =
             |events: &mut Option<VecDeque<Event>>| events.as_ref().is_some_and(VecDeque::is_empty);
         let mut events = arrived
@@ -71,7 +84,7 @@ impl Queue {
         let events =
             events.as_mut().ok_or_else(|| Error::new(ErrorKind::Closed, "the queue was closed"))?;
         let event = events.pop_front();
-        if event.is_some() && events.is_empty() {
+        if event.is_some() && events.is_empty() && is_polled.load(Relaxed) {
             let _ = (&bell.0).read(&mut [0]);
         }
         Ok(event)
@@ -91,7 +104,7 @@ impl Events {
     fn push(&self, event: Event) {
         let mut events = lock(&self.events);
         let Some(events) = events.as_mut() else { return };
-        if events.is_empty() {
+        if events.is_empty() && self.is_polled.load(Relaxed) {
             let _ = (&self.bell.1).write(&[0]);
         }
         events.push_back(event);

@@ -8,7 +8,7 @@ mod table;
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, LazyLock},
+    sync::{Arc, OnceLock},
 };
 
 use parking_lot::Mutex;
@@ -28,10 +28,20 @@ pub struct Memory {
 type NamedTables = BTreeMap<(String, Namespace), Arc<Table>>;
 
 impl Memory {
-    /// The backend whose named tables the whole process shares.
+    /// The backend whose named tables the whole process shares. A forked child starts with none.
     pub fn new() -> Self {
-        static SHARED: LazyLock<Memory> = LazyLock::new(|| Memory::isolated(SystemClock::new()));
-        SHARED.clone()
+        /// A process's backend, and then its forked child's: the parent's locks may be held for ever there.
+        struct Lineage(u32, Memory, OnceLock<Box<Lineage>>);
+        static FIRST: OnceLock<Box<Lineage>> = OnceLock::new();
+        let (mut next, pid) = (&FIRST, std::process::id());
+        loop {
+            let new =
+                || Box::new(Lineage(pid, Self::isolated(SystemClock::new()), OnceLock::new()));
+            match &**next.get_or_init(new) {
+                Lineage(owner, memory, _) if *owner == pid => return memory.clone(),
+                Lineage(.., child) => next = child,
+            }
+        }
     }
 
     /// A backend with tables of its own, which expire by `clock`.

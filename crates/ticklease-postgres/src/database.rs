@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sqlx::PgConnection;
 use ticklease_core::{
-    Result,
+    ErrorKind, Result,
     kit::{Lane, Pool},
 };
 
@@ -27,8 +27,11 @@ impl Database {
     pub(crate) async fn run(&self, lane: Lane, statements: &str) -> Result<Vec<String>> {
         let query = ["set transaction isolation level read committed;", statements].concat();
         let mut pooled = self.pool.get(lane, || self.server.connect()).await?;
-        let rows = sql::texts(&mut pooled.connection, query).await?;
-        pooled.keep();
-        Ok(rows)
+        let rows = sql::texts(&mut pooled.connection, query).await;
+        // A timeout here is the server's own, so the connection is sound.
+        if rows.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Timeout) {
+            pooled.keep();
+        }
+        rows
     }
 }

@@ -16,7 +16,9 @@ pub(crate) fn convert(error: sqlx::Error) -> Error {
         "3D000" => (ErrorKind::InvalidArgument, "create it, or correct the URL"),
         "3F000" | "42P01" | "42883" | "42703" => (ErrorKind::IncompatibleStore, SCHEMA_CURE),
         "25006" => (ErrorKind::Unavailable, "point the URL at the primary, or list every host"),
-        "55P03" | "57014" => (ErrorKind::Timeout, "look in pg_stat_activity for what blocks it"),
+        "40P01" | "55P03" | "57014" => {
+            (ErrorKind::Timeout, "look in pg_stat_activity for what blocks it")
+        }
         // Connection, rollback, resource, state, operator and system errors all pass.
         _ if ["08", "40", "53", "55", "57", "58"].iter().any(|class| code.starts_with(class)) => {
             (ErrorKind::Unavailable, "check the server")

@@ -28,12 +28,11 @@ pub(crate) struct Mergers {
 
 impl Mergers {
     pub(crate) fn new(database: &Arc<Database>) -> Self {
-        let (timeout, [a, b, c]) =
-            (database.server.config.timeout, [(); 3].map(|()| database.clone()));
+        let timeout = database.server.config.timeout;
         Self {
-            acquires: Merger::new(timeout, move |requests| acquire(a.clone(), requests)),
-            releases: Merger::new(timeout, move |requests| release(b.clone(), requests)),
-            reads: Merger::new(timeout, move |keys| read(c.clone(), keys)),
+            acquires: Merger::new(timeout, database.clone(), acquire),
+            releases: Merger::new(timeout, database.clone(), release),
+            reads: Merger::new(timeout, database.clone(), read),
         }
     }
 }
@@ -49,6 +48,9 @@ struct Merged<D> {
 /// Answers for a round trip that failed. One row can be the cause of a lock's timeout or of a
 /// function's error, and then nothing was applied, so each call goes again alone.
 fn failed<T>(error: &ticklease_core::Error, count: usize) -> Answers<T> {
+    if error.kind() == ErrorKind::Internal {
+        tracing::warn!("merged calls failed, and go again one by one: {error}");
+    }
     let is_shared = !matches!(
         error.kind(),
         ErrorKind::Timeout | ErrorKind::Internal | ErrorKind::IncompatibleStore

@@ -3,6 +3,7 @@
 //!
 //! Each operation is one script call. A namespace is five keys in one hash slot, none with a TTL.
 
+mod caller;
 mod config;
 mod coordinator;
 mod diagnose;

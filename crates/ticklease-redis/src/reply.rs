@@ -10,22 +10,27 @@ type StoredEntry = (Vec<u8>, Option<Vec<u8>>, Option<Vec<u8>>);
 pub(crate) struct Answer {
     pub(crate) time: Timestamp,
     pub(crate) numbers: Vec<i64>,
-    pub(crate) entries: Vec<Entry>,
+    /// Read one by one, so that a damaged entry fails only its own request.
+    pub(crate) entries: Vec<Result<Option<Entry>>>,
 }
 
 impl Answer {
     pub(crate) fn new(
         (time, numbers, entries): (i64, Vec<i64>, Vec<redis::Value>),
     ) -> Result<Self> {
-        let entries = entries
-            .into_iter()
-            .map(|stored| decode(redis::from_redis_value(stored).map_err(|_| unexpected())?));
-        Ok(Self { time: from_micros(time)?, numbers, entries: entries.collect::<Result<_>>()? })
+        let entry = |stored| match stored {
+            redis::Value::Nil => Ok(None),
+            _ => decode(redis::from_redis_value(stored).map_err(|_| unexpected())?).map(Some),
+        };
+        Ok(Self {
+            time: from_micros(time)?,
+            numbers,
+            entries: entries.into_iter().map(entry).collect(),
+        })
     }
 
-    /// Whether the first number is 1.
-    pub(crate) fn is_yes(&self) -> bool {
-        self.numbers.first() == Some(&1)
+    pub(crate) fn into_entries(self) -> Result<Vec<Entry>> {
+        self.entries.into_iter().filter_map(Result::transpose).collect()
     }
 }
 

@@ -45,8 +45,12 @@ impl Script {
         add_arguments: impl Fn(&mut Cmd),
     ) -> Result<Answer> {
         let command = |verb: &str, script: &str| {
-            let mut command = redis::cmd(verb);
-            command.arg(script).arg(KEYS.len()).arg(&KEYS.map(|name| [prefix, name].concat()));
+            let mut command = Cmd::with_capacity(32, 1024);
+            command
+                .arg(verb)
+                .arg(script)
+                .arg(KEYS.len())
+                .arg(&KEYS.map(|name| [prefix, name].concat()));
             add_arguments(&mut command);
             command
         };

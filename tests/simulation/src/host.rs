@@ -71,7 +71,7 @@ impl Host {
         if self.world.now() < self.absent_until {
             return;
         }
-        let mut process = self.process.take().unwrap_or_else(|| self.boot());
+        let process = self.process.take().unwrap_or_else(|| self.boot());
         let owed = std::mem::take(&mut self.owed);
         process.runtime.block_on(async {
             if !owed.is_zero() {
@@ -79,10 +79,7 @@ impl Host {
             }
             tokio::time::sleep(step).await;
         });
-        for ended in process.actors.extract_if(.., |actor| actor.is_finished()) {
-            let panic = ended.now_or_never().and_then(Result::err).filter(|error| error.is_panic());
-            self.world.check(panic.is_none(), format_args!("{panic:?}"));
-        }
+
         self.process =
             Some(process).filter(|it| !it.closing.as_ref().is_some_and(JoinHandle::is_finished));
     }

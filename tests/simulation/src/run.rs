@@ -1,6 +1,10 @@
 //! One seed: a storm of faults, then a calm in which everything must work again.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    cell::Cell,
+    sync::{Arc, Once},
+    time::Duration,
+};
 
 use ticklease::Clock;
 
@@ -14,7 +18,22 @@ const STORM: Duration = Duration::from_secs(25);
 /// For the last fault to end, a late request to land, its lease to expire, and a loop to look.
 const RECOVERY: Duration = Duration::from_secs(22);
 
+thread_local!(static PANIC: Cell<Option<String>> = const { Cell::new(None) });
+
+/// A runtime catches its tasks' panics, and so does the client those of its work.
+fn note_panics() {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            PANIC.set(Some(panic.to_string()));
+            usual(panic);
+        }));
+    });
+}
+
 pub(crate) fn run(seed: u64, is_traced: bool) -> Report {
+    note_panics();
     let world = World::new(seed, is_traced);
     if !world.has_clock {
         world.count("stores with no clock");
@@ -42,6 +61,8 @@ pub(crate) fn run(seed: u64, is_traced: bool) -> Report {
         world.check(entry.holder.is_none(), format_args!("held past its TTL: {entry:?}"));
     }
     drop(hosts);
+    let panic = PANIC.take();
+    world.check(panic.is_none(), format_args!("{panic:?}"));
     world.count("seeds");
     world.end()
 }

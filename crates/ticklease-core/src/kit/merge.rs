@@ -22,16 +22,19 @@ pub struct Merger<Q, A> {
 impl<Q: Send + 'static, A: Send + 'static> Merger<Q, A> {
     const MOST: usize = 128;
 
-    /// `send` makes one round trip, which is given up after `timeout`. It answers its requests in
-    /// order, with `None` for one that it did not apply and that should go alone.
-    pub fn new<F>(
+    /// `send` makes one round trip to `store`, which is given up after `timeout`. It answers its
+    /// requests in order, with `None` for one that it did not apply and that should go alone.
+    pub fn new<S: Send + Sync + 'static, F>(
         timeout: Duration,
-        send: impl Fn(Vec<Q>) -> F + Send + Sync + 'static,
+        store: Arc<S>,
+        send: impl Fn(Arc<S>, Vec<Q>) -> F + Send + Sync + 'static,
     ) -> Arc<Self>
     where
         F: Future<Output = Vec<Option<Result<A>>>> + Send + 'static,
     {
-        let send = Box::new(move |requests| Box::pin(send(requests)) as BoxFuture<'static, _>);
+        let send = Box::new(move |requests| {
+            Box::pin(send(store.clone(), requests)) as BoxFuture<'static, _>
+        });
         Arc::new(Self { send, timeout, waiting: Mutex::new(None) })
     }
 
@@ -41,7 +44,7 @@ impl<Q: Send + 'static, A: Send + 'static> Merger<Q, A> {
         let mut answer = match self.enqueue(request) {
             Ok(answer) => answer,
             Err(request) => {
-                let _turn = Turn(self);
+                let _turn = Turn(self.clone());
                 return (self.send)(vec![request]).await.pop()?;
             }
         };
@@ -49,9 +52,8 @@ impl<Q: Send + 'static, A: Send + 'static> Merger<Q, A> {
             return answer.unwrap_or_else(|_| Some(Err(Error::silent(self.timeout))));
         }
         // Those still in the queue are sent back, and the others have been sent.
-        let stalled: Vec<_> =
-            self.waiting.lock().iter_mut().flat_map(|queue| queue.drain(..)).collect();
-        stalled.into_iter().for_each(|(_, waiter)| _ = waiter.send(None));
+        let stalled = self.waiting.lock().as_mut().map(std::mem::take);
+        send_back(stalled.into_iter().flatten());
         answer.await.unwrap_or_else(|_| Some(Err(Error::silent(self.timeout))))
     }
 
@@ -74,33 +76,49 @@ impl<Q: Send + 'static, A: Send + 'static> Merger<Q, A> {
         waiting.take_if(|queue| queue.is_empty());
         waiting.as_mut().map(|queue| queue.drain(..queue.len().min(Self::MOST)).collect())
     }
+}
 
-    /// In a task of its own, so that no caller's cancellation touches another.
-    async fn serve(self: Arc<Self>, first: Vec<Waiter<Q, A>>) {
-        let mut next = Some(first);
-        while let Some(calls) = next {
-            let (requests, waiters): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
-            let answers = tokio::time::timeout(self.timeout, (self.send)(requests)).await;
-            let answers = answers.unwrap_or_default();
-            next = self.take();
-            waiters.into_iter().zip(answers).for_each(|(waiter, answer)| _ = waiter.send(answer));
+fn send_back<Q, A>(calls: impl IntoIterator<Item = Waiter<Q, A>>) {
+    calls.into_iter().for_each(|(_, waiter)| _ = waiter.send(None));
+}
+
+/// Passes the turn on when its call ends or is dropped.
+struct Turn<Q: Send + 'static, A: Send + 'static>(Arc<Merger<Q, A>>);
+
+impl<Q: Send + 'static, A: Send + 'static> Drop for Turn<Q, A> {
+    fn drop(&mut self) {
+        let Some(calls) = self.0.take() else { return };
+        let server = Server(Some(self.0.clone()));
+        match Handle::try_current() {
+            Ok(runtime) => _ = runtime.spawn(server.serve(calls)),
+            Err(_) => send_back(calls),
         }
     }
 }
 
-/// Passes the turn on when its call ends or is dropped.
-struct Turn<'a, Q: Send + 'static, A: Send + 'static>(&'a Arc<Merger<Q, A>>);
+/// Has the turn until nobody waits. It is a task of its own, so that no caller's cancellation
+/// touches another, and it frees the turn also if its runtime ends.
+struct Server<Q, A>(Option<Arc<Merger<Q, A>>>);
 
-impl<Q: Send + 'static, A: Send + 'static> Drop for Turn<'_, Q, A> {
-    fn drop(&mut self) {
-        match (self.0.take(), Handle::try_current()) {
-            (Some(calls), Ok(runtime)) => _ = runtime.spawn(self.0.clone().serve(calls)),
-            (Some(calls), Err(_)) => {
-                let rest = self.0.waiting.lock().take().into_iter().flatten();
-                calls.into_iter().chain(rest).for_each(|(_, waiter)| _ = waiter.send(None));
+impl<Q: Send + 'static, A: Send + 'static> Server<Q, A> {
+    async fn serve(mut self, mut calls: Vec<Waiter<Q, A>>) {
+        while let Some(merger) = self.0.clone() {
+            let (requests, waiters): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
+            let answers = tokio::time::timeout(merger.timeout, (merger.send)(requests)).await;
+            calls = merger.take().unwrap_or_default();
+            self.0.take_if(|_| calls.is_empty());
+            for (waiter, answer) in waiters.into_iter().zip(answers.unwrap_or_default()) {
+                let _ = waiter.send(answer);
             }
-            (None, _) => {}
         }
+    }
+}
+
+impl<Q, A> Drop for Server<Q, A> {
+    fn drop(&mut self) {
+        send_back(
+            self.0.take().and_then(|merger| merger.waiting.lock().take()).into_iter().flatten(),
+        );
     }
 }
 
@@ -115,15 +133,12 @@ mod tests {
     /// A round trip takes as many milliseconds as its first request says.
     fn doubler() -> (Arc<Merger<u64, u64>>, Trips) {
         let trips = Trips::default();
-        let log = trips.clone();
-        let send = move |requests: Vec<u64>| {
-            log.lock().push(requests.clone());
-            async move {
-                tokio::time::sleep(Duration::from_millis(requests[0])).await;
-                requests.iter().map(|number| Some(Ok(number * 2))).collect()
-            }
+        let send = async |trips: Trips, requests: Vec<u64>| {
+            trips.lock().push(requests.clone());
+            tokio::time::sleep(Duration::from_millis(requests[0])).await;
+            requests.iter().map(|number| Some(Ok(number * 2))).collect()
         };
-        (Merger::new(Duration::from_secs(5), send), trips)
+        (Merger::new(Duration::from_secs(5), trips.clone(), send), trips)
     }
 
     #[tokio::test(start_paused = true)]

@@ -29,6 +29,15 @@ begin
             'revoked', e.revoked, 'tethered', e.session is not null) end);
 end $$;
 
+-- Where the keys' rows are. For "key = any (keys)" the planner may read the whole namespace, if
+-- its statistics say that this is small.
+create or replace function @schema@.ticklease_v1_rows(ns bytea, keys bytea[])
+returns tid[] language plpgsql stable as $$
+begin
+    return array(select (select ctid from @schema@.ticklease_entries e where e.namespace = ns and e.key = k)
+                 from unnest(keys) k);
+end $$;
+
 -- Locks the keys' rows, in one order so that no two calls deadlock, and returns the time after
 -- the wait. A key with no row gets an empty one, which ticklease_v1_reply removes.
 create or replace function @schema@.ticklease_v1_lock(ns bytea, keys bytea[])
@@ -54,7 +63,7 @@ create or replace function @schema@.ticklease_v1_reply(
 returns json language plpgsql as $$
 begin
     delete from @schema@.ticklease_entries e
-    where e.namespace = ns and e.key = any (keys) and e.lease is null and e.version is null;
+    where e.ctid = any (@schema@.ticklease_v1_rows(ns, keys)) and e.lease is null and e.version is null;
     perform @schema@.ticklease_v1_await_disk(durable, current_setting('synchronous_commit'));
     return json_build_object('time', @schema@.ticklease_v1_micros(at), 'status', status, 'detail', detail);
 end $$;

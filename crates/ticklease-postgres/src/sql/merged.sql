@@ -2,6 +2,7 @@
 -- usual case is one update; whatever that leaves is given to the general function. They wait only
 -- briefly for a lock, so that one locked row does not hold up the rest: the client then sends
 -- each by itself. Both answer {time, done: [[place, ...]], rest: [the general answers]}.
+-- Rows are locked in the order of their keys, as everywhere.
 --
 -- A number drawn in an update is still greater than the row's last: if the row has changed since
 -- the statement began, Postgres checks the conditions and draws again.
@@ -12,7 +13,8 @@ create or replace function @schema@.ticklease_v1_acquire_each(
 returns json language plpgsql
 set enable_seqscan = off set plan_cache_mode = force_generic_plan set lock_timeout = 250 as $$
 declare
-    at timestamptz := clock_timestamp();
+    at timestamptz := case when cardinality(keys) > 1 then @schema@.ticklease_v1_lock(ns, keys)
+                           else clock_timestamp() end;
     configured text := current_setting('synchronous_commit');
     done json;
     places bigint[];
@@ -36,7 +38,6 @@ begin
 
     durable := places is not null;
     if cardinality(places) is distinct from cardinality(keys) then
-        perform set_config('plan_cache_mode', 'auto', true);
         for i in 1 .. cardinality(keys) loop
             continue when i = any (places);
             answer := @schema@.ticklease_v1_acquire(ns, keys[i:i], ids[i], ttls_micros[i], owners[i], labels[i],
@@ -73,12 +74,9 @@ begin
         returning r.place)
     select array_agg(place) into places from freed;
 
-    if cardinality(places) is distinct from cardinality(keys) then
-        perform set_config('plan_cache_mode', 'auto', true);
-        for i in 1 .. cardinality(keys) loop
-            continue when i = any (places);
-            rest := rest || @schema@.ticklease_v1_release(ns, keys[i:i], ids[i], expected[i], new_values[i]);
-        end loop;
+    -- Among several, those that are left go again alone: locking them now would be out of order.
+    if places is null and cardinality(keys) = 1 then
+        rest := array[@schema@.ticklease_v1_release(ns, keys, ids[1], expected[1], new_values[1])];
     end if;
     configured := @schema@.ticklease_v1_await_disk(num_nonnulls(variadic new_values) > 0, configured);
     return json_build_object('time', @schema@.ticklease_v1_micros(at), 'done', places, 'rest', rest);

@@ -1,10 +1,10 @@
 -- The six operations. Each needs read committed isolation, to see what it waited for.
--- Sequential scans are off because a plan made while the table is small would be kept.
+-- Plans are made once. Sequential scans are off, since the table may be small at that time.
 
 create or replace function @schema@.ticklease_v1_acquire(
     ns bytea, keys bytea[], id uuid, ttl_micros bigint, new_owner bytea, new_label bytea,
     new_session bigint, waiting boolean, expected bigint, new_value bytea)
-returns json language plpgsql set enable_seqscan = off as $$
+returns json language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 declare
     at timestamptz := @schema@.ticklease_v1_lock(ns, keys);
     head @schema@.ticklease_entries;
@@ -13,17 +13,17 @@ declare
 begin
     select * into head from @schema@.ticklease_entries e where e.namespace = ns and e.key = keys[1];
     select * into taken from @schema@.ticklease_entries e
-    where e.namespace = ns and e.key = any (keys) and @schema@.ticklease_v1_held(e, at)
+    where e.ctid = any (@schema@.ticklease_v1_rows(ns, keys)) and @schema@.ticklease_v1_held(e, at)
     order by array_position(keys, e.key) limit 1;
 
     if taken.lease = id and cardinality(keys) = (
         select count(*) from @schema@.ticklease_entries e
-        where e.namespace = ns and e.key = any (keys) and e.lease = id and e.until > at
+        where e.ctid = any (@schema@.ticklease_v1_rows(ns, keys)) and e.lease = id and e.until > at
     ) then
         number := head.fence;
         -- The client may have started a new session since its first try, and watches that one.
         update @schema@.ticklease_entries e set session = new_session
-        where e.namespace = ns and e.key = any (keys) and e.session <> new_session;
+        where e.ctid = any (@schema@.ticklease_v1_rows(ns, keys)) and e.session <> new_session;
     elsif taken.key is not null then
         if waiting and not taken.watched then
             update @schema@.ticklease_entries e set watched = true
@@ -44,7 +44,7 @@ begin
             revoked = false, watched = false, session = new_session,
             value = case when e.key = head.key and new_value is not null then new_value else e.value end,
             version = case when e.key = head.key then head.version else e.version end
-        where e.namespace = ns and e.key = any (keys);
+        where e.ctid = any (@schema@.ticklease_v1_rows(ns, keys));
     end if;
     return @schema@.ticklease_v1_reply(ns, keys, at, true, 'granted', json_build_object(
         'fence', number, 'value', encode(head.value, 'hex'), 'version', head.version));
@@ -53,7 +53,7 @@ end $$;
 -- The three arrays have one element for each key of each lease.
 create or replace function @schema@.ticklease_v1_renew(
     ns bytea, keys bytea[], ids uuid[], ttls_micros bigint[])
-returns json language plpgsql set enable_seqscan = off as $$
+returns json language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 declare
     at timestamptz := @schema@.ticklease_v1_lock(ns, keys);
     lost uuid[];
@@ -73,14 +73,14 @@ end $$;
 
 create or replace function @schema@.ticklease_v1_release(
     ns bytea, keys bytea[], id uuid, expected bigint, new_value bytea)
-returns json language plpgsql set enable_seqscan = off as $$
+returns json language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 declare
     at timestamptz := @schema@.ticklease_v1_lock(ns, keys);
     head @schema@.ticklease_entries;
     whole boolean;
 begin
     select count(*) = cardinality(keys) into whole from @schema@.ticklease_entries e
-    where e.namespace = ns and e.key = any (keys) and e.lease = id and @schema@.ticklease_v1_held(e, at);
+    where e.ctid = any (@schema@.ticklease_v1_rows(ns, keys)) and e.lease = id and @schema@.ticklease_v1_held(e, at);
 
     if whole and new_value is not null then
         select * into head from @schema@.ticklease_entries e where e.namespace = ns and e.key = keys[1];
@@ -95,17 +95,17 @@ begin
     -- A notification makes commits take turns, so there is none unless someone waits.
     perform pg_notify(@schema@.ticklease_v1_channel(ns), encode(e.key, 'hex'))
     from @schema@.ticklease_entries e
-    where e.namespace = ns and e.key = any (keys) and e.lease = id and e.watched;
+    where e.ctid = any (@schema@.ticklease_v1_rows(ns, keys)) and e.lease = id and e.watched;
 
     update @schema@.ticklease_entries e
     set lease = null, fence = null, owner = null, label = null, since = null, until = null,
         revoked = false, watched = false, session = null
-    where e.namespace = ns and e.key = any (keys) and e.lease = id;
+    where e.ctid = any (@schema@.ticklease_v1_rows(ns, keys)) and e.lease = id;
     return @schema@.ticklease_v1_reply(ns, keys, at, whole and new_value is not null, 'released', to_json(whole));
 end $$;
 
 create or replace function @schema@.ticklease_v1_revoke(ns bytea, keys bytea[])
-returns json language plpgsql set enable_seqscan = off as $$
+returns json language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 declare
     at timestamptz := @schema@.ticklease_v1_lock(ns, keys);
     entries json;
@@ -121,7 +121,7 @@ end $$;
 -- Reads the given keys, or, if that is null, a page from "low" up to but not including "high".
 create or replace function @schema@.ticklease_v1_read(
     ns bytea, keys bytea[], low bytea, high bytea, page integer)
-returns json language plpgsql set enable_seqscan = off as $$
+returns json language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 declare
     at timestamptz := clock_timestamp();
     entries json[];
@@ -131,7 +131,7 @@ begin
     elsif keys is not null then
         entries := array(
             select @schema@.ticklease_v1_entry(e, at) from @schema@.ticklease_entries e
-            where e.namespace = ns and e.key = any (keys)
+            where e.ctid = any (@schema@.ticklease_v1_rows(ns, keys))
               and (e.version is not null or @schema@.ticklease_v1_held(e, at))
             order by e.key);
     else
@@ -147,7 +147,7 @@ end $$;
 -- A condition is on a lease if it has an id, and otherwise on a version. A null value deletes.
 create or replace function @schema@.ticklease_v1_commit(
     ns bytea, if_keys bytea[], if_ids uuid[], if_versions bigint[], keys bytea[], new_values bytea[])
-returns json language plpgsql set enable_seqscan = off as $$
+returns json language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 declare
     at timestamptz := @schema@.ticklease_v1_lock(ns, if_keys || keys);
     in_the_way json[];
@@ -155,7 +155,7 @@ declare
 begin
     in_the_way := array(
         select @schema@.ticklease_v1_entry(e, at) from @schema@.ticklease_entries e
-        where e.namespace = ns and e.key = any (if_keys) and exists (
+        where e.ctid = any (@schema@.ticklease_v1_rows(ns, if_keys)) and exists (
             select from unnest(if_keys, if_ids, if_versions) c (key, id, version)
             where c.key = e.key and case
                 when c.id is null then e.version is distinct from c.version

@@ -1,30 +1,41 @@
--- Answers {granted, entries purged} and the first key's entry, or the one in the way.
-local id, ttl, about, waiting = argument(), argument(), argument(), argument() == '1'
-local purge, keys, swap = tonumber(argument()), list(), list()
+-- Takes the keys of all its requests, then each request. For each it answers the fence and, if
+-- there is a value, the first key's entry; or 0 and the entry in the way. The last number is how
+-- many entries were purged.
+local purge, keys = argument(), list()
+local abandoned = purge ~= '0' and call('ZRANGEBYSCORE', EXPIRY, '-inf', digits(now), 'LIMIT', 0, purge) or {}
+load(abandoned)
+load(keys)
+for i = 1, #abandoned do set_holder(abandoned[i], holders[abandoned[i]]) end
 
-local abandoned = purge > 0 and redis.call('ZRANGEBYSCORE', EXPIRY, '-inf', digits(now), 'LIMIT', 0, purge) or {}
-for _, key in ipairs(abandoned) do store_holder(key, holder_of(key)) end
+local fences, entries, may_repeat, last, since = {}, {}, false, 0, digits(now)
+while taken < #ARGV do
+  local first, id, ttl, about, waiting, expected, bytes = last + 1, unpack(ARGV, taken + 2, taken + 7)
+  local count, head = tonumber(ARGV[taken + 1]), keys[first]
+  last, taken = last + count, taken + 7
 
-local ours, held_key, held_by = 0, nil, nil
-for _, key in ipairs(keys) do
-  local holder = holder_of(key)
-  if is_held_by(holder, id) then ours = ours + 1 end
-  if holder and not held_key then held_key, held_by = key, holder end
-end
-
-if ours == #keys then
-  touch()
-elseif held_key then
-  if waiting and held_by:sub(WATCHED, WATCHED) == '0' then
-    redis.call('HSET', HOLDERS, held_key, with(held_by, WATCHED, '1'))
+  local ours, held_key = 0, nil
+  for i = first, last do
+    local holder = holders[keys[i]]
+    if is_held_by(holder, id) then ours = ours + 1 end
+    held_key = held_key or holder and keys[i]
   end
-  return answer({0, #abandoned}, {entry(held_key)})
-elseif swap[1] and version_of(value_of(keys[1])) ~= swap[1] then
-  return answer({0, #abandoned}, {entry(keys[1])})
-else
-  local number = draw()
-  if swap[1] then redis.call('HSET', VALUES, keys[1], number .. ' ' .. swap[2]) end
-  local holder = table.concat({id, number, digits(now), digits(now + ttl), '0', '0', about}, ' ')
-  for _, key in ipairs(keys) do store_holder(key, holder) end
+
+  local in_the_way = ours < count and held_key
+  if ours == count then
+    may_repeat = true
+  elseif held_key then
+    if waiting == '1' and sub(holders[held_key], WATCHED, WATCHED) == '0' then
+      set_holder(held_key, with(holders[held_key], WATCHED, '1'))
+    end
+  elseif expected ~= '-' and version_of(head) ~= expected then
+    in_the_way = head
+  else
+    if expected ~= '-' then set_value(head, bytes) end
+    local holder = id .. ' ' .. draw() .. ' ' .. since .. ' ' .. digits(now + ttl) .. ' 0 0 ' .. about
+    for i = first, last do set_holder(keys[i], holder) end
+  end
+  fences[#fences + 1] = in_the_way and 0 or tonumber(sub(holders[head], FENCE, FENCE + 15))
+  entries[#fences] = in_the_way and entry(in_the_way) or values[head] and {head, false, values[head]}
 end
-return answer({1, #abandoned}, {entry(keys[1])})
+fences[#fences + 1] = #abandoned
+return answer(fences, entries, may_repeat)

@@ -1,21 +1,33 @@
--- Answers whether the lease held every key, and on a conflict the first key's entry.
-local id, channel, keys, swap = argument(), argument(), list(), list()
+-- Takes the keys of all its requests, then each request. For each it answers whether the lease
+-- held every key, and on a conflict the first key's entry.
+local channel, keys = argument(), list()
+load(keys)
 
-local held = {}
-for _, key in ipairs(keys) do
-  local holder = holder_of(key)
-  if is_held_by(holder, id) then held[#held + 1] = {key, holder} end
+local wholes, entries, watched, may_repeat, last = {}, {}, {}, false, 0
+while taken < #ARGV do
+  local first, id, expected, bytes = last + 1, unpack(ARGV, taken + 2, taken + 4)
+  local head, whole = keys[first], true
+  last, taken = last + ARGV[taken + 1], taken + 4
+
+  for i = first, last do whole = whole and is_held_by(holders[keys[i]], id) end
+  local writes = whole and expected ~= '-'
+  local conflicts = writes and version_of(head) ~= expected
+  may_repeat = may_repeat or expected ~= '-'
+  if not conflicts then
+    if writes then set_value(head, bytes) end
+    for i = first, last do
+      local holder = holders[keys[i]]
+      if is_held_by(holder, id) then
+        set_holder(keys[i], false)
+        if sub(holder, WATCHED, WATCHED) == '1' then add(watched, keys[i]) end
+      end
+    end
+  end
+  wholes[#wholes + 1] = whole and 1 or 0
+  entries[#wholes] = conflicts and entry(head)
 end
 
-if swap[1] then touch() end
-if #held == #keys and swap[1] then
-  if version_of(value_of(keys[1])) ~= swap[1] then return answer({1}, {entry(keys[1])}) end
-  redis.call('HSET', VALUES, keys[1], draw() .. ' ' .. swap[2])
-end
-
-for _, pair in ipairs(held) do
-  store_holder(pair[1], false)
-  -- With pcall, because a user may lack the right to the channel. Waiters then poll.
-  if pair[2]:sub(WATCHED, WATCHED) == '1' then redis.pcall('PUBLISH', channel, pair[1]) end
-end
-return answer({#held == #keys and 1 or 0})
+local reply = answer(wholes, entries, may_repeat)
+-- With pcall, because a user may lack the right to the channel. Waiters then poll.
+for i = 1, #watched do redis.pcall('PUBLISH', channel, watched[i]) end
+return reply

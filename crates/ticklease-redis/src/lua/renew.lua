@@ -1,18 +1,24 @@
--- Answers 1 or 0 for each lease.
-local renewed, changes = {}, {}
+-- Takes the keys of all its leases, then each lease. Answers 1 or 0 for each. It needs no values,
+-- and so writes by itself.
+local keys = list()
+load_holders(keys)
+
+local renewed, held, expiring, last = {}, {}, {}, 0
 while taken < #ARGV do
-  local id, expiry, keys = argument(), digits(now + argument()), list()
-  local holders, held = {}, true
-  for i, key in ipairs(keys) do
-    holders[i] = holder_of(key)
-    held = held and is_held_by(holders[i], id) and holders[i]:sub(REVOKED, REVOKED) == '0'
+  local first, is_live = last + 1, true
+  last = last + argument()
+  local id, expiry = argument(), digits(now + argument())
+  for i = first, last do
+    local holder = holders[keys[i]]
+    is_live = is_live and is_held_by(holder, id) and sub(holder, REVOKED, REVOKED) == '0'
   end
-  for i, key in ipairs(held and keys or {}) do changes[#changes + 1] = {key, with(holders[i], UNTIL, expiry)} end
-  renewed[#renewed + 1] = held and 1 or 0
+  for i = first, is_live and last or 0 do
+    add(held, keys[i], with(holders[keys[i]], UNTIL, expiry))
+    add(expiring, expiry, keys[i])
+  end
+  renewed[#renewed + 1] = is_live and 1 or 0
 end
 
-for _, change in ipairs(changes) do
-  redis.call('HSET', HOLDERS, change[1], change[2])
-  redis.call('ZADD', EXPIRY, 'XX', change[2]:sub(UNTIL, UNTIL + 15), change[1])
-end
-return answer(renewed)
+send('HSET', HOLDERS, held)
+if expiring[1] then call('ZADD', EXPIRY, 'XX', unpack(expiring)) end
+return answer(renewed, {})

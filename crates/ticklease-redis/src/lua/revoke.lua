@@ -1,5 +1,5 @@
 -- Answers the key's entry.
 local key = argument()
-local holder = holder_of(key)
-if holder then redis.call('HSET', HOLDERS, key, with(holder, REVOKED, '1')) end
+load({key})
+if holders[key] then set_holder(key, with(holders[key], REVOKED, '1')) end
 return answer({}, {entry(key)})

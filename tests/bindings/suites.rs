@@ -1,0 +1,138 @@
+use std::{path::PathBuf, process::Stdio};
+
+use tokio::process::Command;
+
+use super::{built_c, built_in, python};
+use crate::support::{cli::*, process::*, *};
+
+/// Runs a suite in a folder of the checkout. Without a store, it makes its own.
+async fn pass(mut suite: Command, folder: &str, store: Option<&Store>) {
+    let _place = BUSY.acquire().await;
+    suite.current_dir(checkout().join(folder)).env_remove("TICKLEASE_TEST_URL");
+    suite.envs(store.map(|store| ("TICKLEASE_TEST_URL", &store.url)));
+    let output = tokio::time::timeout(10 * PATIENCE, suite.output())
+        .await
+        .expect("the suite hangs")
+        .unwrap();
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success(), "{suite:?}\n{stdout}\n{stderr}");
+}
+
+fn program(path: PathBuf, arguments: &str) -> Command {
+    let mut command = Shell::new(None).program(path);
+    command.args(words(arguments));
+    command
+}
+
+fn pytest(arguments: &[&str]) -> Command {
+    let mut command = python(&Shell::new(None));
+    command.args(["-m", "pytest", "-q"]).args(arguments);
+    command
+}
+
+/// Some of Go's tests build programs, and so need to find the library.
+async fn go_test(name: &str, folder: &str, store: Option<&Store>) {
+    let (mut suite, lib) =
+        (program(built_in("target/go", name), ""), checkout().join("target/prefix/lib"));
+    suite
+        .env("PKG_CONFIG_PATH", lib.join("pkgconfig"))
+        .env("CGO_LDFLAGS", format!("-Wl,-rpath,{}", lib.display()));
+    pass(suite, folder, store).await;
+}
+
+async fn c(store: Option<&Store>) {
+    for name in ["suite", "host"] {
+        pass(program(built_c(name), ""), "", store).await;
+    }
+}
+
+async fn go(store: Option<&Store>) {
+    // The crowds are always on memory.
+    let arguments =
+        store.map_or("-test.parallel 8", |_| "-test.parallel 8 -test.skip TenThousand|Crowd");
+    pass(program(built_in("target/go", "ticklease.test"), arguments), "bindings/go", store).await;
+}
+
+async fn java(store: Option<&Store>) {
+    pass(program(built_in("target/java", "test"), store.map_or("", |_| "-t store")), "", store)
+        .await;
+}
+
+async fn py(store: Option<&Store>) {
+    pass(pytest(store.map_or(&[], |_| &["-m", "store"])), "", store).await;
+}
+
+macro_rules! pass_on_each_store {
+    ($($language:ident),*) => {$(
+        mod $language {
+            pass_on_each_store!(@on $language: postgres, redis, etcd, mongodb);
+
+            #[tokio::test]
+            async fn passes_without_a_server() {
+                super::$language(None).await;
+            }
+        }
+    )*};
+    (@on $language:ident: $($kind:ident),*) => {$(
+        #[tokio::test]
+        async fn $kind() {
+            super::$language(Some(&super::Store::named(stringify!($kind)))).await;
+        }
+    )*};
+}
+
+pass_on_each_store!(c, go, java, py);
+
+#[tokio::test]
+async fn c_links_statically_survives_dlclose_and_runs_its_page() {
+    for (name, arguments) in [("host-static", ""), ("unload", ""), ("docs", "memory://")] {
+        pass(program(built_c(name), arguments), "", None).await;
+    }
+}
+
+#[tokio::test]
+async fn the_c_service_cleans_up_and_stops_on_a_signal() {
+    let shell = Shell::new(Some(&Store::named("sqlite")));
+    let output = Stdio::from(std::fs::File::create(shell.folder.join("output")).unwrap());
+    let service = shell.program(built_c("service")).stdout(output).spawn().unwrap();
+    eventually!(shell.lines("output").iter().any(|line| line.starts_with("cleaned up for")));
+    signal(&service, nix::sys::signal::Signal::SIGTERM);
+    finish(service).await.success();
+}
+
+#[tokio::test]
+async fn gos_adapters_page_and_sweeper_work() {
+    for (name, folder) in [
+        ("tickcron.test", "bindings/go/tickcron"),
+        ("tickgocron.test", "bindings/go/tickgocron"),
+        ("outside.test", "bindings/go/internal/outside"),
+        ("replica.test", "bindings/go/internal/replica"),
+        ("sweeper.test", "examples/go/sweeper"),
+    ] {
+        go_test(name, folder, None).await;
+    }
+}
+
+#[tokio::test]
+async fn gos_cleanup_example_deletes_expired_rows_from_postgres() {
+    go_test("cleanup.test", "examples/go/cleanup", Some(&Store::named("postgres"))).await;
+}
+
+#[tokio::test]
+async fn gos_housekeeping_example_leads_on_mongodb() {
+    go_test("housekeeping.test", "examples/go/housekeeping", Some(&Store::named("mongodb"))).await;
+}
+
+#[tokio::test]
+async fn the_manual_and_its_recipes_work_on_postgres() {
+    let folders =
+        [built("ticklease"), tool("psql")].map(|program| program.parent().unwrap().to_owned());
+    let path = std::env::var_os("PATH").unwrap();
+    let mut suite = pytest(&["tests/manual"]);
+    suite.env(
+        "PATH",
+        std::env::join_paths(folders.into_iter().chain(std::env::split_paths(&path))).unwrap(),
+    );
+    pass(suite, "", Some(&Store::named("postgres"))).await;
+}

@@ -1,0 +1,8 @@
+//! Faults in single calls, storms of faults on real processes, and long churn.
+
+mod calls;
+mod churn;
+mod history;
+mod outage;
+mod sites;
+mod storm;

@@ -1,0 +1,164 @@
+//! Real processes on real servers, under one fault after another. A round meets each fault once.
+//! Rounds go on until each guarantee has been put to the test, and for `STORM_SECONDS`.
+
+use std::{collections::BTreeMap, time::Instant};
+
+use futures_util::future::join_all;
+use nix::sys::signal::Signal;
+use ticklease::LedgerOptions;
+use tokio::{task::block_in_place, time::sleep};
+
+use super::{
+    history::{self, Findings},
+    sites::{self, Site},
+};
+use crate::support::{cli::*, proxy::Proxy, *};
+
+const REPLICAS: usize = 3;
+
+fn ticks(shell: &Shell, job: &str) -> usize {
+    shell.lines("history").iter().filter(|line| line.starts_with(&format!("tick {job} "))).count()
+}
+
+async fn await_ticks(shell: &Shell) {
+    let before = ["once", "twice"].map(|job| (job, ticks(shell, job)));
+    // MongoDB keeps a dead client's transaction, and with it the keys, for a minute.
+    let end = Instant::now() + 3 * PATIENCE;
+    while before.iter().any(|(job, count)| ticks(shell, job) == *count) {
+        assert!(Instant::now() < end, "the ticks did not resume");
+        sleep(ms(100)).await;
+    }
+}
+
+/// The site's URL, through new proxies.
+async fn proxied(mut url: String, ports: &[u16]) -> (String, Vec<Proxy>) {
+    let mut proxies = Vec::new();
+    for (n, port) in ports.iter().enumerate() {
+        proxies.push(Proxy::to(*port).await);
+        url = url.replace(&format!("{{{n}}}"), &format!("127.0.0.1:{}", proxies[n].port));
+    }
+    (url, proxies)
+}
+
+async fn storm(name: &str, site: fn() -> Site) -> Findings {
+    let _place = BUSY.acquire().await;
+    let Site { url, ports, mut upheaval } = block_in_place(site);
+    let (urls, proxies): (Vec<_>, Vec<_>) =
+        join_all((0..REPLICAS).map(|_| proxied(url.clone(), &ports))).await.into_iter().unzip();
+    let store = Store::at(Kind::Memory, urls[0].clone());
+    let (shell, operator) = (Shell::new(Some(&store)), store.client().await);
+    let ledger = operator.ledger("ledger", LedgerOptions::new()).unwrap();
+    operator.pause("paused").await.unwrap();
+    assert!(ledger.tombstone("down", b"kept").await.unwrap());
+    operator.close().await.unwrap();
+
+    let start = |n: usize| {
+        shell
+            .program(built("replica"))
+            .arg("witness")
+            .env("TICKLEASE_URL", &urls[n])
+            .spawn()
+            .unwrap()
+    };
+    let mut replicas: [_; REPLICAS] = std::array::from_fn(start);
+    await_ticks(&shell).await;
+    let mut plan = vec!["kill", "stop"];
+    plan.extend(["reset", "delay", "silence"].iter().filter(|_| !ports.is_empty()));
+    plan.extend(upheaval.is_some().then_some("upheaval"));
+    let time = std::env::var("STORM_SECONDS").map_or(secs(0), |text| secs(text.parse().unwrap()));
+    let (began, mut faults) = (Instant::now(), BTreeMap::<&str, usize>::new());
+    let has_met_everything = || {
+        let counts = history::check(&shell.lines("history")).counts;
+        ["ticks", "takeovers", "checkpoints", "pins", "swept"]
+            .iter()
+            .all(|name| counts.contains_key(name))
+    };
+    while faults.is_empty() || began.elapsed() < time || !has_met_everything() {
+        assert!(began.elapsed() < time + 5 * PATIENCE, "the history has too little to check");
+        fastrand::shuffle(&mut plan);
+        for mut fault in plan.clone() {
+            let (victim, span) = (fastrand::usize(..REPLICAS), ms(fastrand::u64(1000..3500)));
+            // Mostly one replica is cut off while the others go on, and sometimes all are.
+            let cut = if fastrand::u8(..4) == 0 { 0..REPLICAS } else { victim..victim + 1 };
+            let links = || proxies[cut.clone()].iter().flatten();
+            match fault {
+                "kill" => {
+                    assert!(replicas[victim].try_wait().unwrap().is_none(), "a replica ended");
+                    replicas[victim] = start(victim);
+                }
+                "stop" => {
+                    signal(&replicas[victim], Signal::SIGSTOP);
+                    sleep(span).await;
+                    signal(&replicas[victim], Signal::SIGCONT);
+                }
+                "reset" => links().for_each(Proxy::reset),
+                "delay" => {
+                    links().for_each(|proxy| proxy.delay_by_up_to(ms(1500)));
+                    sleep(span).await;
+                    links().for_each(|proxy| proxy.delay_by_up_to(ms(0)));
+                }
+                "silence" => {
+                    links().for_each(Proxy::silence_all);
+                    sleep(span).await;
+                    links().for_each(Proxy::silence_open);
+                }
+                _ => fault = block_in_place(|| upheaval.as_mut().unwrap()(&proxies)),
+            }
+            *faults.entry(fault).or_default() += 1;
+            sleep(ms(fastrand::u64(200..2000))).await;
+        }
+    }
+
+    await_ticks(&shell).await;
+    for mut replica in replicas {
+        replica.start_kill().unwrap();
+        assert_eq!(finish(replica).await.status, -1, "a replica ended by itself");
+    }
+    let operator = store.client().await;
+    eventually!(operator.holders("").await.is_ok_and(|holders| holders.is_empty()));
+    let mut findings = history::check(&shell.lines("history"));
+    let ledger = operator.ledger("ledger", LedgerOptions::new()).unwrap();
+    if ledger.get("down", b"kept").await.unwrap().is_none() {
+        findings.violations.insert("a live tombstone deleted", 1);
+    }
+    if operator.job_status("paused").await.unwrap().is_none_or(|job| job.paused.is_none()) {
+        findings.violations.insert("a pause undone", 1);
+    }
+    operator.close().await.unwrap();
+    println!("{name}: {:.0?}, {faults:?}, {findings:?}", began.elapsed());
+    findings
+}
+
+macro_rules! the_guarantees_hold_on {
+    ($($site:ident),*) => {
+        mod the_guarantees_hold_on {$(
+            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            async fn $site() {
+                let findings = super::storm(stringify!($site), super::sites::$site).await;
+                assert!(findings.violations.is_empty(), "{findings:?}");
+            }
+        )*}
+    };
+}
+
+the_guarantees_hold_on!(
+    sqlite,
+    postgres,
+    postgres_with_a_synchronous_standby,
+    redis_that_syncs_every_write,
+    redis_under_sentinel,
+    etcd_of_three,
+    mongodb_of_one,
+    mongodb_of_three
+);
+
+/// This also shows that the storm and its checker can fail.
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_redis_that_saves_nothing_breaks_guarantees_but_its_fences_grow_and_ticks_resume() {
+    let violations =
+        storm("redis_that_saves_nothing", sites::redis_that_saves_nothing).await.violations;
+    assert!(
+        violations.contains_key("a pause undone")
+            && !violations.contains_key("a fence that did not grow")
+    );
+}
