@@ -111,7 +111,7 @@ class Steps:
             case ["save_checkpoint", text]:
                 await done(lease.save_checkpoint(text.encode()))
             case ["clear_checkpoint"]:
-                await done(lease.save_checkpoint(None))
+                await done(lease.clear_checkpoint())
             case ["finish", *failure]:
                 await done(lease.finish(*failure))
             case _:

@@ -95,3 +95,27 @@ def test_async_work_is_refused_by_the_blocking_api_before_it_costs_a_tick(client
 def test_a_lease_refuses_to_be_pickled(client):
     with client.acquire("k") as lease, pytest.raises(TypeError, match="detach"):
         pickle.dumps(lease)
+
+
+def test_objects_know_their_names(client):
+    with client.acquire(["y", "x"]) as lease:
+        assert (lease.key, client.election("e").name, client.ledger("l").name) == ("y", "e", "l")
+
+
+def test_none_is_refused_as_a_checkpoint_and_deletes_nothing(client):
+    with client.acquire("k") as lease:
+        lease.save_checkpoint(b"cursor")
+        with pytest.raises(TypeError, match="clear_checkpoint"):
+            lease.save_checkpoint(None)
+        assert lease.checkpoint == b"cursor"
+
+
+def test_a_lease_that_is_let_expire_keeps_its_key_past_its_block(client):
+    with client.acquire("k", ttl=600) as lease:
+        assert (lease.let_expire(), lease.let_expire()) == (True, False)
+    assert [holder.key for holder in client.holders()] == ["k"]
+
+
+def test_only_a_store_that_is_down_or_silent_is_transient():
+    errors = ticklease.Error.__subclasses__()
+    assert {e.kind for e in errors if e("why").is_transient()} == {"unavailable", "timeout"}

@@ -48,7 +48,9 @@ def test_doctor_takes_a_lease_on_the_store(client):
 async def test_asyncio_gives_the_same_reports(connect_aio, namespace, other):
     other.job("j", every=ONE_TICK).try_run(lambda _: None)
     async with connect_aio() as client:
-        assert await client.info() == ticklease.ClientInfo(other.info().store, namespace, "here")
+        assert await client.info() == ticklease.ClientInfo(
+            store=other.info().store, namespace=namespace, owner="here"
+        )
         assert (await client.job_status("j")).last_run == other.job_status("j").last_run
         assert "lease" in [finding.check for finding in await client.doctor()]
         await client.delete_job("j")

@@ -45,6 +45,11 @@ class BaseLease:
         return self._native.fence()
 
     @property
+    def key(self) -> str:
+        """The first key, which carries the checkpoint. For a tick, that is its job's name."""
+        return self._native.keys()[0]
+
+    @property
     def keys(self) -> list[str]:
         """The keys that it holds."""
         return self._native.keys()
@@ -77,6 +82,15 @@ class BaseLease:
     def detach(self) -> str:
         """Stop renewing, and give a token with which any client can renew or release it."""
         return self._native.detach()
+
+    def let_expire(self) -> bool:
+        """Stop renewing without releasing, as work may still run. Tell whether it was held."""
+        return self._native.collect()
+
+    def _save_checkpoint(self, checkpoint: bytes) -> _native.Call[None]:
+        if checkpoint is None:
+            raise TypeError("a checkpoint is bytes; to delete it, call clear_checkpoint()")
+        return self._native.save_checkpoint(checkpoint)
 
     def _hand_back(self, ending: _native.Call[bool]) -> _native.Call[bool]:
         """Keep a collection from stopping a release that its caller no longer waits for."""

@@ -87,7 +87,7 @@ class BaseClient(ABC, Generic[JobT, ElectionT, LedgerT]):
             grace: How long a stop lets the leader's work go on. The default is 10 s.
         """
         options = settings(ttl=ttl, label=label, grace=grace)
-        return self._election(self._native.election(name, options))
+        return self._election(name, self._native.election(name, options))
 
     def ledger(
         self, name: str, *, retention: Duration | None = None, ttl: Duration | None = None
@@ -99,13 +99,14 @@ class BaseClient(ABC, Generic[JobT, ElectionT, LedgerT]):
             retention: How long a down target's tombstones are kept. The default is 24 h.
             ttl: How long this process's pins outlive it. The default is 30 s.
         """
-        return self._ledger(self._native.ledger(name, settings(retention=retention, ttl=ttl)))
+        options = settings(retention=retention, ttl=ttl)
+        return self._ledger(name, self._native.ledger(name, options))
 
     @abstractmethod
     def _job(self, name: str, native: _native.Job) -> JobT: ...
 
     @abstractmethod
-    def _election(self, native: _native.Election) -> ElectionT: ...
+    def _election(self, name: str, native: _native.Election) -> ElectionT: ...
 
     @abstractmethod
-    def _ledger(self, native: _native.Ledger) -> LedgerT: ...
+    def _ledger(self, name: str, native: _native.Ledger) -> LedgerT: ...

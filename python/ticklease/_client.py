@@ -140,11 +140,11 @@ class Client(BaseClient[Job, Election, Ledger]):
     def _job(self, name: str, native: _native.Job) -> Job:
         return Job(name, native, self._native)
 
-    def _election(self, native: _native.Election) -> Election:
-        return Election(native)
+    def _election(self, name: str, native: _native.Election) -> Election:
+        return Election(name, native)
 
-    def _ledger(self, native: _native.Ledger) -> Ledger:
-        return Ledger(native)
+    def _ledger(self, name: str, native: _native.Ledger) -> Ledger:
+        return Ledger(name, native)
 
 
 def connect(

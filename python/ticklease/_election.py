@@ -14,8 +14,14 @@ from ._work import require_blocking, wait
 class Election:
     """One sticky leader among the candidates. `Client.election` makes it."""
 
-    def __init__(self, native: _native.Election) -> None:
+    def __init__(self, name: str, native: _native.Election) -> None:
+        self._name = name
         self._native = native
+
+    @property
+    def name(self) -> str:
+        """The election's name, which is the key of the leader's lease."""
+        return self._name
 
     def start(self, work: Callable[[Lease], object]) -> Running:
         """Stand as a candidate in the background, and call `work(lease)` at each election.

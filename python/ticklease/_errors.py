@@ -8,6 +8,10 @@ class Error(Exception):
 
     kind: ClassVar[str] = "internal"
 
+    def is_transient(self) -> bool:
+        """Tell whether trying again may help. A write that failed so may have been applied."""
+        return isinstance(self, UnavailableError | TimeoutError)
+
 
 class InvalidArgumentError(Error, ValueError):
     """An argument or a URL is wrong. Repeating the call cannot help."""

@@ -35,9 +35,13 @@ class Lease(BaseLease):
         """Renew it now, with a new TTL if one is given, or raise `LeaseLostError`."""
         wait(self._native.renew(setting(ttl)))
 
-    def save_checkpoint(self, checkpoint: bytes | None) -> None:
-        """Save up to 64 KiB for the next holder, or raise `LeaseLostError`. `None` clears it."""
-        wait(self._native.save_checkpoint(checkpoint))
+    def save_checkpoint(self, checkpoint: bytes) -> None:
+        """Save up to 64 KiB for the next holder, or raise `LeaseLostError`."""
+        wait(self._save_checkpoint(checkpoint))
+
+    def clear_checkpoint(self) -> None:
+        """Delete the checkpoint, which otherwise stays in the store for good."""
+        wait(self._native.save_checkpoint(None))
 
     def release(self) -> bool:
         """Free the keys, and tell whether it was still held. For a tick this is a success."""

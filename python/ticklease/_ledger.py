@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Literal
 
 from . import _decode, _native
 from ._arguments import Duration, settings
-from ._base import BaseLease, BasePin
+from ._base import BasePin
 from ._errors import Error
+from ._lease import Lease
 from ._reports import LedgerRecord, LedgerTarget, Refusal, SweepReport
 from ._sweep import sweep
 from ._verdict import Verdict
@@ -42,8 +43,14 @@ class Pin(BasePin):
 class Ledger:
     """Records about targets, and sweeps that delete the unneeded. `Client.ledger` makes it."""
 
-    def __init__(self, native: _native.Ledger) -> None:
+    def __init__(self, name: str, native: _native.Ledger) -> None:
+        self._name = name
         self._native = native
+
+    @property
+    def name(self) -> str:
+        """The ledger's name."""
+        return self._name
 
     def get(self, target: str, id: bytes) -> LedgerRecord | None:
         """Read a record, if there is one."""
@@ -83,7 +90,7 @@ class Ledger:
         concurrency: int | None = None,
         probe_timeout: Duration | None = None,
         budget: Duration | None = None,
-        under: BaseLease | None = None,
+        under: Lease | None = None,
     ) -> list[SweepReport]:
         """Call `probe(target)` for each target, least recently tried first, and apply its verdict.
 

@@ -1,4 +1,4 @@
-"""What calls return: plain, frozen data. Times are aware, in UTC."""
+"""What calls return: plain, frozen data. Times are aware, in UTC. Fields may be added."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,7 +7,7 @@ from typing import Generic, Literal, TypeVar
 T_co = TypeVar("T_co", covariant=True)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Holder:
     """The lease on a key. It expires at `until` unless it is renewed."""
 
@@ -21,7 +21,7 @@ class Holder:
     revoked: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Skip:
     """Why a try was not granted. It is falsy. `next_at` is the job's next tick."""
 
@@ -44,7 +44,7 @@ class Ran(Generic[T_co]):
         return True
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Run:
     """One attempt at a tick. `ended` is `None` while it runs, and if its holder was lost."""
 
@@ -58,7 +58,7 @@ class Run:
     error: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Pause:
     """Who paused a job, and when."""
 
@@ -66,7 +66,7 @@ class Pause:
     at: datetime
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class JobStatus:
     """A job as the store has it. `problem` says why no replica can run it, if that is so."""
 
@@ -83,7 +83,7 @@ class JobStatus:
     store_time: datetime
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Member:
     """A live candidate. `since` is when it joined, or when the leader was elected."""
 
@@ -93,7 +93,7 @@ class Member:
     is_leader: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LedgerRecord:
     """A record of a ledger, with the number of its live pins."""
 
@@ -102,7 +102,7 @@ class LedgerRecord:
     pins: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LedgerTarget:
     """A target of a ledger. `down_since` is set while it is marked down."""
 
@@ -111,7 +111,7 @@ class LedgerTarget:
     down_since: datetime | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Refusal:
     """Why a record was not admitted. It is falsy."""
 
@@ -121,7 +121,7 @@ class Refusal:
         return False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SweepReport:
     """What a sweep did with one target. `error` is the probe's or the store's."""
 
@@ -133,7 +133,7 @@ class SweepReport:
     error: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ClientInfo:
     """A client's store, without its password, and its namespace and owner in this process."""
 
@@ -142,7 +142,7 @@ class ClientInfo:
     owner: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Timing:
     """A summary of durations."""
 
@@ -151,7 +151,7 @@ class Timing:
     max_seconds: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Metrics:
     """A client's counts since it connected in this process."""
 
@@ -169,7 +169,7 @@ class Metrics:
     tick_lateness: Timing
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Finding:
     """One result of `doctor`. `check` is a stable name for what was checked."""
 

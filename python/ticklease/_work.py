@@ -85,6 +85,7 @@ def try_run(
         wait(task.next())
         return Ran(value)
     finally:
+        # Ctrl-C can come before the first wait has begun, and its traceback keeps the task.
         task.stop()
 
 

@@ -15,8 +15,14 @@ from ._running import Running
 class Election:
     """One sticky leader among the candidates. `Client.election` makes it."""
 
-    def __init__(self, native: _native.Election) -> None:
+    def __init__(self, name: str, native: _native.Election) -> None:
+        self._name = name
         self._native = native
+
+    @property
+    def name(self) -> str:
+        """The election's name, which is the key of the leader's lease."""
+        return self._name
 
     async def start(self, work: Callable[[Lease], Awaitable[object]]) -> Running:
         """Stand as a candidate in the background, and await `work(lease)` at each election.

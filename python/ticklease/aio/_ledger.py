@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Literal
 
 from .. import _decode, _native
 from .._arguments import Duration, settings
-from .._base import BaseLease, BasePin
+from .._base import BasePin
 from .._errors import Error
 from .._reports import LedgerRecord, LedgerTarget, Refusal, SweepReport
 from .._verdict import Verdict
 from .._work import require_callable
 from ._bridge import wait
+from ._lease import Lease
 from ._sweep import sweep
 
 if TYPE_CHECKING:
@@ -45,8 +46,14 @@ class Pin(BasePin):
 class Ledger:
     """Records about targets, and sweeps that delete the unneeded. `Client.ledger` makes it."""
 
-    def __init__(self, native: _native.Ledger) -> None:
+    def __init__(self, name: str, native: _native.Ledger) -> None:
+        self._name = name
         self._native = native
+
+    @property
+    def name(self) -> str:
+        """The ledger's name."""
+        return self._name
 
     async def get(self, target: str, id: bytes) -> LedgerRecord | None:
         """Read a record, if there is one."""
@@ -86,7 +93,7 @@ class Ledger:
         concurrency: int | None = None,
         probe_timeout: Duration | None = None,
         budget: Duration | None = None,
-        under: BaseLease | None = None,
+        under: Lease | None = None,
     ) -> list[SweepReport]:
         """Await `probe(target)` for each target, least recently tried first, and apply its verdict.
 

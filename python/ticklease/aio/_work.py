@@ -69,24 +69,22 @@ async def try_run(
     start: _native.Call[_native.Task[_native.Lease]], work: Callable[[_native.Lease], Awaitable[T]]
 ) -> Ran[T] | Skip:
     task = await wait(start)
+    # Cancelling this wait stops the task.
+    lease = await wait(task.next())
+    if isinstance(lease, _native.Notice):
+        return _decode.one(Skip, lease.json)
     try:
-        lease = await wait(task.next())
-        if isinstance(lease, _native.Notice):
-            return _decode.one(Skip, lease.json)
-        try:
-            working = await perform(lease, work)
-            if not working.cancelled():
-                working.result()
-        except (Exception, asyncio.CancelledError):
-            # The failure is recorded before the caller hears of it, and no other hides it.
-            with contextlib.suppress(Error):
-                await wait(task.next())
-            raise
-        # If ticklease cancelled the work, this raises the reason.
-        await wait(task.next())
-        if working.cancelled():
-            # As when the work ends its own tick and goes on. The caller itself was not cancelled.
-            raise CancelledError("the work was cancelled before it had finished")
-        return Ran(working.result())
-    finally:
-        task.stop()
+        working = await perform(lease, work)
+        if not working.cancelled():
+            working.result()
+    except (Exception, asyncio.CancelledError):
+        # The failure is recorded before the caller hears of it, and no other hides it.
+        with contextlib.suppress(Error):
+            await wait(task.next())
+        raise
+    # If ticklease cancelled the work, this raises the reason.
+    await wait(task.next())
+    if working.cancelled():
+        # As when the work ends its own tick and goes on. The caller itself was not cancelled.
+        raise CancelledError("the work was cancelled before it had finished")
+    return Ran(working.result())

@@ -56,6 +56,7 @@ public final class Client implements AutoCloseable {
   public Ledger ledger(String name, LedgerOptions options) {
     Handle settings = options.settings.handle();
     return new Ledger(
+        name,
         Call.run(
             c -> Abi.ledgerNew(c.of(handle), c.text(name), c.of(settings), c.out(), c.error())));
   }
@@ -91,6 +92,11 @@ public final class Client implements AutoCloseable {
   /** Waits for a lease on the key, until this thread is interrupted. */
   public Lease acquire(String key) {
     return acquire(List.of(key), LeaseOptions.defaults());
+  }
+
+  /** Waits for a lease on the key, until this thread is interrupted. */
+  public Lease acquire(String key, LeaseOptions options) {
+    return acquire(List.of(key), options);
   }
 
   /** Waits for a lease on the key, and fails with {@link ErrorKind#BUSY} after {@code wait}. */

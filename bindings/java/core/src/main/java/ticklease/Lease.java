@@ -285,8 +285,12 @@ public sealed class Lease implements AutoCloseable permits Tick {
   @Override
   public final void close() {
     if (keeper == Keeper.CALLER) {
-      end(c -> Abi.leaseAbandon(c.of(handle), NONE, c.out(), c.error()));
+      endWithoutResult();
     }
+  }
+
+  final boolean endWithoutResult() {
+    return end(c -> Abi.leaseAbandon(c.of(handle), NONE, c.out(), c.error()));
   }
 
   final boolean finishWith(String failure) {

@@ -9,9 +9,16 @@ import java.util.Optional;
 /** Records about many targets, which a sweep deletes once their target no longer needs them. */
 public final class Ledger {
   private final Handle handle;
+  private final String name;
 
-  Ledger(long handle) {
+  Ledger(String name, long handle) {
     this.handle = new Handle(handle);
+    this.name = name;
+  }
+
+  /** The name. */
+  public String name() {
+    return name;
   }
 
   /** The record with this id, which has 1 to 256 bytes. */

@@ -63,12 +63,20 @@ public final class Running implements AutoCloseable {
   /** Waits for the end. An interruption stops the task before it is reported. */
   void join() {
     try {
-      Reply reply = Threads.await(end);
-      if (reply.isError()) {
-        throw reply.exception();
-      }
+      waitStopped();
     } finally {
       close();
+    }
+  }
+
+  /**
+   * Waits until the loop is stopped or its client is closed, and fails as {@link #stop} would. If
+   * this thread is interrupted, the loop goes on.
+   */
+  public void waitStopped() {
+    Reply reply = Threads.await(end);
+    if (reply.isError()) {
+      throw reply.exception();
     }
   }
 

@@ -88,6 +88,11 @@ public final class Scheduler implements AutoCloseable {
         Json::text);
   }
 
+  /** Waits until the scheduler is stopped, as {@link Running#waitStopped} does. */
+  public void waitStopped() {
+    running.waitStopped();
+  }
+
   /** Stops every job, as {@link Running#stop} does. */
   public void stop() {
     running.stop();

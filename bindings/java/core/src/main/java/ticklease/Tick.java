@@ -48,6 +48,11 @@ public final class Tick extends Lease {
     return finishWith(Objects.requireNonNull(failure, "failure"));
   }
 
+  /** Records that the result is unknown, frees the key, and says whether the lease was held. */
+  public boolean abandon() {
+    return endWithoutResult();
+  }
+
   @Override
   public String toString() {
     return "Tick{job=" + key() + ", at=" + at + ", attempt=" + attempt + ", fence=" + fence() + "}";

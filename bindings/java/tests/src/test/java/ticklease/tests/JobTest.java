@@ -174,7 +174,27 @@ class JobTest extends TwoClients {
     assertEquals(List.of("x", "z"), scheduler.names());
     assertEquals(List.of("z"), scheduler.namesPage("x", 1).items());
     scheduler.stop();
+    scheduler.waitStopped();
     assertFails(ErrorKind.CLOSED, () -> scheduler.add(a.job("late", options), tick -> {}));
+  }
+
+  @Test
+  void an_abandoned_tick_is_recorded_as_that() {
+    Job job = a.job("j", ONCE);
+    Tick tick = job.tryTick().get();
+    assertTrue(tick.abandon());
+    assertFalse(tick.abandon());
+    assertEquals(Outcome.ABANDONED, job.status().lastRun().orElseThrow().outcome());
+  }
+
+  @Test
+  void interrupting_a_wait_for_a_stop_leaves_the_scheduler_running() {
+    try (Scheduler scheduler = a.scheduler(1)) {
+      Thread.currentThread().interrupt();
+      assertFails(ErrorKind.CANCELLED, scheduler::waitStopped);
+      assertTrue(Thread.interrupted());
+      assertEquals(List.of(), scheduler.names());
+    }
   }
 
   @Test
