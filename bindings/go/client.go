@@ -40,11 +40,21 @@ func (c *Client) Close(ctx context.Context) error {
 	}).err
 }
 
-// Info returns the client's store, namespace, owner and metrics. It makes no store call.
-func (c *Client) Info(ctx context.Context) (Info, error) {
-	return report[Info](c.object.block(ctx, storeCalls, func(f *frame) status {
+// Info returns the client's store, namespace and owner. It makes no store call.
+func (c *Client) Info(ctx context.Context) (ClientInfo, error) {
+	return report[ClientInfo](c.info(ctx))
+}
+
+// Metrics returns the counts since the client connected. It makes no store call.
+func (c *Client) Metrics(ctx context.Context) (Metrics, error) {
+	info, err := report[struct{ Metrics Metrics }](c.info(ctx))
+	return info.Metrics, err
+}
+
+func (c *Client) info(ctx context.Context) reply {
+	return c.object.block(ctx, storeCalls, func(f *frame) status {
 		return C.ticklease_info(f.self, f.cancel, &f.result, &f.error)
-	}))
+	})
 }
 
 // Doctor checks whether the store is set up to keep the guarantees.

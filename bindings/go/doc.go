@@ -12,9 +12,9 @@
 //
 // # Cleaning up
 //
-// Calls that end something (Close, Stop, Remove, Release and Finish) do their work even if their
-// context is already done, so they can be deferred with the context that a signal cancels. If the
-// context ends during such a call, the call returns and its work goes on in the background.
+// Calls that end something (Close, Stop, Remove, Release, Finish and Abandon) do their work even if
+// their context is already done, so they can be deferred with the context that a signal cancels. If
+// the context ends during such a call, the call returns and its work goes on in the background.
 //
 // # Building
 //

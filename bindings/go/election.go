@@ -10,7 +10,10 @@ import (
 
 // Election keeps one leader among its candidates, and lists them. A client that never starts it is
 // an observer.
-type Election struct{ object *object }
+type Election struct {
+	object *object
+	name   string
+}
 
 // Election returns the election called name. It makes no store call. Options: [WithTTL],
 // [WithLabel], [WithGrace].
@@ -21,8 +24,11 @@ func (c *Client) Election(name string, options ...Option) (*Election, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Election{election}, nil
+	return &Election{election, name}, nil
 }
+
+// Name returns the election's name, which is the key of the leader's lease.
+func (e *Election) Name() string { return e.name }
 
 // Start stands as a candidate in the background, and calls lead each time it is elected. The two
 // contexts are as for [Job.Start].
@@ -51,6 +57,15 @@ func (e *Election) Run(ctx context.Context, lead func(ctx context.Context, lease
 func (e *Election) IsLeader() bool {
 	defer runtime.KeepAlive(e)
 	return bool(C.ticklease_election_is_leader(e.object.handle))
+}
+
+// Leader returns the leader as the store shows it, or nil if there is none.
+func (e *Election) Leader(ctx context.Context) (*Member, error) {
+	members, err := e.Members(ctx)
+	if len(members) == 0 || !members[0].IsLeader {
+		return nil, err
+	}
+	return &members[0], nil
 }
 
 // Members returns the live candidates, the leader first.

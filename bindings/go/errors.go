@@ -47,6 +47,9 @@ func (e *Error) Error() string { return "ticklease: " + e.Message }
 // Is reports whether target is the error's [Kind].
 func (e *Error) Is(target error) bool { return target == error(e.Kind) }
 
+// IsTransient reports whether trying again may help. A write that failed so may have been applied.
+func (e *Error) IsTransient() bool { return e.Kind == ErrUnavailable || e.Kind == ErrTimeout }
+
 // Unwrap returns the context's error and cause, if a context ended the call.
 func (e *Error) Unwrap() error { return e.cause }
 

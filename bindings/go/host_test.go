@@ -164,7 +164,7 @@ func TestAHostThatSpawnsChildrenKeepsItsLeaseAndItsSignalHandlers(t *testing.T) 
 		// The profiler's signals land on every thread.
 		kit.Check(t, pprof.StartCPUProfile(io.Discard))
 		defer pprof.StopCPUProfile()
-		for children := 0; children < 20 || kit.Must(client.Info(t.Context())).Metrics.Renewals == 0; children++ {
+		for children := 0; children < 20 || kit.Must(client.Metrics(t.Context())).Renewals == 0; children++ {
 			child := kit.Go(describeChild)
 			kit.Must(acquire(t, client, "other").Release(t.Context()))
 			kit.Equal(t, kit.Receive(t, child), plainChild)

@@ -141,7 +141,7 @@ func TestALoopGoesOnAfterAFailureAPanicAndAGoexit(t *testing.T) {
 			return nil
 		})
 	})))
-	kit.Equal(t, kit.Must(client.Info(t.Context())).Metrics.Failures, 3)
+	kit.Equal(t, kit.Must(client.Metrics(t.Context())).Failures, 3)
 }
 
 func TestALoopsWorkHasItsGraceAndTheValuesOfTheContext(t *testing.T) {
@@ -236,7 +236,8 @@ func TestASchedulerGivesEachJobItsOwnWork(t *testing.T) {
 	}
 	kit.Equal(t, kit.Must(scheduler.Remove(t.Context(), "y")), true)
 	kit.Equal(t, kit.Must(scheduler.Remove(t.Context(), "y")), false)
-	kit.Equal(t, strings.Join(kit.Must(scheduler.Names(t.Context(), "", 0)).Items, ""), "xz")
+	kit.Equal(t, strings.Join(kit.Must(scheduler.Names(t.Context())), ""), "xz")
+	kit.Equal(t, strings.Join(kit.Must(scheduler.NamesPage(t.Context(), "x", 1)).Items, ""), "z")
 	kit.Check(t, client.Forget(t.Context(), "y"))
 	kit.Check(t, add("y", " anew"))
 	kit.Equal(t, kit.Receive(t, runs), "y anew")
@@ -244,7 +245,7 @@ func TestASchedulerGivesEachJobItsOwnWork(t *testing.T) {
 	kit.Check(t, scheduler.Stop(t.Context()))
 	kit.Check(t, scheduler.Wait())
 	is(t, add("late", ""), ticklease.ErrClosed)
-	is(t, second(scheduler.Names(t.Context(), "", 0)), ticklease.ErrClosed)
+	is(t, second(scheduler.Names(t.Context())), ticklease.ErrClosed)
 }
 
 func TestALeaderWhoseWorkReturnedKeepsTheLeadThroughCollections(t *testing.T) {

@@ -79,7 +79,7 @@ func TestAnEndedContextStartsNothingButStillReleasesAndCloses(t *testing.T) {
 	is(t, third(client.TryAcquire(ended(), "k")), context.Canceled)
 	is(t, second(client.Acquire(ended(), "k")), context.Canceled)
 	is(t, second(job.TryRun(ended(), idle)), context.Canceled)
-	kit.Equal(t, kit.Must(client.Info(t.Context())).Metrics, ticklease.Metrics{StoreLatency: kit.Must(client.Info(t.Context())).Metrics.StoreLatency})
+	kit.Equal(t, kit.Must(client.Metrics(t.Context())), ticklease.Metrics{StoreLatency: kit.Must(client.Metrics(t.Context())).StoreLatency})
 
 	kit.Equal(t, kit.Must(acquire(t, client, "k").Release(ended())), true)
 	kept := acquire(t, client, "kept")
@@ -191,9 +191,9 @@ func TestAClientDescribesItselfAndItsStore(t *testing.T) {
 	space := kit.NewSpace()
 	client := space.Connect(t, "a")
 	kit.Must(acquire(t, client, "k").Release(t.Context()))
-	info := kit.Must(client.Info(t.Context()))
-	kit.Equal(t, fmt.Sprint(info.Namespace, info.Owner, info.Metrics.LeaseGrants), fmt.Sprint(space.Namespace, "a", 1))
-	kit.Equal(t, info.Store != "" && info.Metrics.StoreLatency.Count > 0, true)
+	info, metrics := kit.Must(client.Info(t.Context())), kit.Must(client.Metrics(t.Context()))
+	kit.Equal(t, fmt.Sprint(info.Namespace, info.Owner, metrics.LeaseGrants), fmt.Sprint(space.Namespace, "a", 1))
+	kit.Equal(t, info.Store != "" && metrics.StoreLatency.Count > 0, true)
 	finding := kit.Must(client.Doctor(t.Context()))[0]
 	kit.Equal(t, finding.Check != "" && finding.Severity != "" && finding.Message != "", true)
 	kit.Equal(t, strings.Count(ticklease.Version(), "."), 2)
@@ -246,4 +246,15 @@ func TestEveryOptionIsAcceptedWhereItsDocumentationSays(t *testing.T) {
 	kit.Must(client.Job("j", ticklease.Every(time.Hour), ticklease.WithSpread(true)))
 	kit.Must(client.Election("e", ttl, label, grace))
 	kit.Must(client.Ledger("l", ttl, ticklease.WithRetention(time.Hour)))
+}
+
+func TestAnObserverSeesTheLeaderOnlyWhileThereIsOne(t *testing.T) {
+	t.Parallel()
+	space := kit.NewSpace()
+	candidate, observer := kit.Must(space.Connect(t, "a").Election("e")), kit.Must(space.Connect(t, "b").Election("e"))
+	running := kit.Must(candidate.Start(t.Context(), func(context.Context, *ticklease.Lease) error { return nil }))
+	kit.Eventually(t, "the election", candidate.IsLeader)
+	kit.Equal(t, observer.Name()+kit.Must(observer.Leader(t.Context())).Owner, "ea")
+	kit.Check(t, running.Stop(t.Context()))
+	kit.Equal(t, kit.Must(observer.Leader(t.Context())), nil)
 }

@@ -11,7 +11,10 @@ import (
 
 // Ledger holds records about many targets, which [Ledger.Sweep] deletes. A record has an id of 1
 // to 256 bytes, and is ordinary or a tombstone.
-type Ledger struct{ object *object }
+type Ledger struct {
+	object *object
+	name   string
+}
 
 // Ledger returns the ledger called name. It makes no store call. Options: [WithRetention], [WithTTL].
 func (c *Client) Ledger(name string, options ...Option) (*Ledger, error) {
@@ -21,8 +24,11 @@ func (c *Client) Ledger(name string, options ...Option) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Ledger{ledger}, nil
+	return &Ledger{ledger, name}, nil
 }
+
+// Name returns the ledger's name.
+func (l *Ledger) Name() string { return l.name }
 
 type recordCall func(f *frame, target C.ticklease_string, id unsafe.Pointer, length C.size_t) status
 

@@ -150,12 +150,11 @@ const (
 	SweepFailed      SweepOutcome = "failed"        // The store failed, or a value is damaged.
 )
 
-// Info describes a client.
-type Info struct {
-	Store     string  `json:"store"` // The URL, without credentials or options.
-	Namespace string  `json:"namespace"`
-	Owner     string  `json:"owner"`
-	Metrics   Metrics `json:"metrics"`
+// ClientInfo describes a client.
+type ClientInfo struct {
+	Store     string `json:"store"` // The URL, without credentials or options.
+	Namespace string `json:"namespace"`
+	Owner     string `json:"owner"`
 }
 
 // Metrics are counted since the client connected.

@@ -77,8 +77,14 @@ func (s *Scheduler) Remove(ctx context.Context, name string) (wasThere bool, err
 	return r.flag, s.unlessStopped(r.err)
 }
 
-// Names returns up to limit names (0 for all) of the scheduler's jobs that sort after after.
-func (s *Scheduler) Names(ctx context.Context, after string, limit int) (Page[string], error) {
+// Names returns the names of the scheduler's jobs, in byte order.
+func (s *Scheduler) Names(ctx context.Context) ([]string, error) {
+	page, err := s.NamesPage(ctx, "", 0)
+	return page.Items, err
+}
+
+// NamesPage is [Scheduler.Names] for up to limit names (0 for all) that sort after after.
+func (s *Scheduler) NamesPage(ctx context.Context, after string, limit int) (Page[string], error) {
 	from, count, err := cPage(after, limit)
 	if err != nil {
 		return Page[string]{}, err

@@ -45,6 +45,12 @@ func (l *Lease) IsStopping() bool {
 	return bool(C.ticklease_lease_is_stopping(l.object.handle))
 }
 
+// IsCancelled reports whether the work must end now, as [Lease.Context] tells.
+func (l *Lease) IsCancelled() bool {
+	defer runtime.KeepAlive(l)
+	return bool(C.ticklease_lease_is_cancelled(l.object.handle))
+}
+
 // Context returns a child of parent for work under the lease. It is cancelled once the lease is
 // not held, and [context.Cause] is then an [ErrLeaseLost]; or when a stop's grace is over, with an
 // [ErrCancelled]. The work of a job or an election is given such a context already.
@@ -52,7 +58,7 @@ func (l *Lease) IsStopping() bool {
 // Call cancel when the work has ended. That does not release the lease.
 func (l *Lease) Context(parent context.Context) (ctx context.Context, cancel context.CancelFunc) {
 	ctx, cancelWith := context.WithCancelCause(parent)
-	if C.ticklease_lease_is_cancelled(l.object.handle) {
+	if l.IsCancelled() {
 		cancelWith(l.whyCancelled())
 		return ctx, func() {}
 	}
