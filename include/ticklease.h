@@ -379,11 +379,11 @@ ticklease_status ticklease_jobs(ticklease_client client,
 /**
  * The status of the job called `name`, or null if the store knows no such job.
  */
-ticklease_status ticklease_status_of(ticklease_client client,
-                                     ticklease_string name,
-                                     ticklease_cancel cancel,
-                                     ticklease_text *json,
-                                     ticklease_error *error);
+ticklease_status ticklease_job_status_by_name(ticklease_client client,
+                                              ticklease_string name,
+                                              ticklease_cancel cancel,
+                                              ticklease_text *json,
+                                              ticklease_error *error);
 
 /**
  * Stops every replica from starting the job's ticks.
@@ -817,9 +817,7 @@ ticklease_status ticklease_pin_finish(ticklease_pin pin,
  * Leaves the record pinned until the client is closed, even once the handle is freed: for when
  * the work may still be running, as it may when a garbage collector frees the handle.
  */
-ticklease_status ticklease_pin_let_expire(ticklease_pin pin,
-                                          bool *was_held,
-                                          ticklease_error *error);
+ticklease_status ticklease_pin_keep(ticklease_pin pin, bool *was_held, ticklease_error *error);
 
 /**
  * The name of the target to probe.
@@ -905,7 +903,8 @@ ticklease_status ticklease_queue_fd(ticklease_queue queue, int32_t *fd, tickleas
  * Takes the next event, waiting up to `wait` seconds, or for ever if that is negative.
  * TICKLEASE_EMPTY if there is none. Freeing the queue ends the wait.
  *
- * `status` is what the blocking function would have returned. `result` is then its new handle
+ * `status` is what the blocking function would have returned, unless the one that started the call
+ * says otherwise. `result` is then its new handle
  * (0 if it has none) or its error object; the caller frees either.
  */
 ticklease_status ticklease_queue_next(ticklease_queue queue,

@@ -14,6 +14,7 @@
     unreachable_pub,
     reason = "tests read real clocks, and export nothing"
 )]
+#![allow(clippy::print_stdout, clippy::print_stderr, reason = "the long runs report their counts")]
 
 #[macro_use]
 mod support;

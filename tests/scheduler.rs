@@ -132,9 +132,9 @@ async fn the_limit_is_taken_before_the_claim_and_jobs_come_and_go() {
     );
     assert_eq!((scheduler.remove("a").await, sim.now()), (Ok(true), sim::at("00:00:06")));
     add("e").unwrap();
-    let page = scheduler.names(None, 2);
+    let page = scheduler.names_page(None, 2);
     assert_eq!(
-        (page.items, scheduler.names(page.next.as_deref(), 2).items),
+        (page.items, scheduler.names_page(page.next.as_deref(), 2).items),
         (vec!["b".into(), "c".into()], vec!["e".into()])
     );
     sim.go_to("00:01:59").await;

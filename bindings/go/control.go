@@ -60,7 +60,7 @@ func (c *Client) JobsPage(ctx context.Context, prefix, after string, limit int) 
 // JobStatus returns the status of the job called name, or nil if the store knows no such job.
 func (c *Client) JobStatus(ctx context.Context, name string) (*JobStatus, error) {
 	return report[*JobStatus](c.object.named(ctx, "the name", name, func(f *frame, name C.ticklease_string) status {
-		return C.ticklease_status_of(f.self, name, f.cancel, &f.result, &f.error)
+		return C.ticklease_job_status_by_name(f.self, name, f.cancel, &f.result, &f.error)
 	}))
 }
 

@@ -113,7 +113,7 @@ type Pin struct{ object *object }
 func collectPin(h handle) {
 	defer free(h)
 	var wasHeld C.bool
-	if C.ticklease_pin_let_expire(h, &wasHeld, nil); wasHeld {
+	if C.ticklease_pin_keep(h, &wasHeld, nil); wasHeld {
 		go Logger().Warn("ticklease: a pin was collected without being finished, and its record stays pinned")
 	}
 }

@@ -97,6 +97,13 @@ def test_a_lease_refuses_to_be_pickled(client):
         pickle.dumps(lease)
 
 
+def test_an_abandoned_tick_is_recorded_as_that(client):
+    job = client.job("j", every=ONE_TICK)
+    with job.try_tick() as tick:
+        assert tick.abandon()
+    assert job.status().last_run.outcome == "abandoned"
+
+
 def test_objects_know_their_names(client):
     with client.acquire(["y", "x"]) as lease:
         assert (lease.key, client.election("e").name, client.ledger("l").name) == ("y", "e", "l")

@@ -171,3 +171,18 @@ def test_a_client_outlives_its_event_loops_and_they_leave_no_descriptor():
     asyncio.run(client.close())
     gc.collect()
     until(lambda: len(os.listdir("/dev/fd")) <= before)
+
+
+@pytest.mark.store
+@pytest.mark.parametrize("method", ["try_tick", "wait_tick"])
+async def test_a_tick_won_with_the_cancellation_is_given_back(connect_aio, other, method):
+    async with connect_aio() as client:
+        job = client.job("j", every=ONE_TICK, ttl=LONG, run_on_start=True)
+        task = asyncio.create_task(getattr(job, method)())
+        await asyncio.sleep(0)
+        # This blocks the event loop, so the grant is made and not delivered.
+        until(lambda: other.holders())
+        await cancel(task)
+        await eventually(lambda: not other.holders())
+        async with await job.try_tick() as tick:
+            assert tick.attempt == 1

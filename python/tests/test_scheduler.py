@@ -72,3 +72,25 @@ async def test_removing_a_job_cancels_its_async_work_alone(connect_aio):
             assert working == {"a", "c"}
             assert await scheduler.names(after="a", limit=1) == ["c"]
         assert not working
+
+
+async def test_a_stop_reaches_every_job_while_a_removal_is_waiting(connect_aio):
+    ticks, may_end = {}, asyncio.Event()
+
+    async def work(tick):
+        ticks[tick.key] = tick
+        await may_end.wait()
+
+    async with connect_aio() as client:
+        scheduler = await client.scheduler(2)
+        for name in "ab":
+            await scheduler.add(
+                client.job(name, every=ONE_TICK, run_on_start=True, grace=600), work
+            )
+        await eventually(lambda: len(ticks) == 2)
+        removal = asyncio.create_task(scheduler.remove("a"))
+        await eventually(ticks["a"].is_stopping)
+        stop = asyncio.create_task(scheduler.stop())
+        await eventually(ticks["b"].is_stopping)
+        may_end.set()
+        await asyncio.gather(removal, stop)

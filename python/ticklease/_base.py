@@ -109,6 +109,10 @@ class BaseLease:
 
 
 class BaseTick(BaseLease):
+    def __init__(self, native: _native.Lease, *, is_ours: bool = False) -> None:
+        native.receive()
+        super().__init__(native, is_ours=is_ours)
+
     @property
     def at(self) -> datetime:
         """The instant of the schedule that this run is for."""

@@ -70,6 +70,10 @@ class Tick(Lease, BaseTick):
         text = describe(error) if isinstance(error, BaseException) else error
         return wait(self._hand_back(self._native.finish(text)))
 
+    def abandon(self) -> bool:
+        """Record that the result is unknown, free the key, and tell whether it was still held."""
+        return wait(self._hand_back(self._native.abandon()))
+
 
 def current_tick() -> Tick:
     """Give the tick of the work that calls this, or raise `InvalidArgumentError`."""

@@ -49,6 +49,7 @@ def log_failure(lease: _native.Lease, failure: BaseException) -> None:
 
 def perform(lease: _native.Lease, work: Callable[[_native.Lease], T]) -> T:
     """Call the work, and tell its task how it ended."""
+    lease.receive()
     token = CURRENT_TICK.set(lease) if lease.tick() else None
     error = None
     try:

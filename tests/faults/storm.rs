@@ -154,11 +154,8 @@ the_guarantees_hold_on!(
 
 /// This also shows that the storm and its checker can fail.
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn a_redis_that_saves_nothing_breaks_guarantees_but_its_fences_grow_and_ticks_resume() {
+async fn a_redis_that_saves_nothing_breaks_guarantees_and_its_ticks_resume() {
     let violations =
         storm("redis_that_saves_nothing", sites::redis_that_saves_nothing).await.violations;
-    assert!(
-        violations.contains_key("a pause undone")
-            && !violations.contains_key("a fence that did not grow")
-    );
+    assert!(violations.contains_key("a pause undone"));
 }

@@ -100,7 +100,10 @@ pub(crate) fn handle_of(value: Value) -> Result<ticklease_handle> {
         }
         Value::Json(json) => insert(Text::new(json)),
         Value::Client(client) => insert(client),
-        Value::Lease(lease) => insert(lease),
+        Value::Lease(lease) => {
+            lease.receive();
+            insert(lease)
+        }
         Value::Task(task) => insert(task),
         Value::Pin(pin) => insert(pin),
         Value::Probe(probe) => insert(probe),

@@ -204,7 +204,7 @@ pub extern "C" fn ticklease_jobs(
 
 /// The status of the job called `name`, or null if the store knows no such job.
 #[unsafe(no_mangle)]
-pub extern "C" fn ticklease_status_of(
+pub extern "C" fn ticklease_job_status_by_name(
     client: ticklease_client,
     name: ticklease_string,
     cancel: ticklease_cancel,

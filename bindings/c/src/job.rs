@@ -73,7 +73,7 @@ fn perform(
     work: extern "C" fn(ticklease_lease, *mut c_void) -> ticklease_string,
     context: *mut c_void,
 ) -> Result {
-    let handle = insert(tick.clone());
+    let handle = handle_of(Value::Lease(tick.clone()))?;
     let failure = work(handle, context).optional("");
     ticklease_free(handle);
     let failure = failure.unwrap_or_else(|_| Some("the failure's text is not UTF-8".into()));

@@ -203,7 +203,7 @@ pub extern "C" fn ticklease_pin_finish(
 /// Leaves the record pinned until the client is closed, even once the handle is freed: for when
 /// the work may still be running, as it may when a garbage collector frees the handle.
 #[unsafe(no_mangle)]
-pub extern "C" fn ticklease_pin_let_expire(
+pub extern "C" fn ticklease_pin_keep(
     pin: ticklease_pin,
     was_held: Option<&mut MaybeUninit<bool>>,
     error: Option<&mut MaybeUninit<ticklease_error>>,

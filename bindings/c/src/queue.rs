@@ -32,7 +32,8 @@ pub extern "C" fn ticklease_queue_fd(
 /// Takes the next event, waiting up to `wait` seconds, or for ever if that is negative.
 /// TICKLEASE_EMPTY if there is none. Freeing the queue ends the wait.
 ///
-/// `status` is what the blocking function would have returned. `result` is then its new handle
+/// `status` is what the blocking function would have returned, unless the one that started the call
+/// says otherwise. `result` is then its new handle
 /// (0 if it has none) or its error object; the caller frees either.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_queue_next(

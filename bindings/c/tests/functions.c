@@ -16,7 +16,7 @@
     F(ASKS,  revoke, a->client, a->name, false, a->cancel, a->made) \
     F(ASKS,  holders, a->client, a->name, a->after, 0, a->cancel, a->made) \
     F(ASKS,  jobs, a->client, a->name, a->after, 0, a->cancel, a->made) \
-    F(ASKS,  status_of, a->client, a->name, a->cancel, a->made) \
+    F(ASKS,  job_status_by_name, a->client, a->name, a->cancel, a->made) \
     F(ASKS,  pause, a->client, a->name, a->cancel) \
     F(ASKS,  resume, a->client, a->name, a->cancel) \
     F(ASKS,  forget, a->client, a->name, a->cancel) \
@@ -62,7 +62,7 @@
     F(ASKS,  ledger_targets, a->ledger, a->cancel, a->made) \
     F(LOCAL, ledger_sweep, a->ledger, a->options, a->under, a->cancel, a->made) \
     F(ENDS,  pin_finish, a->pin, a->cancel, NULL) \
-    F(LOCAL, pin_let_expire, a->pin, NULL) \
+    F(LOCAL, pin_keep, a->pin, NULL) \
     F(LOCAL, probe_target, a->probe, a->made) \
     F(LOCAL, probe_answer, a->probe, TICKLEASE_VERDICT_ALIVE, &a->bytes, (size_t[]){1}, 1) \
     F(LOCAL, probe_fail, a->probe, a->value) \

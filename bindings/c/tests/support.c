@@ -95,7 +95,7 @@ const char *take_text(ticklease_text text) {
 
 const char *status_field(ticklease_client client, const char *job, const char *path) {
     ticklease_text json;
-    OK(ticklease_status_of, client, job, 0, &json);
+    OK(ticklease_job_status_by_name, client, job, 0, &json);
     return json_text(take_text(json), path);
 }
 

@@ -48,7 +48,7 @@ TEST(freeing_a_pin_finishes_it_unless_it_was_left_to_expire) {
     bool flag = false;
     OK(ticklease_ledger_admit, ledger, "t", "left", 4, 0, &left);
     OK(ticklease_ledger_admit, ledger, "t", "freed", 5, 0, &freed);
-    OK(ticklease_pin_let_expire, left, NULL);
+    OK(ticklease_pin_keep, left, NULL);
     FREE(left);
     FREE(freed);
     EVENTUALLY((ticklease_ledger_tombstone(ledger, "t", "freed", 5, 0, &flag, NULL), flag));

@@ -145,6 +145,10 @@ impl Lease {
         self.0.tick().map(|(at, attempt)| (at.as_microsecond(), attempt))
     }
 
+    fn receive(&self) {
+        self.0.receive();
+    }
+
     fn is_held(&self) -> bool {
         self.0.ensure_held().is_ok()
     }
@@ -199,6 +203,10 @@ impl Lease {
 
     fn release(&self) -> Call {
         self.0.release().into()
+    }
+
+    fn abandon(&self) -> Call {
+        self.0.abandon().into()
     }
 
     fn finish(&self, error: Option<String>) -> Call {
@@ -313,10 +321,6 @@ pub(crate) struct Probe(pub(crate) host::Probe);
 impl Probe {
     fn target(&self) -> &str {
         self.0.target()
-    }
-
-    fn is_cancelled(&self) -> bool {
-        self.0.is_cancelled()
     }
 
     fn wait_cancelled(&self) -> Call {

@@ -14,6 +14,7 @@ use std::ffi::OsString;
 ///
 /// `relaunch` is the program and first arguments that lead back to this function in a new
 /// process. This installs signal handlers and a `tracing` subscriber, so call it once, from `main`.
+#[doc(hidden)]
 pub fn main(args: Vec<OsString>, relaunch: Vec<OsString>) -> u8 {
     if args.get(1).is_some_and(|arg| arg == child::GUARD_ARGUMENT) {
         return child::guard();

@@ -1,6 +1,9 @@
 use std::{
     mem::ManuallyDrop,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -21,6 +24,7 @@ struct Inner {
     facts: ManuallyDrop<(ticklease::Lease, Option<Tick>)>,
     born: u64,
     role: Role,
+    is_received: AtomicBool,
 }
 
 enum Role {
@@ -40,6 +44,7 @@ impl Drop for Inner {
         }
         // SAFETY: the field is not used again.
         let (lease, tick) = unsafe { ManuallyDrop::take(&mut self.facts) };
+        tick.iter().filter(|_| !*self.is_received.get_mut()).for_each(Tick::refund);
         // A wait on another thread has a handle too, and would keep the lease renewed for good.
         if let (Role::Owned(_), true, Ok(engine)) = (&self.role, lease.is_held(), engine()) {
             let end = async move {
@@ -56,6 +61,7 @@ impl Lease {
             facts: ManuallyDrop::new((lease, tick)),
             born: fork::generation(),
             role,
+            is_received: AtomicBool::new(false),
         }))
     }
 
@@ -79,6 +85,12 @@ impl Lease {
         }
         let message = format!("the lease on {:?} belongs to the parent process", lease.key());
         Err(Error::new(ErrorKind::LeaseLost, message))
+    }
+
+    /// Says that the lease has reached the host's code. A tick that is dropped before that was
+    /// won for a caller who has gone, and is given back.
+    pub fn receive(&self) {
+        self.0.is_received.store(true, Ordering::Release);
     }
 
     fn is_local(&self) -> bool {
@@ -137,7 +149,7 @@ impl Lease {
 
     /// Stops renewing without releasing, and returns whether it was still held.
     pub fn collect(&self) -> bool {
-        self.lease().is_ok_and(|lease| (lease.is_held(), lease.let_expire()).0)
+        self.lease().is_ok_and(|lease| lease.let_expire())
     }
 
     fn wait<F: Future + Send + 'static>(

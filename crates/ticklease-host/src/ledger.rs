@@ -54,6 +54,11 @@ impl Ledger {
                 )),
                 Admission::TargetDown => Value::TargetDown,
                 Admission::Tombstoned => Value::Tombstoned,
+                other => {
+                    return Err(ticklease::Error::internal(format!(
+                        "unknown admission: {other:?}"
+                    )));
+                }
             })
         })
     }

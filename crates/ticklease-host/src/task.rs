@@ -95,6 +95,8 @@ impl Task {
             let running = scheduler.clone();
             let (mut inner, outbox) = Inner::spawn(client, Kind::Loop, |_, stop| async move {
                 stop.cancelled().await;
+                // A `remove` keeps its share of the lock for as long as its job's work goes on.
+                running.read().await.iter().for_each(Scheduler::begin_stop);
                 let Some(scheduler) = running.write().await.take() else {
                     return Ok(End::Done(None));
                 };
@@ -196,7 +198,7 @@ impl Task {
                     .await
                     .as_ref()
                     .ok_or_else(stopped)?
-                    .names(after.as_deref(), limit),
+                    .names_page(after.as_deref(), limit),
             )
             .map(Value::Json)
         })

@@ -50,6 +50,7 @@ impl Memory {
     }
 
     /// How many entries the named tables store, counting those that wait to be purged.
+    #[doc(hidden)]
     pub fn stored_entries(&self) -> usize {
         self.tables.lock().values().map(|table| table.len()).sum()
     }

@@ -100,6 +100,7 @@ impl Client {
 
     /// For a host that forks without an exec: keep the result until the fork is done. The child
     /// must not use or drop this client or its leases; it connects again.
+    #[doc(hidden)]
     pub async fn prepare_fork(&self) -> Box<dyn Send> {
         self.0.store.coordinator.prepare_fork().await
     }

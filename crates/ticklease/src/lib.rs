@@ -49,8 +49,16 @@ mod work;
 
 pub use ticklease_core::{
     Clock, Error, ErrorKind, Fence, Finding, LeaseId, Registry, Result, Severity, SystemClock,
-    Timestamp, VirtualClock, format_duration, limits, parse_duration,
+    Timestamp, VirtualClock, format_duration, parse_duration,
 };
+
+/// The bounds on what a caller may ask for.
+pub mod limits {
+    pub use ticklease_core::limits::{
+        CHECKPOINT_BYTES, KEY_BYTES, KEYS_PER_LEASE, MAX_NUMBER, MAX_TTL, MIN_TTL, NAMESPACE_BYTES,
+        TEXT_BYTES,
+    };
+}
 pub use ticklease_memory::Memory;
 
 pub use backends::{registry, schema};
@@ -68,5 +76,5 @@ pub use ledger::{
 };
 pub use metrics::{Metrics, Timing};
 pub use skip::{Attempt, Skip, SkipReason};
-pub use space::Listing;
+pub use space::Page;
 pub use work::Running;

@@ -95,7 +95,7 @@ pub(crate) fn name_of(key: &Key) -> &str {
 /// One page of a list that is in byte order of its names.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Listing<T> {
+pub struct Page<T> {
     /// The page's items.
     pub items: Vec<T>,
     /// What to pass as `after` for the next page, or `None` if there is none.
@@ -109,7 +109,7 @@ pub(crate) async fn list<T>(
     after: Option<&str>,
     limit: usize,
     pick: impl Fn(&Entry) -> Option<T>,
-) -> Result<Listing<T>> {
+) -> Result<Page<T>> {
     if limit == 0 {
         return Err(Error::invalid("a page's limit must be at least 1"));
     }
@@ -121,12 +121,12 @@ pub(crate) async fn list<T>(
         for entry in &page {
             items.extend(pick(entry));
             if items.len() == limit {
-                return Ok(Listing { items, next: Some(name_of(&entry.key).into()) });
+                return Ok(Page { items, next: Some(name_of(&entry.key).into()) });
             }
         }
         match page.last() {
             Some(last) if page.len() == size => after = Some(last.key.clone()),
-            _ => return Ok(Listing { items, next: None }),
+            _ => return Ok(Page { items, next: None }),
         }
     }
 }

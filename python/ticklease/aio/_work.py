@@ -35,6 +35,7 @@ async def perform(
     lease: _native.Lease, work: Callable[[_native.Lease], Awaitable[T]]
 ) -> asyncio.Task[T]:
     """Run the work until it ends or is cancelled, tell its task how, and return it, done."""
+    lease.receive()
     working = asyncio.create_task(_call(lease, work), name=f"ticklease-{lease.keys()[0]}")
     watching = asyncio.create_task(wait(lease.wait_cancelled(None)))
     try:

@@ -12,6 +12,7 @@ CREATE SCHEMA ticklease;
 CREATE FUNCTION ticklease.ticklease_v1_acquire(ns bytea, keys bytea[], id uuid, ttl_micros bigint, new_owner bytea, new_label bytea, new_session bigint, waiting boolean, expected bigint, new_value bytea) RETURNS json
     LANGUAGE plpgsql
     SET enable_seqscan TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 declare
     at timestamptz := "ticklease".ticklease_v1_lock(ns, keys);
@@ -21,16 +22,16 @@ declare
 begin
     select * into head from "ticklease".ticklease_entries e where e.namespace = ns and e.key = keys[1];
     select * into taken from "ticklease".ticklease_entries e
-    where e.namespace = ns and e.key = any (keys) and "ticklease".ticklease_v1_held(e, at)
+    where e.ctid = any ("ticklease".ticklease_v1_rows(ns, keys)) and "ticklease".ticklease_v1_held(e, at)
     order by array_position(keys, e.key) limit 1;
     if taken.lease = id and cardinality(keys) = (
         select count(*) from "ticklease".ticklease_entries e
-        where e.namespace = ns and e.key = any (keys) and e.lease = id and e.until > at
+        where e.ctid = any ("ticklease".ticklease_v1_rows(ns, keys)) and e.lease = id and e.until > at
     ) then
         number := head.fence;
         -- The client may have started a new session since its first try, and watches that one.
         update "ticklease".ticklease_entries e set session = new_session
-        where e.namespace = ns and e.key = any (keys) and e.session <> new_session;
+        where e.ctid = any ("ticklease".ticklease_v1_rows(ns, keys)) and e.session <> new_session;
     elsif taken.key is not null then
         if waiting and not taken.watched then
             update "ticklease".ticklease_entries e set watched = true
@@ -51,7 +52,7 @@ begin
             revoked = false, watched = false, session = new_session,
             value = case when e.key = head.key and new_value is not null then new_value else e.value end,
             version = case when e.key = head.key then head.version else e.version end
-        where e.namespace = ns and e.key = any (keys);
+        where e.ctid = any ("ticklease".ticklease_v1_rows(ns, keys));
     end if;
     return "ticklease".ticklease_v1_reply(ns, keys, at, true, 'granted', json_build_object(
         'fence', number, 'value', encode(head.value, 'hex'), 'version', head.version));
@@ -63,7 +64,8 @@ CREATE FUNCTION ticklease.ticklease_v1_acquire_each(ns bytea, keys bytea[], ids 
     SET lock_timeout TO '250'
     AS $$
 declare
-    at timestamptz := clock_timestamp();
+    at timestamptz := case when cardinality(keys) > 1 then "ticklease".ticklease_v1_lock(ns, keys)
+                           else clock_timestamp() end;
     configured text := current_setting('synchronous_commit');
     done json;
     places bigint[];
@@ -86,7 +88,6 @@ begin
     select json_agg(json_build_array(place, fence, version, value)), array_agg(place) into done, places from granted;
     durable := places is not null;
     if cardinality(places) is distinct from cardinality(keys) then
-        perform set_config('plan_cache_mode', 'auto', true);
         for i in 1 .. cardinality(keys) loop
             continue when i = any (places);
             answer := "ticklease".ticklease_v1_acquire(ns, keys[i:i], ids[i], ttls_micros[i], owners[i], labels[i],
@@ -112,6 +113,7 @@ $$;
 CREATE FUNCTION ticklease.ticklease_v1_commit(ns bytea, if_keys bytea[], if_ids uuid[], if_versions bigint[], keys bytea[], new_values bytea[]) RETURNS json
     LANGUAGE plpgsql
     SET enable_seqscan TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 declare
     at timestamptz := "ticklease".ticklease_v1_lock(ns, if_keys || keys);
@@ -120,7 +122,7 @@ declare
 begin
     in_the_way := array(
         select "ticklease".ticklease_v1_entry(e, at) from "ticklease".ticklease_entries e
-        where e.namespace = ns and e.key = any (if_keys) and exists (
+        where e.ctid = any ("ticklease".ticklease_v1_rows(ns, if_keys)) and exists (
             select from unnest(if_keys, if_ids, if_versions) c (key, id, version)
             where c.key = e.key and case
                 when c.id is null then e.version is distinct from c.version
@@ -206,6 +208,7 @@ $$;
 CREATE FUNCTION ticklease.ticklease_v1_read(ns bytea, keys bytea[], low bytea, high bytea, page integer) RETURNS json
     LANGUAGE plpgsql
     SET enable_seqscan TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 declare
     at timestamptz := clock_timestamp();
@@ -216,7 +219,7 @@ begin
     elsif keys is not null then
         entries := array(
             select "ticklease".ticklease_v1_entry(e, at) from "ticklease".ticklease_entries e
-            where e.namespace = ns and e.key = any (keys)
+            where e.ctid = any ("ticklease".ticklease_v1_rows(ns, keys))
               and (e.version is not null or "ticklease".ticklease_v1_held(e, at))
             order by e.key);
     else
@@ -231,6 +234,7 @@ end $$;
 CREATE FUNCTION ticklease.ticklease_v1_release(ns bytea, keys bytea[], id uuid, expected bigint, new_value bytea) RETURNS json
     LANGUAGE plpgsql
     SET enable_seqscan TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 declare
     at timestamptz := "ticklease".ticklease_v1_lock(ns, keys);
@@ -238,7 +242,7 @@ declare
     whole boolean;
 begin
     select count(*) = cardinality(keys) into whole from "ticklease".ticklease_entries e
-    where e.namespace = ns and e.key = any (keys) and e.lease = id and "ticklease".ticklease_v1_held(e, at);
+    where e.ctid = any ("ticklease".ticklease_v1_rows(ns, keys)) and e.lease = id and "ticklease".ticklease_v1_held(e, at);
     if whole and new_value is not null then
         select * into head from "ticklease".ticklease_entries e where e.namespace = ns and e.key = keys[1];
         if head.version is distinct from expected then
@@ -251,11 +255,11 @@ begin
     -- A notification makes commits take turns, so there is none unless someone waits.
     perform pg_notify("ticklease".ticklease_v1_channel(ns), encode(e.key, 'hex'))
     from "ticklease".ticklease_entries e
-    where e.namespace = ns and e.key = any (keys) and e.lease = id and e.watched;
+    where e.ctid = any ("ticklease".ticklease_v1_rows(ns, keys)) and e.lease = id and e.watched;
     update "ticklease".ticklease_entries e
     set lease = null, fence = null, owner = null, label = null, since = null, until = null,
         revoked = false, watched = false, session = null
-    where e.namespace = ns and e.key = any (keys) and e.lease = id;
+    where e.ctid = any ("ticklease".ticklease_v1_rows(ns, keys)) and e.lease = id;
     return "ticklease".ticklease_v1_reply(ns, keys, at, whole and new_value is not null, 'released', to_json(whole));
 end $$;
 CREATE FUNCTION ticklease.ticklease_v1_release_each(ns bytea, keys bytea[], ids uuid[], expected bigint[], new_values bytea[]) RETURNS json
@@ -282,12 +286,9 @@ begin
           and (r.value is null or e.version is not distinct from r.version)
         returning r.place)
     select array_agg(place) into places from freed;
-    if cardinality(places) is distinct from cardinality(keys) then
-        perform set_config('plan_cache_mode', 'auto', true);
-        for i in 1 .. cardinality(keys) loop
-            continue when i = any (places);
-            rest := rest || "ticklease".ticklease_v1_release(ns, keys[i:i], ids[i], expected[i], new_values[i]);
-        end loop;
+    -- Among several, those that are left go again alone: locking them now would be out of order.
+    if places is null and cardinality(keys) = 1 then
+        rest := array["ticklease".ticklease_v1_release(ns, keys, ids[1], expected[1], new_values[1])];
     end if;
     configured := "ticklease".ticklease_v1_await_disk(num_nonnulls(variadic new_values) > 0, configured);
     return json_build_object('time', "ticklease".ticklease_v1_micros(at), 'done', places, 'rest', rest);
@@ -295,6 +296,7 @@ end $$;
 CREATE FUNCTION ticklease.ticklease_v1_renew(ns bytea, keys bytea[], ids uuid[], ttls_micros bigint[]) RETURNS json
     LANGUAGE plpgsql
     SET enable_seqscan TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 declare
     at timestamptz := "ticklease".ticklease_v1_lock(ns, keys);
@@ -317,13 +319,14 @@ CREATE FUNCTION ticklease.ticklease_v1_reply(ns bytea, keys bytea[], at timestam
     AS $$
 begin
     delete from "ticklease".ticklease_entries e
-    where e.namespace = ns and e.key = any (keys) and e.lease is null and e.version is null;
+    where e.ctid = any ("ticklease".ticklease_v1_rows(ns, keys)) and e.lease is null and e.version is null;
     perform "ticklease".ticklease_v1_await_disk(durable, current_setting('synchronous_commit'));
     return json_build_object('time', "ticklease".ticklease_v1_micros(at), 'status', status, 'detail', detail);
 end $$;
 CREATE FUNCTION ticklease.ticklease_v1_revoke(ns bytea, keys bytea[]) RETURNS json
     LANGUAGE plpgsql
     SET enable_seqscan TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 declare
     at timestamptz := "ticklease".ticklease_v1_lock(ns, keys);
@@ -335,6 +338,13 @@ begin
         returning "ticklease".ticklease_v1_entry(e, at) entry)
     select coalesce(json_agg(entry), '[]') into entries from changed;
     return "ticklease".ticklease_v1_reply(ns, keys, at, true, 'entries', entries);
+end $$;
+CREATE FUNCTION ticklease.ticklease_v1_rows(ns bytea, keys bytea[]) RETURNS tid[]
+    LANGUAGE plpgsql STABLE
+    AS $$
+begin
+    return array(select (select ctid from "ticklease".ticklease_entries e where e.namespace = ns and e.key = k)
+                 from unnest(keys) k);
 end $$;
 CREATE SEQUENCE ticklease.ticklease_numbers
     START WITH 1
@@ -348,14 +358,14 @@ CREATE TABLE ticklease.ticklease_store (
     CONSTRAINT ticklease_store_id_check CHECK (id)
 );
 COPY ticklease.ticklease_entries (namespace, key, lease, fence, owner, label, since, until, revoked, watched, session, value, version) FROM stdin;
-\\x73616d706c6520c3a9	\\x6b3a646f6e65	\N	\N	\N	\N	\N	-infinity	f	f	\N	\\x7b22666f726d6174223a312c227363686564756c65223a7b226576657279223a223336353064222c226f6666736574223a223168227d2c226c617374223a7b227469636b223a22323031392d31322d32305430313a30303a30305a222c22617474656d7074223a312c2274726967676572223a2263616c6c222c226c65617365223a226265636434373438623335313132366533636262333330373961613537636330222c226f776e6572223a22777269746572222c2273746172746564223a22323032362d31322d32355430393a31303a32312e3435383531383537335a222c22656e646564223a22323032362d31322d32355430393a31303a32312e3437313538323134355a222c226f7574636f6d65223a2273756363657373227d2c226c6173745f73756363657373223a7b227469636b223a22323031392d31322d32305430313a30303a30305a222c22617474656d7074223a312c2274726967676572223a2263616c6c222c226c65617365223a226265636434373438623335313132366533636262333330373961613537636330222c226f776e6572223a22777269746572222c2273746172746564223a22323032362d31322d32355430393a31303a32312e3435383531383537335a222c22656e646564223a22323032362d31322d32355430393a31303a32312e3437313538323134355a222c226f7574636f6d65223a2273756363657373227d2c22706175736564223a7b226279223a22777269746572222c226174223a22323032362d31322d32355430393a31303a32312e3438303530333736325a227d2c22636865636b706f696e74223a226347466e5a51442f227d	4
-\\x73616d706c6520c3a9	\\x6b3a6661696c6564	\N	\N	\N	\N	\N	-infinity	f	f	\N	\\x7b22666f726d6174223a312c227363686564756c65223a7b2263726f6e223a2233302032202a202a202a222c22747a223a224575726f70652f5061726973227d2c226c617374223a7b227469636b223a22323032362d31322d32355430313a33303a30305a222c22617474656d7074223a312c2274726967676572223a22666f726365222c226c65617365223a226333653232643737303138636461623137323363333837313836353535346464222c226f776e6572223a22777269746572222c2273746172746564223a22323032362d31322d32355430393a31303a32312e3439323237363434315a222c22656e646564223a22323032362d31322d32355430393a31303a32312e3530333134313637375a222c226f7574636f6d65223a226661696c757265222c226572726f72223a2269742062726f6b65227d7d	6
-\\x73616d706c6520c3a9	\\x723a363a6c65646765722f323a75702f3030373236353633366637323634	\N	\N	\N	\N	\N	\N	f	f	\N	\\x7b22666f726d6174223a312c22746f6d6273746f6e65223a66616c73652c227772697474656e223a22323032362d31322d32355430393a31303a32312e3532343534363930395a227d	7
+\\x73616d706c6520c3a9	\\x6b3a646f6e65	\N	\N	\N	\N	\N	-infinity	f	f	\N	\\x7b22666f726d6174223a312c227363686564756c65223a7b226576657279223a223336353064222c226f6666736574223a223168227d2c226c617374223a7b227469636b223a22323031392d31322d32305430313a30303a30305a222c22617474656d7074223a312c2274726967676572223a2263616c6c222c226c65617365223a226131373765653332623036353762386366613931333735646331306337346530222c226f776e6572223a22777269746572222c2273746172746564223a22323032362d31322d32355430393a34313a32372e3132313537363235365a222c22656e646564223a22323032362d31322d32355430393a34313a32372e3132363931353534395a222c226f7574636f6d65223a2273756363657373227d2c226c6173745f73756363657373223a7b227469636b223a22323031392d31322d32305430313a30303a30305a222c22617474656d7074223a312c2274726967676572223a2263616c6c222c226c65617365223a226131373765653332623036353762386366613931333735646331306337346530222c226f776e6572223a22777269746572222c2273746172746564223a22323032362d31322d32355430393a34313a32372e3132313537363235365a222c22656e646564223a22323032362d31322d32355430393a34313a32372e3132363931353534395a222c226f7574636f6d65223a2273756363657373227d2c22706175736564223a7b226279223a22777269746572222c226174223a22323032362d31322d32355430393a34313a32372e31333030323536345a227d2c22636865636b706f696e74223a226347466e5a51442f227d	4
+\\x73616d706c6520c3a9	\\x6b3a6661696c6564	\N	\N	\N	\N	\N	-infinity	f	f	\N	\\x7b22666f726d6174223a312c227363686564756c65223a7b2263726f6e223a2233302032202a202a202a222c22747a223a224575726f70652f5061726973227d2c226c617374223a7b227469636b223a22323032362d31322d32355430313a33303a30305a222c22617474656d7074223a312c2274726967676572223a22666f726365222c226c65617365223a226263303065616330646532363739623033363130623635326636616439323865222c226f776e6572223a22777269746572222c2273746172746564223a22323032362d31322d32355430393a34313a32372e3133313839323230325a222c22656e646564223a22323032362d31322d32355430393a34313a32372e3133333733393435325a222c226f7574636f6d65223a226661696c757265222c226572726f72223a2269742062726f6b65227d7d	6
+\\x73616d706c6520c3a9	\\x723a363a6c65646765722f323a75702f3030373236353633366637323634	\N	\N	\N	\N	\N	\N	f	f	\N	\\x7b22666f726d6174223a312c22746f6d6273746f6e65223a66616c73652c227772697474656e223a22323032362d31322d32355430393a34313a32372e3133353632313637365a227d	7
 \\x73616d706c6520c3a9	\\x743a363a6c65646765722f7570	\N	\N	\N	\N	\N	\N	f	f	\N	\\x7b22666f726d6174223a312c227475726e223a307d	7
-\\x73616d706c6520c3a9	\\x723a363a6c65646765722f343a646f776e2f373436663664363237333734366636653635	\N	\N	\N	\N	\N	\N	f	f	\N	\\x7b22666f726d6174223a312c22746f6d6273746f6e65223a747275652c227772697474656e223a22323032362d31322d32355430393a31303a32312e3532393534383138345a227d	8
-\\x73616d706c6520c3a9	\\x743a363a6c65646765722f646f776e	\N	\N	\N	\N	\N	\N	f	f	\N	\\x7b22666f726d6174223a312c2265706f6368223a382c22646f776e5f73696e6365223a22323032362d31322d32355430393a31303a32312e3534323539393931385a222c227475726e223a307d	9
-\\x73616d706c6520c3a9	\\x6b3a61	f1b0bdf3-55a1-b7ab-9203-d13fb285205a	10	\\x777269746572	\\x6c6162656c20c3a9	2026-12-25 23:10:21.549025+14	2126-12-01 23:10:21.599975+14	f	f	\N	\N	\N
-\\x73616d706c6520c3a9	\\x6b3a62	f1b0bdf3-55a1-b7ab-9203-d13fb285205a	10	\\x777269746572	\\x6c6162656c20c3a9	2026-12-25 23:10:21.549025+14	2126-12-01 23:10:21.599975+14	f	f	\N	\N	\N
+\\x73616d706c6520c3a9	\\x723a363a6c65646765722f343a646f776e2f373436663664363237333734366636653635	\N	\N	\N	\N	\N	\N	f	f	\N	\\x7b22666f726d6174223a312c22746f6d6273746f6e65223a747275652c227772697474656e223a22323032362d31322d32355430393a34313a32372e3133363939323539395a227d	8
+\\x73616d706c6520c3a9	\\x743a363a6c65646765722f646f776e	\N	\N	\N	\N	\N	\N	f	f	\N	\\x7b22666f726d6174223a312c2265706f6368223a382c22646f776e5f73696e6365223a22323032362d31322d32355430393a34313a32372e3133383237313433325a222c227475726e223a307d	9
+\\x73616d706c6520c3a9	\\x6b3a61	845f9c6a-ef83-4edb-7826-eb70aef25a8e	10	\\x777269746572	\\x6c6162656c20c3a9	2026-12-25 23:41:27.139573+14	2126-12-01 23:41:27.153964+14	f	f	\N	\N	\N
+\\x73616d706c6520c3a9	\\x6b3a62	845f9c6a-ef83-4edb-7826-eb70aef25a8e	10	\\x777269746572	\\x6c6162656c20c3a9	2026-12-25 23:41:27.139573+14	2126-12-01 23:41:27.153964+14	f	f	\N	\N	\N
 \.
 COPY ticklease.ticklease_store (id, format) FROM stdin;
 t	1

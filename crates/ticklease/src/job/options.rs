@@ -83,6 +83,7 @@ impl JobOptions {
     }
 
     /// Sets [`early`](Self::early) to the lesser of `limit` and the period divided by `parts`.
+    #[doc(hidden)]
     pub fn early_up_to(mut self, limit: Duration, parts: u32) -> Self {
         self.early = Early { limit, parts };
         self

@@ -10,7 +10,7 @@ use std::{
 
 use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
 use parking_lot::Mutex;
-use ticklease_core::{Error, Result};
+use ticklease_core::{Error, ErrorKind, Result};
 use tokio::sync::{Notify, Semaphore, oneshot};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -18,7 +18,7 @@ use super::{
     Job, Tick,
     pace::{Pace, Step},
 };
-use crate::{Client, Listing, Running, work::stuck};
+use crate::{Client, Page, Running, work::stuck};
 
 /// Runs the loops of any number of jobs, on one timer and under one concurrency limit.
 ///
@@ -97,6 +97,9 @@ impl Scheduler {
         let (shared, name) = (&self.table.client.0, job.name().to_owned());
         shared.check_open()?;
         let mut jobs = self.table.jobs.lock();
+        if self.table.stop.is_cancelled() {
+            return Err(Error::new(ErrorKind::Closed, "the scheduler has stopped"));
+        }
         if jobs.slots.contains_key(&name) {
             return Err(Error::invalid(format!(
                 "the scheduler already has a job called {name:?}; remove it first"
@@ -127,20 +130,35 @@ impl Scheduler {
         slot.ended.await.map_or(Ok(true), Err)
     }
 
-    /// Up to `limit` names of this scheduler's jobs that sort after `after`.
-    /// [`Client::jobs_page`] lists the store's jobs, with their status.
-    pub fn names(&self, after: Option<&str>, limit: usize) -> Listing<String> {
+    /// The names of this scheduler's jobs. [`Client::jobs`] lists the store's jobs, with their status.
+    pub fn names(&self) -> Vec<String> {
+        self.names_page(None, usize::MAX).items
+    }
+
+    /// Up to `limit` of the [`names`](Self::names) that sort after `after`.
+    pub fn names_page(&self, after: Option<&str>, limit: usize) -> Page<String> {
         let jobs = self.table.jobs.lock();
         let mut names = jobs
             .slots
             .range::<str, _>((after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded));
         let items: Vec<String> = names.by_ref().take(limit).map(|(name, _)| name.clone()).collect();
-        Listing { next: names.next().and(items.last().cloned()), items }
+        Page { next: names.next().and(items.last().cloned()), items }
     }
 
     /// Stops every job, as [`Running::stop`] does.
     pub async fn stop(self) -> Result<()> {
         self.running.stop().await
+    }
+
+    /// Waits until the client is closed and every job has stopped.
+    pub async fn wait(self) -> Result<()> {
+        self.running.wait().await
+    }
+
+    /// The start of [`stop`](Self::stop), for a binding that shares the scheduler.
+    #[doc(hidden)]
+    pub fn begin_stop(&self) {
+        self.table.stop.cancel();
     }
 }
 

@@ -7,7 +7,7 @@ use ticklease_core::{Entry, Result, Timestamp};
 
 use super::{Job, Schedule, decide::check_skew};
 use crate::{
-    Client, Holder, Listing,
+    Client, Holder, Page,
     record::{Claim, Record},
     space::{list, name_of, user_key},
     store::between,
@@ -224,7 +224,7 @@ impl Client {
         prefix: &str,
         after: Option<&str>,
         limit: usize,
-    ) -> Result<Listing<JobStatus>> {
+    ) -> Result<Page<JobStatus>> {
         let store = &self.0.store;
         list(store, prefix, after, limit, |entry| {
             Some(JobStatus::of(entry, store.time())).filter(JobStatus::is_job)

@@ -52,6 +52,13 @@ impl Tick {
         }
     }
 
+    /// Gives the attempt back, in the background. It is for a binding whose caller went away
+    /// before the tick reached it, so that no work can have begun.
+    #[doc(hidden)]
+    pub fn refund(&self) {
+        self.lease.refund();
+    }
+
     /// Records that the work's result is unknown, as dropping the tick does, and frees the key.
     pub async fn abandon(&self) -> Result<bool> {
         self.lease.end(Outcome::Abandoned, None).await

@@ -125,7 +125,7 @@ fn hand_over(
         fence: grant.fence,
         auto_renew: options.auto_renew,
         tether: grant.tether,
-        claim: give_up.refund.as_ref().map(|refund| Box::new(refund.claim.clone())),
+        refund: give_up.refund.clone().map(Box::new),
         store: shared.store.clone(),
         state: Mutex::new(State::new(term, grant.value)),
         changed: Default::default(),

@@ -1,12 +1,15 @@
 use std::{fmt, sync::Arc, time::Duration};
 
-use ticklease_core::{Commit, Committed, Condition, Error, Fence, LeaseId, Result, Value, limits};
+use ticklease_core::{
+    Commit, Committed, Condition, Error, Fence, LeaseId, Release, Result, Value, limits,
+};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
     check_span,
     hold::{Hold, Notice},
     release::Releasing,
+    settle::give_up,
 };
 use crate::{
     Outcome,
@@ -223,10 +226,28 @@ impl Lease {
         }
     }
 
-    /// Stops renewing, and does not release: for when the work may still be running.
-    pub fn let_expire(&self) {
-        self.hold().dispose();
-        self.shared().keeper.reschedule(self.id(), None);
+    /// Stops renewing, and does not release: for when the work may still be running. Returns
+    /// whether the lease was held.
+    pub fn let_expire(&self) -> bool {
+        let was_held = self.hold().dispose();
+        if was_held.is_some() {
+            self.shared().keeper.reschedule(self.id(), None);
+        }
+        was_held == Some(true)
+    }
+
+    /// Ends a tick as if it had never been granted.
+    pub(crate) fn refund(&self) {
+        let (shared, hold) = (self.shared(), self.hold());
+        let _reserved = shared.background.reserve();
+        if self.let_expire() {
+            give_up(
+                shared,
+                Release::new(hold.id, hold.keys.clone()),
+                hold.refund.as_deref().cloned(),
+                self.remaining(),
+            );
+        }
     }
 
     /// A clone that does not count as the work's: a stop or a loss does not wait for it to be

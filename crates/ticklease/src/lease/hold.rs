@@ -6,7 +6,10 @@ use parking_lot::{Mutex, MutexGuard};
 use ticklease_core::{Error, ErrorKind, Fence, Key, LeaseId, Renewal, Tether, Value};
 use tokio::sync::Notify;
 
-use super::term::{Sent, Term};
+use super::{
+    Refund,
+    term::{Sent, Term},
+};
 use crate::{record::Claim, space::name_of, store::Store};
 
 pub(crate) struct Hold {
@@ -16,7 +19,7 @@ pub(crate) struct Hold {
     pub(crate) auto_renew: bool,
     pub(crate) tether: Option<Tether>,
     /// Set if the lease is a tick.
-    pub(crate) claim: Option<Box<Claim>>,
+    pub(crate) refund: Option<Box<Refund>>,
     pub(crate) store: Arc<Store>,
     pub(crate) state: Mutex<State>,
     /// Notified when the lease ends, its deadline moves closer or its work is given notice.
@@ -76,6 +79,10 @@ impl End {
 impl Hold {
     pub(crate) fn key(&self) -> &Key {
         &self.keys[0]
+    }
+
+    pub(crate) fn claim(&self) -> Option<&Claim> {
+        self.refund.as_ref().map(|refund| &refund.claim)
     }
 
     /// The state, after ending the lease if its time has come. Nothing may extend a deadline

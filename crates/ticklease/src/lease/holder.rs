@@ -5,7 +5,7 @@ use std::fmt;
 use ticklease_core::{Entry, Fence, Key, LeaseId, Release, Result, Timestamp};
 
 use crate::{
-    Client, Listing,
+    Client, Page,
     space::{list, name_of, user_key, user_prefix},
 };
 
@@ -64,7 +64,7 @@ impl Client {
         prefix: &str,
         after: Option<&str>,
         limit: usize,
-    ) -> Result<Listing<Holder>> {
+    ) -> Result<Page<Holder>> {
         list(&self.0.store, prefix, after, limit, Holder::of).await
     }
 

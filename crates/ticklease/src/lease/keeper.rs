@@ -1,7 +1,7 @@
 //! Renews all of a client's leases, in batches, from one task.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeSet, HashMap},
     sync::Arc,
     time::Duration,
 };
@@ -24,7 +24,7 @@ pub(crate) struct Keeper {
 /// Every live lease, with when to look at it next: to renew it, or to see it expire.
 #[derive(Default)]
 struct Queue {
-    holds: BTreeMap<LeaseId, (Duration, Arc<Hold>)>,
+    holds: HashMap<LeaseId, (Duration, Arc<Hold>)>,
     by_due: BTreeSet<(Duration, LeaseId)>,
     /// When the task means to wake. It may be before the first lease is due.
     alarm: Option<Duration>,
@@ -79,7 +79,9 @@ impl Keeper {
     }
 
     pub(crate) fn holds(&self) -> Vec<Arc<Hold>> {
-        self.queue.lock().holds.values().map(|(_, hold)| hold.clone()).collect()
+        // In an order that a simulation can replay.
+        let queue = self.queue.lock();
+        queue.by_due.iter().filter_map(|(_, id)| Some(queue.holds.get(id)?.1.clone())).collect()
     }
 
     pub(crate) async fn run(self: Arc<Self>) {

@@ -36,7 +36,7 @@ impl Releasing {
         let _reserved = shared.background.reserve();
         let was_held = hold.dispose()?;
         shared.keeper.reschedule(hold.id, None);
-        let claim = hold.claim.as_deref().map(|claim| {
+        let claim = hold.claim().map(|claim| {
             let (job, tick) = (name_of(hold.key()), claim.tick);
             if outcome == Outcome::Success {
                 tracing::debug!(job, %tick, "tick finished");

@@ -15,6 +15,7 @@ use crate::{
 };
 
 /// What it takes to give a tick's attempt back.
+#[derive(Clone)]
 pub(crate) struct Refund {
     pub(crate) claim: Claim,
     /// The claim that it replaced.
@@ -41,32 +42,39 @@ impl GiveUp {
 
 impl Drop for GiveUp {
     fn drop(&mut self) {
-        if !self.armed {
-            return;
+        if self.armed {
+            let release = Release::new(self.acquire.id, self.acquire.keys.clone());
+            give_up(&self.shared, release, self.refund.take(), self.acquire.ttl);
         }
-        let release = Release::new(self.acquire.id, self.acquire.keys.clone());
-        let doubt = Arc::new(Doubt { release, refund: self.refund.take() });
-        let useful_for = doubt.refund.as_ref().map_or(Duration::ZERO, |refund| refund.useful_for);
-        let (shared, end) =
-            (self.shared.clone(), self.shared.store.env.after(useful_for.max(self.acquire.ttl)));
-        if doubt.refund.is_some() {
-            shared.unsettled.0.lock().insert(doubt.name(), doubt.clone());
-        }
-        self.shared.background.spawn(async move {
-            let settled = shared
-                .background
-                .persist(&shared.store.env, end, || doubt.settle(&shared.store))
-                .await;
-            shared.unsettled.0.lock().remove(&doubt.name());
-            if let Err(error) = settled {
-                let key = name_of(&doubt.release.keys[0]);
-                tracing::warn!(
-                    key,
-                    "an acquire that was given up could not be undone, and will expire: {error}"
-                );
-            }
-        });
     }
+}
+
+/// Undoes, in the background, a grant that the store may hold for up to `ttl`.
+pub(super) fn give_up(
+    shared: &Arc<Shared>,
+    release: Release,
+    refund: Option<Refund>,
+    ttl: Duration,
+) {
+    let useful_for = refund.as_ref().map_or(Duration::ZERO, |refund| refund.useful_for);
+    let (doubt, end) =
+        (Arc::new(Doubt { release, refund }), shared.store.env.after(useful_for.max(ttl)));
+    if doubt.refund.is_some() {
+        shared.unsettled.0.lock().insert(doubt.name(), doubt.clone());
+    }
+    let (background, shared) = (&shared.background, shared.clone());
+    background.spawn(async move {
+        let settled =
+            shared.background.persist(&shared.store.env, end, || doubt.settle(&shared.store)).await;
+        shared.unsettled.0.lock().remove(&doubt.name());
+        if let Err(error) = settled {
+            let key = name_of(&doubt.release.keys[0]);
+            tracing::warn!(
+                key,
+                "an acquire that was given up could not be undone, and will expire: {error}"
+            );
+        }
+    });
 }
 
 struct Doubt {

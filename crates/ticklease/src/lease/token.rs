@@ -74,7 +74,7 @@ impl Lease {
                 .term
                 .hold_end
                 .map(|end| later(store.time(), end.saturating_sub(store.env.now()))),
-            claim: hold.claim.as_deref().cloned(),
+            claim: hold.claim().cloned(),
         };
         let json =
             serde_json::to_vec(&token).map_err(|cause| Error::internal(cause.to_string()))?;

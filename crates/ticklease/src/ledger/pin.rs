@@ -17,6 +17,7 @@ use crate::{Lease, lease::acquire, record::in_the_way, space::anchor_key, store:
 /// The answer to [`Ledger::admit`].
 #[derive(Debug)]
 #[must_use = "a pin that is dropped is finished"]
+#[non_exhaustive]
 pub enum Admission {
     /// The record is pinned.
     Admitted(Pin),

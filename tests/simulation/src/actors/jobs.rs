@@ -43,6 +43,7 @@ pub(super) async fn run_loop(actor: Actor, host: usize) {
         }
         _ => loop {
             match actor.maybe_cancel(job.wait_tick()).await {
+                Some(Ok(tick)) if actor.world.mischief(10) => tick.refund(),
                 Some(Ok(tick)) => {
                     let result = actor.perform(tick.clone()).await;
                     actor.maybe_cancel(tick.finish(&result)).await;

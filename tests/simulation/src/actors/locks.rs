@@ -28,7 +28,7 @@ pub(super) async fn lock(actor: Actor) {
         }
         match dice.below(5) {
             0 => {}
-            1 => lease.let_expire(),
+            1 => _ = lease.let_expire(),
             2 => {
                 let Ok(token) = lease.detach() else { continue };
                 actor.maybe_cancel(client.renew(&token, None)).await;

@@ -41,7 +41,7 @@ final class Abi {
   static native int jobs(
       long client, long prefix, long after, long limit, long cancel, long json, long error);
 
-  static native int statusOf(long client, long name, long cancel, long json, long error);
+  static native int jobStatusByName(long client, long name, long cancel, long json, long error);
 
   static native int pause(long client, long name, long cancel, long error);
 
@@ -135,7 +135,7 @@ final class Abi {
 
   static native byte pinIsHeld(long pin);
 
-  static native int pinLetExpire(long pin, long wasHeld, long error);
+  static native int pinKeep(long pin, long wasHeld, long error);
 
   static native int pinFinish(long pin, long cancel, long wasHeld, long error);
 

@@ -232,7 +232,7 @@ public final class Client implements AutoCloseable {
 
   /** The job's status, if the store knows the job. */
   public Optional<JobStatus> jobStatus(String name) {
-    return Call.json(c -> Abi.statusOf(c.of(handle), c.text(name), NONE, c.out(), c.error()))
+    return Call.json(c -> Abi.jobStatusByName(c.of(handle), c.text(name), NONE, c.out(), c.error()))
         .optional(JobStatus::new);
   }
 

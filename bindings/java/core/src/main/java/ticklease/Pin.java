@@ -16,7 +16,7 @@ public final class Pin implements AutoCloseable {
 
   private static void collect(long pin) {
     try {
-      if (Call.flag(c -> Abi.pinLetExpire(pin, c.out(), c.error()))) {
+      if (Call.flag(c -> Abi.pinKeep(pin, c.out(), c.error()))) {
         Log.LOGGER.log(Level.WARNING, "a pin was collected while held, and stays; close it");
       }
     } finally {
