@@ -47,8 +47,11 @@ on_stores! {
 
     async fn waiting_calls_share_a_round_trip_and_each_gets_its_own_answer(shared) {
         let (server, store) = Counted::start(shared.kind);
+        let (store, proxy) = store.proxied().await;
         let (client, options) = (store.client().await, long());
         let _held = take(&client, "7", &options).await;
+        // Otherwise the server can answer each call before the next is made.
+        proxy.delay_by_up_to(ms(100));
         let keys: Vec<String> = (0..64).chain([3]).map(|n| n.to_string()).collect();
         for _ in 0..2 {
             let before = server.writes();

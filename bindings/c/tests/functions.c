@@ -75,7 +75,7 @@
     F(LOCAL, queue_next, a->queue, a->wait, NULL, NULL, a->made) \
     F(LOCAL, acquire_async, a->client, a->keys, 1, a->options, a->cancel, a->queue, 0) \
     F(LOCAL, try_acquire_async, a->client, a->keys, 1, a->options, a->cancel, a->queue, 0) \
-    F(LOCAL, lease_release_async, a->lease, a->cancel, a->queue, 0) \
+    F(ENDS,  lease_release_async, a->lease, a->cancel, a->queue, 0) \
     F(LOCAL, job_wait_tick_async, a->job, a->cancel, a->queue, 0) \
     F(LOCAL, job_try_tick_async, a->job, 0, a->cancel, a->queue, 0) \
     F(LOCAL, lease_wait_lost_async, a->lease, a->cancel, a->queue, 0) \

@@ -153,8 +153,9 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_cancelled_call_takes_no_other_with_it_and_is_not_sent_later() {
         let (merger, trips) = doubler();
-        let cut = |number| tokio::time::timeout(Duration::from_millis(5), merger.call(number));
-        let (_, _, answer) = tokio::join!(biased; cut(100), cut(1), merger.call(2));
+        let cut =
+            |after, number| tokio::time::timeout(Duration::from_millis(after), merger.call(number));
+        let (_, _, answer) = tokio::join!(biased; cut(10, 100), cut(5, 1), merger.call(2));
         assert_eq!((answer, trips.lock().last()), (Some(Ok(4)), Some(&vec![2])));
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use ticklease::{Clock, Lease, LeaseId, Tick};
-use ticklease_core::Entry;
+use ticklease_core::{Entry, Key};
 
 use super::{Belief, Intent, Oracle, json};
 use crate::world::World;
@@ -23,6 +23,16 @@ impl World {
                     format_args!("a fence went back from {last}: {lease:?}"),
                 );
                 self.check_nobody_else_believes(&state, key, lease.id());
+                // Another could be granted the key then, even if none happens to ask.
+                let holder = self.entry(&Key::new(&format!("k:{key}")).unwrap()).holder;
+                let until =
+                    holder.filter(|holder| holder.id == lease.id()).map(|holder| holder.until);
+                let believed = self.clock.wall() + lease.remaining().div_f64(1.01);
+                let is_safe = !lease.is_held() || until.is_some_and(|until| believed <= until);
+                self.check(
+                    is_safe,
+                    format_args!("a deadline is past the store's expiry: {lease:?}"),
+                );
             }
         }
         state.leases.insert(serial, lease.observer());
