@@ -37,7 +37,7 @@ CHURN_SECONDS ?= 600
 faults: build
 	cargo run --locked --release -p ticklease-simulation -- 0 $(SEEDS)
 	tests/simulation/plant-bugs
-	STORM_SECONDS=$(STORM_SECONDS) $(SUITE) faults::storm --nocapture --test-threads=3
+	STORM_SECONDS=$(STORM_SECONDS) $(SUITE) faults::storm --nocapture --test-threads=2
 	FUZZ_SECONDS=$(FUZZ_SECONDS) $(SUITE) properties --nocapture
 	CHURN_SECONDS=$(CHURN_SECONDS) $(SUITE) faults::churn --nocapture
 
