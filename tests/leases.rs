@@ -141,6 +141,7 @@ on_every_store! {
             assert_eq!(kind(client.try_acquire(keys, &long()).await), ErrorKind::InvalidArgument);
         }
         assert!(take(&client, many(64), &ttl(limits::MAX_TTL)).await.release().await.unwrap());
+        assert_eq!(kind(store.builder().owner("o".repeat(1025)).connect().await), ErrorKind::InvalidArgument);
         for namespace in ["", "a\0", &"n".repeat(129)] {
             assert_eq!(kind(store.builder().namespace(namespace).connect().await), ErrorKind::InvalidArgument);
         }

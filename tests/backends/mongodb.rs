@@ -143,3 +143,36 @@ async fn a_renewal_that_waited_does_not_undo_a_later_one() {
     lease.renew_for(secs(100)).await.unwrap();
     assert_eq!(client.holders("x").await.unwrap()[0].until, before);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_dead_clients_transaction_is_aborted_and_an_applications_is_not() {
+    let mongo = Mongo::replica_set_with(1, "--setParameter transactionLifetimeLimitSeconds=3600");
+    let store = Store::at(Kind::MongoDb, mongo.url() + "?directConnection=true");
+    exercise(&store.client().await).await;
+    let lock = async |app: &str, key: &str| {
+        let driver =
+            ::mongodb::Client::with_uri_str(format!("{}&appName={app}", store.url)).await.unwrap();
+        let mut session = driver.start_session().await.unwrap();
+        session.start_transaction().await.unwrap();
+        let entries = driver.database("app").collection("ticklease");
+        entries
+            .insert_one(doc! { "_id": format!("{}:k:{key}", store.namespace) })
+            .session(&mut session)
+            .await
+            .unwrap();
+        session
+    };
+    let mut theirs = lock("billing", "other").await;
+    let client = store.builder().timeout(secs(3)).connect().await.unwrap();
+    for keys in [vec!["a"], vec!["b", "c"]] {
+        let _dead = lock("ticklease", keys[0]).await;
+        client
+            .acquire(keys, Some(PATIENCE), &ttl(secs(20)))
+            .await
+            .unwrap()
+            .release()
+            .await
+            .unwrap();
+    }
+    theirs.commit_transaction().await.unwrap();
+}

@@ -12,6 +12,9 @@ use crate::error::convert;
 /// The options that are ticklease's. The driver gets the rest, and refuses those it does not know.
 const OWN: [&str; 2] = ["collection", "purge_after"];
 
+/// What the server calls the connections, unless the URL has an `appName`.
+pub(crate) const APP_NAME: &str = "ticklease";
+
 pub(crate) struct Config {
     pub(crate) driver: ClientOptions,
     pub(crate) database: String,
@@ -25,6 +28,12 @@ pub(crate) struct Config {
 }
 
 impl Config {
+    /// How long the server may work on a write. One that waits for a document would otherwise go
+    /// on after its caller has given up, and such writes pile up until they starve the server. It
+    /// is a little short of the timeout, so that the answer arrives and the connection is kept.
+    pub(crate) fn max_time(&self) -> Duration {
+        (self.timeout - self.timeout / 12).max(Duration::from_millis(1))
+    }
     pub(crate) async fn parse(target: &Target) -> Result<Self> {
         let mut url = Url::parse(target.url())?;
         let collection = url.take("collection").unwrap_or_else(|| "ticklease".into());
@@ -56,7 +65,7 @@ impl Config {
         driver.connect_timeout = Some(target.timeout);
         driver.max_pool_size.get_or_insert(8);
         driver.max_idle_time.get_or_insert(Duration::from_secs(120));
-        driver.app_name.get_or_insert_with(|| "ticklease".into());
+        driver.app_name.get_or_insert_with(|| APP_NAME.into());
         Ok(Self {
             database: driver.default_database.clone().unwrap_or_else(|| "ticklease".into()),
             driver,

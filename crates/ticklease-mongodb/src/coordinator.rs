@@ -1,50 +1,75 @@
 use std::sync::Arc;
 
 use ticklease_core::{
-    Acquire, Acquired, Commit, Committed, Coordinator, Entry, Error, ErrorKind, Finding, Holder,
-    Key, Read, Release, Released, Renewal, Reply, Result, async_trait,
+    Acquire, Acquired, Commit, Committed, Coordinator, Entry, Error, Finding, Holder, Key, Read,
+    Release, Released, Renewal, Reply, Result, async_trait,
     kit::{Lane, Multiplex, sorted},
+};
+
+use tokio::{
+    sync::{Mutex, oneshot},
+    time::{Instant, timeout},
 };
 
 use crate::{config::Config, diagnose, link::Link};
 
 pub(crate) struct MongoCoordinator {
     config: Arc<Config>,
-    links: Multiplex<Link>,
+    links: Arc<Multiplex<Link>>,
+    /// Held by the one call that is looking for stale transactions.
+    clearing: Arc<Mutex<()>>,
 }
 
 impl MongoCoordinator {
     pub(crate) async fn open(config: Config) -> Result<Self> {
         let config = Arc::new(config);
-        Ok(Self { links: Multiplex::new(Link::open(config.clone()).await?), config })
+        Ok(Self {
+            links: Arc::new(Multiplex::new(Link::open(config.clone()).await?)),
+            config,
+            clearing: Arc::default(),
+        })
     }
 
     /// The driver's futures must not be dropped while their client is in use, so each call is a
-    /// task. If the caller gives up, or the call runs out of time, that client is retired: its
-    /// pool would otherwise fill with connections that are silent for good.
+    /// task. If that runs out of time, its client is retired: the pool would otherwise fill with
+    /// connections that are silent for good. A caller that gives up retires nothing and stops no
+    /// connecting, since a slow server must not be met with ever more new clients.
     async fn call<T: Send + 'static, F>(
         &self,
         lane: Lane,
-        operation: impl FnOnce(Link) -> F,
+        operation: impl FnOnce(Link) -> F + Send + 'static,
     ) -> Result<T>
     where
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        let mut link = self.links.get(lane, || Link::open(self.config.clone())).await?;
-        let limit = self.config.timeout * 2;
-        let result =
-            match tokio::spawn(tokio::time::timeout(limit, operation(link.connection().clone())))
-                .await
-            {
-                Ok(result) => result.unwrap_or_else(|_| Err(Error::silent(limit))),
-                Err(error) => {
-                    return Err(Error::internal(format!("the MongoDB driver failed: {error}")));
-                }
+        let (config, links, clearing) =
+            (self.config.clone(), self.links.clone(), self.clearing.clone());
+        // A silent renewal must soon make room for the next.
+        let limit = config.timeout * if lane == Lane::Renewals { 1 } else { 2 };
+        let (answer, answered) = oneshot::channel();
+        tokio::spawn(async move {
+            let mut stuck = None;
+            let call = async {
+                let mut link = links.get(lane, || Link::open(config.clone())).await?;
+                let (own, began) = (link.connection().clone(), Instant::now());
+                let result = if answer.is_closed() {
+                    Err(Error::closed())
+                } else {
+                    operation(own.clone()).await
+                };
+                link.keep();
+                stuck = (result.is_err() && began.elapsed() > config.timeout / 2).then_some(own);
+                result
             };
-        if !result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout) {
-            link.keep();
-        }
-        result
+            let result = timeout(limit, call).await.unwrap_or_else(|_| Err(Error::silent(limit)));
+            let _ = answer.send(result);
+            if let Some(link) = stuck
+                && let Ok(_alone) = clearing.try_lock()
+            {
+                let _ = timeout(limit, link.abort_stale_transactions()).await;
+            }
+        });
+        answered.await.map_err(|_| Error::internal("the MongoDB driver failed"))?
     }
 }
 

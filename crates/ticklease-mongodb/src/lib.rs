@@ -10,6 +10,7 @@ mod document;
 mod error;
 mod link;
 mod single;
+mod stale;
 mod transaction;
 
 use std::sync::Arc;

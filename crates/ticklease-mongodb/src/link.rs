@@ -118,7 +118,8 @@ impl Link {
 
     /// The command that makes many updates in one round trip.
     pub(crate) fn update_command(&self, updates: Vec<Document>) -> Document {
-        doc! { "update": &self.config.collection, "updates": updates }
+        let max_time = self.config.max_time().as_millis().min(i32::MAX as u128) as i32;
+        doc! { "update": &self.config.collection, "updates": updates, "maxTimeMS": max_time }
     }
 }
 

@@ -58,6 +58,7 @@ impl Link {
             self.collection.find_one_and_update(doc! { "_id": self.config.id(key) }, pipeline);
         let after = update
             .upsert(true)
+            .max_time(self.config.max_time())
             .return_document(ReturnDocument::After)
             .projection(projection())
             .await;

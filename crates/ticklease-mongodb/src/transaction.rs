@@ -9,6 +9,7 @@ use mongodb::{
     error::TRANSIENT_TRANSACTION_ERROR,
 };
 use ticklease_core::{Acquire, Acquired, Entry, Error, Key, Reply, Result, kit::Step};
+use tokio::time::Instant;
 
 use crate::{
     document::{Found, binary, date, holder, projection, unique_id},
@@ -64,7 +65,7 @@ impl Link {
             return Err(needs_replica_set());
         }
         let mut session = self.client.start_session().await.map_err(convert)?;
-        let mut longest_pause_micros = 1000;
+        let (mut longest_pause_micros, end) = (1000, Instant::now() + self.config.max_time());
         loop {
             session.start_transaction().await.map_err(convert)?;
             let failure = match self.attempt(&mut session, keys, &operation).await {
@@ -75,7 +76,13 @@ impl Link {
             if let Failure::Other(error) = failure {
                 return Err(error);
             }
-            tokio::time::sleep(Duration::from_micros(fastrand::u64(..longest_pause_micros))).await;
+            let pause = Duration::from_micros(fastrand::u64(..longest_pause_micros));
+            if Instant::now() + pause >= end {
+                return Err(Error::unavailable(
+                    "another transaction keeps the keys locked; check the server",
+                ));
+            }
+            tokio::time::sleep(pause).await;
             longest_pause_micros = (longest_pause_micros * 2).min(100_000);
         }
     }
