@@ -57,13 +57,21 @@ impl Redis {
         nodes
     }
 
+    /// Asks again if the connection is cut, as Sentinel does to a server's clients when its role changes.
     pub fn cli(&self, line: &str) -> String {
-        output(
-            Command::new(tool("redis-cli"))
-                .args(["-p", &self.0.port.to_string()])
-                .args(words(line)),
-        )
-        .unwrap()
+        let ask = || {
+            output(
+                Command::new(tool("redis-cli"))
+                    .args(["-p", &self.0.port.to_string()])
+                    .args(words(line)),
+            )
+        };
+        let was_cut = |complaint: &str| {
+            ["closed the connection", "reset by peer", "Broken pipe"]
+                .iter()
+                .any(|words| complaint.contains(words))
+        };
+        ask().or_else(|complaint| if was_cut(&complaint) { ask() } else { Err(complaint) }).unwrap()
     }
 
     pub fn address(&self) -> String {
