@@ -67,7 +67,9 @@ pub trait Coordinator: Send + Sync + 'static {
     /// batch are not touched. A lease is in a batch at most once.
     ///
     /// Renewals keep work alive, so they must not queue behind other operations, and one that
-    /// is stalled must not hold up the next.
+    /// is stalled must not hold up the next. They come from a runtime of their own, so they
+    /// should have their own connections too. If one key is locked or damaged, fail soon: the
+    /// client then sends the batch again in parts.
     async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>>;
 
     /// Frees the keys that the request's id holds, and never a key of another lease.

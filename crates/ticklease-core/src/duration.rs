@@ -4,7 +4,7 @@ use std::{fmt::Write, time::Duration};
 
 use jiff::{Span, SpanRelativeTo};
 
-use crate::{Error, Result};
+use crate::{Error, Result, kit::quoted};
 
 /// Reads `500ms`, `90s`, `1h30m`, `7d`, `1.5h`, `5 minutes` or ISO 8601's `PT5M`.
 ///
@@ -15,7 +15,7 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
     if trimmed == "0" {
         return Ok(Duration::ZERO);
     }
-    let refuse = |why: &str| Error::invalid(format!("{text:?} is not a duration: {why}"));
+    let refuse = |why: &str| Error::invalid(format!("{} is not a duration: {why}", quoted(text)));
     let span: Span = trimmed
         .parse()
         .map_err(|_| refuse("write a number and a unit, as in 500ms, 90s, 1h30m, 7d or PT5M"))?;

@@ -1,7 +1,7 @@
 use bytes::Bytes;
 use jiff::Timestamp;
 
-use crate::{Fence, Key, LeaseId, Version};
+use crate::{Error, Fence, Key, LeaseId, Version};
 
 /// A key with its holder and its value. An entry with neither is invisible.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -13,17 +13,28 @@ pub struct Entry {
     pub holder: Option<Holder>,
     /// What is stored under the key. It outlives every lease.
     pub value: Option<Value>,
+    damage: Option<Box<Error>>,
 }
 
 impl Entry {
     /// An entry from its parts.
     pub fn new(key: Key, holder: Option<Holder>, value: Option<Value>) -> Self {
-        Self { key, holder, value }
+        Self { key, holder, value, damage: None }
     }
 
-    /// Whether the entry has neither holder nor value.
+    pub(crate) fn damaged(key: Key, damage: Error) -> Self {
+        Self { damage: Some(Box::new(damage)), ..Self::new(key, None, None) }
+    }
+
+    /// Why the entry's holder and value are unknown. Only a page that
+    /// [lists damage](crate::Page::lists_damage) has such entries.
+    pub fn damage(&self) -> Option<&Error> {
+        self.damage.as_deref()
+    }
+
+    /// Whether the entry is known to have neither holder nor value.
     pub fn is_empty(&self) -> bool {
-        self.holder.is_none() && self.value.is_none()
+        self.holder.is_none() && self.value.is_none() && self.damage.is_none()
     }
 
     /// Whether the lease `id` holds the key.
@@ -34,6 +45,11 @@ impl Entry {
     /// The value's version, if there is a value.
     pub fn version(&self) -> Option<Version> {
         self.value.as_ref().map(|value| value.version)
+    }
+
+    /// The size of the value, as a page's [`max_bytes`](crate::Page::max_bytes) counts it.
+    pub fn value_bytes(&self) -> usize {
+        self.value.as_ref().map_or(0, |value| value.bytes.len())
     }
 
     /// The entry without a holder whose lease has expired at `now`.

@@ -70,9 +70,17 @@ pub struct Error {
 }
 
 impl Error {
-    /// An error of any kind. The message must not hold a password.
+    /// An error of any kind. The message must not hold a password. One of over 2 KiB loses its
+    /// middle, since the cause comes first and the cure last.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        const HALF_BYTES: usize = 1024;
+        let mut message = message.into();
+        if message.len() > 2 * HALF_BYTES {
+            let head = &message[..message.floor_char_boundary(HALF_BYTES - "…".len())];
+            let tail = &message[message.ceil_char_boundary(message.len() - HALF_BYTES)..];
+            message = format!("{head}…{tail}");
+        }
+        Self { kind, message }
     }
 
     /// An [`ErrorKind::InvalidArgument`].

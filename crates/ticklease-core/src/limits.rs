@@ -30,5 +30,7 @@ pub const RENEW_KEYS: usize = 512;
 pub const READ_KEYS: usize = 128;
 /// The most entries in one page.
 pub const PAGE_ENTRIES: usize = 1000;
+/// The bytes of values after which the client's pages may end.
+pub const PAGE_BYTES: usize = 1024 * 1024;
 /// The greatest fence or version: what a double, and so JSON and Lua, holds exactly.
 pub const MAX_NUMBER: u64 = (1 << 53) - 1;

@@ -99,7 +99,7 @@ impl Registry {
                 // Without `://` the text before the colon may be a user's name, so it is not shown.
                 let problem = match scheme {
                     Some(scheme) if target.url().contains("://") => {
-                        format!("unknown URL scheme {scheme:?}")
+                        format!("unknown URL scheme {}", crate::kit::quoted(&scheme))
                     }
                     _ if target.url().is_empty() => "the URL is empty".into(),
                     _ => "the URL does not start with a scheme".into(),

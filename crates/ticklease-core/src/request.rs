@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 
-use crate::{Entry, Key, LeaseId, Version};
+use crate::{Entry, Key, LeaseId, Result, Version};
 
 /// Writes a value if the one in the store is the one expected.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -110,14 +110,36 @@ pub struct Page {
     pub prefix: String,
     /// The last key of the page before.
     pub after: Option<Key>,
-    /// At least 1. A shorter page tells the caller that there is no more.
+    /// At least 1. A shorter page tells the caller that there is no more, unless it has reached
+    /// `max_bytes` or lists damage.
     pub limit: usize,
+    /// The page may end early once its values have this many bytes. A backend should stop there,
+    /// so that large values do not hold up the store.
+    pub max_bytes: usize,
+    /// Whether an entry that cannot be read may be listed with its [damage](Entry::damage).
+    /// Otherwise it fails the read.
+    pub lists_damage: bool,
 }
 
 impl Page {
-    /// A page from its parts.
+    /// A page with no bound in bytes, which fails on damage. Set the other fields on it.
     pub fn new(prefix: impl Into<String>, after: Option<Key>, limit: usize) -> Self {
-        Self { prefix: prefix.into(), after, limit }
+        Self { prefix: prefix.into(), after, limit, max_bytes: usize::MAX, lists_damage: false }
+    }
+
+    /// What the page has for `key`, given the result of decoding its entry.
+    pub fn listed(&self, key: Key, decoded: Result<Entry>) -> Result<Entry> {
+        match decoded {
+            Err(damage) if self.lists_damage => Ok(Entry::damaged(key, damage)),
+            decoded => decoded,
+        }
+    }
+
+    /// Whether `entries`, as the answer to this page, show that the range has no more.
+    pub fn is_last(&self, entries: &[Entry]) -> bool {
+        entries.len() < self.limit
+            && entries.iter().map(Entry::value_bytes).sum::<usize>() < self.max_bytes
+            && entries.iter().all(|entry| entry.damage().is_none())
     }
 
     /// The least text that a key on this page can be.

@@ -54,6 +54,13 @@ impl Memory {
     pub fn stored_entries(&self) -> usize {
         self.tables.lock().values().map(|table| table.len()).sum()
     }
+
+    /// Like [`stored_entries`](Self::stored_entries), for one namespace.
+    #[doc(hidden)]
+    pub fn stored_in(&self, namespace: &Namespace) -> usize {
+        let tables = self.tables.lock();
+        tables.iter().filter(|((_, of), _)| of == namespace).map(|(_, table)| table.len()).sum()
+    }
 }
 
 impl Default for Memory {

@@ -5,21 +5,26 @@ mod merge;
 mod multiplex;
 mod pool;
 mod purge;
+mod silence;
 mod step;
+mod turnstile;
 mod url;
 
 use std::time::Duration;
 
+use futures_util::{StreamExt, stream::FuturesUnordered};
 use jiff::Timestamp;
 
 pub use crate::ids::check_name;
-use crate::{Error, Key, Result};
+use crate::{Error, Key, Renewal, Result};
 pub use listener::Listener;
 pub use merge::Merger;
 pub use multiplex::{Multiplex, Multiplexed};
 pub use pool::{Lane, Pool, Pooled};
 pub use purge::PurgeTimer;
+pub use silence::Silence;
 pub use step::Step;
+pub use turnstile::{Turn, Turnstiles};
 pub use url::{Host, TlsFiles, Url, split_scheme};
 
 /// The keys once each, in byte order: the order in which to lock them.
@@ -45,26 +50,46 @@ pub fn from_micros(micros: i64) -> Result<Timestamp> {
     Timestamp::from_microsecond(micros).map_err(|cause| Error::damaged("a stored time", cause))
 }
 
-/// Tries `connect` on each candidate in turn, giving each an equal share of `timeout`, and
-/// returns the first success. Otherwise it returns the most telling error: a wrong password says
-/// more than another host's being down.
+/// How long a renewal may wait for a locked key. The client must have time to find that key's
+/// lease, by sending the batch again in ever smaller parts, before the others run out.
+pub fn renewal_lock_wait(batch: &[Renewal], timeout: Duration) -> Duration {
+    // A TTL under a second leaves no time for that, and its share would fail a healthy store.
+    let ttls = batch.iter().map(|renewal| renewal.ttl).filter(|ttl| ttl.as_secs() > 0);
+    ttls.map(|ttl| ttl / 20).fold(timeout / 4, Duration::min)
+}
+
+/// Tries `connect` on the candidates, and returns the first success. Each starts when the one
+/// before has failed, or has been silent for an equal share of `timeout`. If none succeeds, it
+/// returns the most telling error: a wrong password says more than another host's being down.
 pub async fn first_to_answer<H, T, F: Future<Output = Result<T>>>(
     candidates: Vec<H>,
     timeout: Duration,
     connect: impl Fn(H) -> F,
 ) -> Result<T> {
     let share = timeout / u32::try_from(candidates.len().max(1)).unwrap_or(u32::MAX);
+    let (mut candidates, mut tries) = (candidates.into_iter(), FuturesUnordered::new());
     let mut failure: Option<Error> = None;
-    for candidate in candidates {
-        match tokio::time::timeout(share, connect(candidate)).await {
-            Ok(Ok(connection)) => return Ok(connection),
-            Ok(Err(error)) if failure.as_ref().is_none_or(Error::is_transient) => {
+    loop {
+        tries.extend(candidates.next().map(&connect));
+        match tokio::time::timeout(share, tries.next()).await {
+            Ok(Some(Ok(connection))) => return Ok(connection),
+            Ok(Some(Err(error))) if failure.as_ref().is_none_or(Error::is_transient) => {
                 failure = Some(error)
             }
-            Ok(Err(_)) | Err(_) => {}
+            Ok(None) | Err(_) if candidates.len() == 0 => {
+                return Err(failure.unwrap_or_else(|| Error::silent(timeout)));
+            }
+            Ok(_) | Err(_) => {}
         }
     }
-    Err(failure.unwrap_or_else(|| Error::silent(timeout)))
+}
+
+/// A user's text for a message: in quotes, escaped, and cut after 100 characters.
+pub fn quoted(text: &str) -> String {
+    match text.char_indices().nth(100) {
+        Some((end, _)) => format!("{:?}… ({} bytes)", &text[..end], text.len()),
+        None => format!("{text:?}"),
+    }
 }
 
 /// An error's text and that of its sources, on one line.

@@ -5,7 +5,7 @@ use std::sync::{
 
 use tokio::{sync::Mutex, time::Instant};
 
-use super::{Lane, Pool, Pooled, pool::LONGEST_IDLE};
+use super::{Lane, Pool, Pooled, Silence, pool::LONGEST_IDLE};
 use crate::Result;
 
 /// For a driver whose connections carry many calls at once: one that all calls share, and
@@ -21,20 +21,24 @@ pub struct Multiplex<C> {
 #[derive(Debug)]
 struct Shared<C> {
     connection: C,
+    silence: Silence,
     suspect: Arc<AtomicBool>,
     used: Instant,
 }
 
 impl<C> Shared<C> {
-    fn new(connection: C) -> Self {
-        Self { connection, suspect: Arc::default(), used: Instant::now() }
+    fn new(connection: C, silence: Silence) -> Self {
+        Self { connection, silence, suspect: Arc::default(), used: Instant::now() }
     }
 }
 
 impl<C: Clone> Multiplex<C> {
     /// Starts with `first` as the shared connection.
     pub fn new(first: C) -> Self {
-        Self { shared: Mutex::new(Some(Shared::new(first))), renewals: Pool::new(0, None) }
+        Self {
+            shared: Mutex::new(Some(Shared::new(first, Silence::broken()))),
+            renewals: Pool::new(0, None),
+        }
     }
 
     /// A connection for `lane`, opened with `connect` if there is none.
@@ -55,10 +59,11 @@ impl<C: Clone> Multiplex<C> {
         };
         let shared = match slot.take().filter(fit) {
             Some(shared) => slot.insert(shared),
-            None => slot.insert(Shared::new(Box::pin(connect()).await?)),
+            None => slot.insert(Shared::new(Box::pin(connect()).await?, Silence::default())),
         };
         shared.used = Instant::now();
-        Ok(Multiplexed(Use::Shared(shared.connection.clone(), Blame(Some(shared.suspect.clone())))))
+        let blame = Blame(Some(shared.suspect.clone()));
+        Ok(Multiplexed(Use::Shared(shared.connection.clone(), shared.silence.clone(), blame)))
     }
 
     /// Gives up the connections, and returns them for a polite goodbye.
@@ -75,7 +80,7 @@ pub struct Multiplexed<'a, C>(Use<'a, C>);
 
 #[derive(Debug)]
 enum Use<'a, C> {
-    Shared(C, Blame),
+    Shared(C, Silence, Blame),
     Own(Pooled<'a, C>),
 }
 
@@ -83,14 +88,22 @@ impl<C> Multiplexed<'_, C> {
     /// The connection.
     pub fn connection(&mut self) -> &mut C {
         match &mut self.0 {
-            Use::Shared(connection, _) | Use::Own(Pooled { connection, .. }) => connection,
+            Use::Shared(connection, ..) | Use::Own(Pooled { connection, .. }) => connection,
+        }
+    }
+
+    /// What to [watch](Silence::watch) the call with.
+    pub fn silence(&self) -> Silence {
+        match &self.0 {
+            Use::Shared(_, silence, _) => silence.clone(),
+            Use::Own(pooled) => pooled.silence(),
         }
     }
 
     /// Says that the connection is fit for the next call.
     pub fn keep(self) {
         match self.0 {
-            Use::Shared(_, mut blame) => blame.0 = None,
+            Use::Shared(.., mut blame) => blame.0 = None,
             Use::Own(pooled) => pooled.keep(),
         }
     }

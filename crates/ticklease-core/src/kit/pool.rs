@@ -6,6 +6,7 @@ use tokio::{
     time::Instant,
 };
 
+use super::Silence;
 use crate::{Error, Result};
 
 /// Firewalls forget idle connections without telling either end, some after four minutes.
@@ -14,7 +15,8 @@ pub(super) const LONGEST_IDLE: Duration = Duration::from_secs(120);
 /// Which of a [`Pool`]'s places a call waits for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Lane {
-    /// Renewals, which never wait for other calls.
+    /// Renewals, which never wait for other calls. A socket is served by the runtime that
+    /// opened it, and renewals have their own, so they keep their own connections too.
     Renewals,
     /// Everything else.
     Calls,
@@ -27,10 +29,18 @@ pub enum Lane {
 /// are no pings, so a call is one round trip.
 #[derive(Debug)]
 pub struct Pool<C> {
-    /// With the time of their last use, oldest first.
-    idle: Mutex<Vec<(C, Instant)>>,
+    /// The longest unused first.
+    idle: Mutex<Vec<Idle<C>>>,
     calls: Semaphore,
     renewals: Semaphore,
+}
+
+#[derive(Debug)]
+struct Idle<C> {
+    connection: C,
+    silence: Silence,
+    lane: Lane,
+    used: Instant,
 }
 
 impl<C> Pool<C> {
@@ -40,37 +50,51 @@ impl<C> Pool<C> {
     /// A pool in which up to `calls` calls run at once, beside the renewals. `first` is a
     /// connection that is already open.
     pub fn new(calls: usize, first: Option<C>) -> Self {
+        let idle = |connection| Idle {
+            connection,
+            silence: Silence::broken(),
+            lane: Lane::Calls,
+            used: Instant::now(),
+        };
         Self {
-            idle: Mutex::new(first.into_iter().map(|first| (first, Instant::now())).collect()),
+            idle: Mutex::new(first.into_iter().map(idle).collect()),
             calls: Semaphore::new(calls),
             renewals: Semaphore::new(Self::RENEWALS),
         }
     }
 
     /// Waits for a place in `lane`, then takes an idle connection or opens one with `connect`.
+    /// If the server lets no more in, a renewal borrows one of the calls'.
     pub async fn get<F>(&self, lane: Lane, connect: impl FnOnce() -> F) -> Result<Pooled<'_, C>>
     where
         F: Future<Output = Result<C>>,
     {
         let places = if lane == Lane::Renewals { &self.renewals } else { &self.calls };
         let permit = places.acquire().await.map_err(|_| Error::closed())?;
-        let connection = match self.take_idle() {
-            Some(connection) => connection,
+        let Idle { connection, silence, lane, .. } = match self.take_idle(lane) {
+            Some(idle) => idle,
             // Boxed, so that the rare path does not make every call's future large.
-            None => Box::pin(connect()).await?,
+            None => match Box::pin(connect()).await {
+                Ok(connection) => {
+                    Idle { connection, silence: Silence::default(), lane, used: Instant::now() }
+                }
+                Err(error) => self.take_idle(Lane::Calls).ok_or(error)?,
+            },
         };
-        Ok(Pooled { connection, place: Place { pool: self, suspect: true, _permit: permit } })
+        let place = Place { pool: self, lane, suspect: true, _permit: permit };
+        Ok(Pooled { connection, silence, place })
     }
 
-    fn take_idle(&self) -> Option<C> {
+    fn take_idle(&self, lane: Lane) -> Option<Idle<C>> {
         let mut idle = self.idle.lock();
-        idle.retain(|(_, used)| used.elapsed() < LONGEST_IDLE);
-        idle.pop().map(|(connection, _)| connection)
+        idle.retain(|idle| idle.used.elapsed() < LONGEST_IDLE);
+        let last = idle.iter().rposition(|idle| idle.lane == lane)?;
+        Some(idle.remove(last))
     }
 
     /// Takes the idle connections out of the pool.
     pub fn drain(&self) -> Vec<C> {
-        self.idle.lock().drain(..).map(|(connection, _)| connection).collect()
+        self.idle.lock().drain(..).map(|idle| idle.connection).collect()
     }
 
     /// Refuses further calls, and returns the idle connections for a polite goodbye.
@@ -86,16 +110,23 @@ impl<C> Pool<C> {
 pub struct Pooled<'a, C> {
     /// The connection.
     pub connection: C,
+    silence: Silence,
     place: Place<'a, C>,
 }
 
 impl<C> Pooled<'_, C> {
+    /// What to [watch](Silence::watch) the call with.
+    pub fn silence(&self) -> Silence {
+        self.silence.clone()
+    }
+
     /// Gives the connection back, after a call that left it fit for the next.
     pub fn keep(self) {
-        let Self { connection, mut place } = self;
+        let Self { connection, silence, mut place } = self;
         place.suspect = false;
         if !place.pool.calls.is_closed() {
-            place.pool.idle.lock().push((connection, Instant::now()));
+            let idle = Idle { connection, silence, lane: place.lane, used: Instant::now() };
+            place.pool.idle.lock().push(idle);
         }
     }
 }
@@ -103,6 +134,8 @@ impl<C> Pooled<'_, C> {
 #[derive(Debug)]
 struct Place<'a, C> {
     pool: &'a Pool<C>,
+    /// The lane that opened the connection.
+    lane: Lane,
     suspect: bool,
     _permit: SemaphorePermit<'a>,
 }
@@ -110,8 +143,7 @@ struct Place<'a, C> {
 impl<C> Drop for Place<'_, C> {
     fn drop(&mut self) {
         if self.suspect {
-            let idle = std::mem::take(&mut *self.pool.idle.lock());
-            drop(idle);
+            drop(self.pool.drain());
         }
     }
 }

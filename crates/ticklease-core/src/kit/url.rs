@@ -114,9 +114,16 @@ impl Url {
         if rest.contains('#') || has_raw_credentials(authority, path, query) {
             return Err(unencoded());
         }
-        if [authority, path].iter().any(|part| part.to_ascii_lowercase().contains("password=")) {
+        if names_password(authority) || names_password(path) {
             return Err(bad(
                 "has an option before its ?; write them as in /app?user=me&password=secret",
+            ));
+        }
+        // The password would become part of a user's name, say, which servers repeat in errors.
+        let mut pairs = query.split('&').filter_map(|pair| pair.split_once('='));
+        if pairs.any(|(_, value)| names_password(value)) {
+            return Err(bad(
+                "has a password inside another option; put & between them, as in ?user=me&password=secret",
             ));
         }
         let (credentials, hosts) = authority.split_once('@').unwrap_or(("", authority));
@@ -138,7 +145,7 @@ impl Url {
                 .collect::<Result<_>>()?,
             path: decode(path.strip_prefix('/').unwrap_or(path))?,
             options: options.collect::<Result<_>>()?,
-            has_password_option: query.to_ascii_lowercase().contains("password="),
+            has_password_option: names_password(query),
         })
     }
 
@@ -190,12 +197,18 @@ impl Url {
             Some(_) if self.has_password_option => Err(bad(&format!(
                 "has an unknown option, or a password with & not written as %26; it takes {known}"
             ))),
-            Some((name, _)) => {
-                Err(bad(&format!("has the unknown option {name:?}; it takes {known}")))
-            }
+            Some((name, _)) => Err(bad(&format!(
+                "has the unknown option {}; it takes {known}",
+                super::quoted(name)
+            ))),
             None => Ok(()),
         }
     }
+}
+
+fn names_password(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    text.contains("password=") || text.contains("pwd=")
 }
 
 /// Whether an `@` stands where only a raw `/`, `?` or `@` in the credentials can have put it.
