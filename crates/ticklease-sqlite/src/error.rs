@@ -13,16 +13,12 @@ fn code(error: &sqlx::Error) -> Option<i32> {
     Some(error.as_database_error()?.code()?.parse::<i32>().ok()? & 0xff)
 }
 
-pub(crate) fn is_busy(error: &sqlx::Error) -> bool {
-    matches!(code(error), Some(BUSY | LOCKED))
-}
-
 pub(crate) fn convert(error: sqlx::Error) -> Error {
     let cause = error.as_database_error().map_or_else(|| causes(&error), |e| e.message().into());
     match code(&error) {
         Some(BUSY | LOCKED) => Error::new(
             ErrorKind::Timeout,
-            format!("{cause}; another process keeps a write transaction open on the file"),
+            format!("{cause}; another connection keeps a write transaction open on the file"),
         ),
         Some(PERM | READONLY) => Error::new(
             ErrorKind::Auth,

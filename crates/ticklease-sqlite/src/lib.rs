@@ -6,7 +6,11 @@
 mod config;
 mod connection;
 mod coordinator;
+mod diagnose;
 mod error;
+mod file;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod isolation;
 mod rows;
 
 use std::sync::Arc;

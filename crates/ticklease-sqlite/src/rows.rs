@@ -1,5 +1,6 @@
 //! Entries to rows and back.
 
+use futures_util::TryStreamExt;
 use sqlx::{Decode, Row, Sqlite, SqliteConnection, Type, sqlite::SqliteRow};
 use ticklease_core::{
     Entry, Error, Fence, Holder, Key, Namespace, Page, Result, Timestamp, Value, Version,
@@ -45,7 +46,8 @@ impl Rows<'_> {
              where namespace = ?1 and key in (select value from json_each(?2)) order by key",
         );
         let query = query.bind(self.namespace.as_str()).bind(keys.to_string());
-        query.fetch_all(&mut *self.connection).await.map_err(convert)?.iter().map(decode).collect()
+        let rows = query.fetch_all(&mut *self.connection).await.map_err(convert)?;
+        rows.iter().map(|row| decode(key(row)?, row)).collect()
     }
 
     pub(crate) async fn page(&mut self, page: &Page, now: Timestamp) -> Result<Vec<Entry>> {
@@ -56,7 +58,17 @@ impl Rows<'_> {
         );
         let query = query.bind(self.namespace.as_str()).bind(page.start()).bind(page.end());
         let query = query.bind(now.as_microsecond()).bind(page.limit as i64);
-        query.fetch_all(&mut *self.connection).await.map_err(convert)?.iter().map(decode).collect()
+        let (mut rows, mut entries, mut bytes) =
+            (query.fetch(&mut *self.connection), Vec::new(), 0);
+        while bytes < page.max_bytes
+            && let Some(row) = rows.try_next().await.map_err(convert)?
+        {
+            let key = key(&row)?;
+            let entry = page.listed(key.clone(), decode(key, &row))?;
+            bytes += entry.value_bytes();
+            entries.push(entry);
+        }
+        Ok(entries)
     }
 
     pub(crate) async fn store(&mut self, entry: &Entry) -> Result<()> {
@@ -101,8 +113,11 @@ impl Rows<'_> {
     }
 }
 
-fn decode(row: &SqliteRow) -> Result<Entry> {
-    let key = Key::from_stored(column::<&str>(row, "key")?.as_bytes())?;
+fn key(row: &SqliteRow) -> Result<Key> {
+    Key::from_stored(column::<&str>(row, "key")?.as_bytes())
+}
+
+fn decode(key: Key, row: &SqliteRow) -> Result<Entry> {
     let parts = decode_holder(row).and_then(|holder| Ok((holder, decode_value(row)?)));
     let (holder, value) = parts.map_err(|error| error.context(format_args!("entry {key:?}")))?;
     Ok(Entry::new(key, holder, value))
