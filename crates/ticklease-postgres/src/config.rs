@@ -35,6 +35,11 @@ pub(crate) struct Config {
 }
 
 impl Config {
+    /// How long a statement waits for a lock before it lets other calls have its connection.
+    pub(crate) fn lock_wait(&self) -> Duration {
+        (self.timeout / 4).min(Duration::from_millis(250))
+    }
+
     pub(crate) fn parse(target: &Target) -> Result<Self> {
         let mut url = match target.scheme() {
             Some(_) => Url::parse(target.url())?,

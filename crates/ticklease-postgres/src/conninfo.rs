@@ -12,7 +12,7 @@ pub(crate) fn looks_like(text: &str) -> bool {
 pub(crate) fn parse(text: &str) -> Result<Url> {
     let malformed = || {
         Error::invalid(
-            "the connection string is not name=value pairs; put a value with spaces in single quotes",
+            "the connection string is not name=value pairs with spaces between them; put a value with spaces in single quotes",
         )
     };
     let mut url = Url::default();
@@ -23,7 +23,12 @@ pub(crate) fn parse(text: &str) -> Result<Url> {
         if !name.chars().all(|c| c.is_ascii_alphabetic() || c == '_') || after.contains('\0') {
             return Err(malformed());
         }
+        let is_quoted = after.trim_start().starts_with('\'');
         let (value, after) = take_value(after.trim_start()).ok_or_else(malformed)?;
+        // Otherwise the password would become part of a user's name, say, which errors repeat.
+        if name != "password" && !is_quoted && value.to_ascii_lowercase().contains("password=") {
+            return Err(malformed());
+        }
         url.options.push((name.into(), value));
         rest = after.trim_start();
     }

@@ -1,11 +1,11 @@
-use std::sync::Arc;
+use std::{slice, sync::Arc};
 
 use sqlx::Connection;
 use ticklease_core::{
     Acquire, Acquired, Commit, Committed, Condition, Coordinator, Entry, Finding, Holder, Key,
-    LeaseId, Read, Release, Released, Renewal, Reply, Result, Swap, Timestamp, Version, Wakeups,
-    async_trait,
-    kit::{Lane, Listener, Pool, PurgeTimer},
+    LeaseId, Page, Read, Release, Released, Renewal, Reply, Result, Swap, Timestamp, Version,
+    Wakeups, async_trait,
+    kit::{Lane, Listener, PurgeTimer, renewal_lock_wait},
 };
 
 use crate::{
@@ -27,19 +27,20 @@ pub(crate) struct PostgresCoordinator {
     sessions: Option<Sessions>,
     listener: Listener,
     purge: PurgeTimer,
+    /// The schema's, when the client connected.
+    revision: u32,
 }
 
 impl PostgresCoordinator {
     pub(crate) async fn open(config: Config) -> Result<Self> {
         let server = Arc::new(Server::new(config));
-        let mut connection = server.connect().await?;
-        schema::ensure(&mut connection, &server.config.schema).await?;
+        let mut link = server.connect().await?;
+        let revision = schema::ensure(&mut link.connection, &server.config).await?;
         let sessions = server.config.release_on_disconnect.then(Sessions::default);
         if let Some(sessions) = &sessions {
             sessions.current(&server).await?;
         }
-        let pool = Pool::new(server.config.connections, Some(connection));
-        let database = Arc::new(Database { server: server.clone(), pool });
+        let database = Database::new(server.clone(), link);
         Ok(Self {
             server,
             mergers: Mergers::new(&database),
@@ -47,28 +48,41 @@ impl PostgresCoordinator {
             sessions,
             listener: Listener::default(),
             purge: PurgeTimer::default(),
+            revision,
         })
     }
 
-    /// Calls one stored function by itself.
+    /// Calls one stored function by itself. It locks the rows of `keys`.
     async fn call(
         &self,
-        lane: Lane,
+        keys: &[Key],
         function: &str,
         arguments: &[String],
     ) -> Result<(Timestamp, Answer)> {
-        reply::parse_row(&self.database.run(lane, &self.statement(function, arguments)).await?)
+        let statement = self.database.select(function, arguments);
+        reply::parse_row(&self.database.run_alone(keys, &statement).await?)
     }
 
-    /// The lock timeout ends a wait that the client has given up on.
-    fn statement(&self, function: &str, arguments: &[String]) -> String {
-        let timeout = self.server.config.timeout.as_millis().clamp(1, i32::MAX as u128);
-        format!("set local lock_timeout = {timeout}; {}", self.database.select(function, arguments))
+    /// A key whose calls are going alone may be locked, and would hold up its neighbours.
+    fn may_merge(&self, keys: &[Key]) -> bool {
+        keys.len() == 1 && !self.database.turnstiles.is_taken(keys)
+    }
+
+    async fn page(&self, page: &Page) -> Result<Reply<Vec<Entry>>> {
+        let [low, high, limit] =
+            [sql::bytes(page.start()), sql::bytes(page.end()), page.limit.to_string()];
+        let (time, answer) = if self.revision >= schema::WITH_PAGES {
+            let max_bytes = i64::try_from(page.max_bytes).unwrap_or(i64::MAX).to_string();
+            self.call(&[], "page", &[low, high, limit, max_bytes]).await?
+        } else {
+            self.call(&[], "read", &["null".into(), low, high, limit]).await?
+        };
+        Ok(Reply::at(time, answer.page(page)?))
     }
 
     async fn acquire_tied(&self, request: &Acquire, lock: Option<i64>) -> Result<Reply<Acquired>> {
         let purges = self.purge.is_due();
-        if request.keys.len() == 1
+        if self.may_merge(&request.keys)
             && !purges
             && let Some(reply) = self.mergers.acquires.call((request.clone(), lock)).await
         {
@@ -86,13 +100,13 @@ impl PostgresCoordinator {
             expected,
             value,
         ];
-        let mut statements = self.statement("acquire", &arguments);
+        let mut statements = self.database.select("acquire", &arguments);
         if purges {
             let schema = &self.server.config.schema;
             statements +=
                 &format!("; select \"{schema}\".ticklease_v1_purge({})", PurgeTimer::BATCH);
         }
-        let rows = self.database.run(Lane::Calls, &statements).await?;
+        let rows = self.database.run_alone(&request.keys, &statements).await?;
         if let Some(purged) = rows.get(1) {
             self.purge.purged(purged.parse().unwrap_or(0));
         }
@@ -134,8 +148,10 @@ impl Coordinator for PostgresCoordinator {
             sql::array("uuid", each_key().map(|(renewal, _)| Some(renewal.id))),
             sql::array("bigint", each_key().map(|(renewal, _)| Some(sql::micros(renewal.ttl)))),
         ];
-        let (time, Answer::Lost(lost)) = self.call(Lane::Renewals, "renew", &arguments).await?
-        else {
+        let lock_wait = renewal_lock_wait(batch, self.server.config.timeout);
+        let statement = self.database.select("renew", &arguments);
+        let rows = self.database.run(Lane::Renewals, lock_wait, &statement).await?;
+        let (time, Answer::Lost(lost)) = reply::parse_row(&rows)? else {
             return Err(unexpected());
         };
         let lost = lost.iter().map(|id| id.parse()).collect::<Result<Vec<LeaseId>>>()?;
@@ -143,37 +159,34 @@ impl Coordinator for PostgresCoordinator {
     }
 
     async fn release(&self, request: &Release) -> Result<Reply<Released>> {
-        if request.keys.len() == 1
+        if self.may_merge(&request.keys)
             && let Some(reply) = self.mergers.releases.call(request.clone()).await
         {
             return reply;
         }
         let [expected, value] = swap(request.swap.as_ref());
         let arguments = [sql::keys(request.keys.iter()), id(request.id), expected, value];
-        let (time, answer) = self.call(Lane::Calls, "release", &arguments).await?;
+        let (time, answer) = self.call(&request.keys, "release", &arguments).await?;
         Ok(Reply::at(time, answer.released()?))
     }
 
     async fn revoke(&self, key: &Key) -> Result<Reply<Option<Holder>>> {
-        let (time, answer) = self.call(Lane::Calls, "revoke", &[sql::keys([key])]).await?;
+        let (time, answer) = self.call(slice::from_ref(key), "revoke", &[sql::keys([key])]).await?;
         Ok(Reply::at(time, answer.entries()?.pop().and_then(|entry| entry.holder)))
     }
 
     async fn read(&self, query: &Read) -> Result<Reply<Vec<Entry>>> {
-        if let Read::Keys(keys) = query
-            && let [key] = &keys[..]
+        let keys = match query {
+            Read::Keys(keys) => keys,
+            Read::Page(page) => return self.page(page).await,
+        };
+        if let [key] = &keys[..]
             && let Some(reply) = self.mergers.reads.call(key.clone()).await
         {
             return reply;
         }
-        let null = || "null".to_string();
-        let arguments = match query {
-            Read::Keys(keys) => [sql::keys(keys), null(), null(), null()],
-            Read::Page(page) => {
-                [null(), sql::bytes(page.start()), sql::bytes(page.end()), page.limit.to_string()]
-            }
-        };
-        let (time, answer) = self.call(Lane::Calls, "read", &arguments).await?;
+        let (time, answer) =
+            self.call(&[], "read", &[sql::keys(keys), "null,null,null".into()]).await?;
         Ok(Reply::at(time, answer.entries()?))
     }
 
@@ -192,7 +205,7 @@ impl Coordinator for PostgresCoordinator {
             sql::keys(commit.writes.iter().map(|write| &write.key)),
             sql::byte_array(commit.writes.iter().map(|write| write.bytes.as_ref())),
         ];
-        match self.call(Lane::Calls, "commit", &arguments).await? {
+        match self.call(&commit.keys(), "commit", &arguments).await? {
             (time, Answer::Applied(number)) => {
                 Ok(Reply::at(time, Committed::Applied(number.map(Version::new).transpose()?)))
             }
@@ -214,8 +227,8 @@ impl Coordinator for PostgresCoordinator {
         if let Some(sessions) = &self.sessions {
             sessions.close().await;
         }
-        for connection in self.database.pool.close() {
-            let _ = connection.close().await;
+        for link in self.database.pool.close() {
+            let _ = link.connection.close().await;
         }
     }
 }

@@ -3,13 +3,14 @@
 use sqlx::{Connection, PgConnection};
 use ticklease_core::{Finding, Result};
 
-use crate::{server::Server, sql};
+use crate::{error::SCHEMA_CURE, schema, server::Server, sql, standby};
 
 pub(crate) async fn diagnose(server: &Server) -> Result<Vec<Finding>> {
-    let mut connection = server.connect().await?;
+    let mut connection = server.connect().await?.connection;
     let version = sql::text(&mut connection, "show server_version").await?;
     let mut findings = vec![
         Finding::ok("server", format!("PostgreSQL {version}")),
+        revision(&mut connection, &server.config.schema).await?,
         rights(&mut connection, &server.config.schema).await?,
         durability(&mut connection).await?,
     ];
@@ -24,6 +25,32 @@ pub(crate) async fn diagnose(server: &Server) -> Result<Vec<Finding>> {
         ),
     });
     Ok(findings)
+}
+
+async fn revision(connection: &mut PgConnection, schema: &str) -> Result<Finding> {
+    let (known, found) = (schema::REVISION, schema::find(connection, schema).await?);
+    let Some(found) = found.map(|found| found.revision) else {
+        return Ok(Finding::error("schema", "the tables are missing", SCHEMA_CURE));
+    };
+    let query = format!(
+        "select proname from pg_catalog.pg_proc
+         where pronamespace = '\"{schema}\"'::regnamespace and has_function_privilege(oid, 'execute')"
+    );
+    let usable = sql::texts(connection, query).await?;
+    let missing: Vec<_> =
+        schema::functions(found).filter(|name| !usable.iter().any(|it| it == name)).collect();
+    Ok(if !missing.is_empty() {
+        let message = format!("{} is missing, or this role may not call it", missing.join(", "));
+        Finding::error("schema", message, SCHEMA_CURE)
+    } else if found < known {
+        let message = format!(
+            "revision {found}, and this release has {known}: it works without the later fixes, \
+             so fences can restart if the rows move to another server"
+        );
+        Finding::warning("schema", message, SCHEMA_CURE)
+    } else {
+        Finding::ok("schema", format!("revision {found}"))
+    })
 }
 
 async fn rights(connection: &mut PgConnection, schema: &str) -> Result<Finding> {
@@ -69,6 +96,11 @@ async fn replication(connection: &mut PgConnection) -> Result<Option<Finding>> {
     let query = "select current_setting('synchronous_standby_names') <> ''
                  and current_setting('synchronous_commit') <> 'local'";
     Ok(Some(match sql::text(connection, query).await?.as_str() {
+        "t" if !standby::can_hear_warnings() => Finding::warning(
+            "replication",
+            "commits wait for a standby, but this program logs through `log` alone, and so does not notice if such a wait is cancelled",
+            "install a tracing subscriber, or check the fence in the job's writes",
+        ),
         "t" => Finding::ok("replication", "commits wait for a standby"),
         _ => Finding::warning(
             "replication",

@@ -1,6 +1,6 @@
 use ticklease_core::{Error, ErrorKind, kit::causes};
 
-const SCHEMA_CURE: &str =
+pub(crate) const SCHEMA_CURE: &str =
     "have an administrator run the SQL that `ticklease schema` prints, with its grants";
 
 pub(crate) fn convert(error: sqlx::Error) -> Error {
@@ -16,14 +16,20 @@ pub(crate) fn convert(error: sqlx::Error) -> Error {
         "3D000" => (ErrorKind::InvalidArgument, "create it, or correct the URL"),
         "3F000" | "42P01" | "42883" | "42703" => (ErrorKind::IncompatibleStore, SCHEMA_CURE),
         "25006" => (ErrorKind::Unavailable, "point the URL at the primary, or list every host"),
+        // The server gave up a wait, so nothing was applied. No other error has this kind.
         "40P01" | "55P03" | "57014" => {
             (ErrorKind::Timeout, "look in pg_stat_activity for what blocks it")
         }
-        // Connection, rollback, resource, state, operator and system errors all pass.
-        _ if ["08", "40", "53", "55", "57", "58"].iter().any(|class| code.starts_with(class)) => {
-            (ErrorKind::Unavailable, "check the server")
+        "XX001" | "XX002" => (ErrorKind::IncompatibleStore, "repair the table or its index"),
+        // These classes find fault with the statement or its data, and would do so again.
+        _ if ["0A", "21", "22", "23", "42", "54", "P0"]
+            .iter()
+            .any(|class| code.starts_with(class)) =>
+        {
+            (ErrorKind::Internal, "see the server's log")
         }
-        _ => (ErrorKind::Internal, "see the server's log"),
+        // Poolers, proxies and later servers have codes of their own for trouble that passes.
+        _ => (ErrorKind::Unavailable, "check the server"),
     };
     Error::new(kind, format!("{cause} (SQLSTATE {code}); {cure}"))
 }

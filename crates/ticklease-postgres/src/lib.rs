@@ -15,6 +15,8 @@ mod schema;
 mod server;
 mod session;
 mod sql;
+mod standby;
+mod to_the_end;
 mod wakeups;
 
 use std::sync::Arc;

@@ -58,14 +58,18 @@ fn failed<T>(error: &ticklease_core::Error, count: usize) -> Answers<T> {
     (0..count).map(|_| is_shared.then(|| Err(error.clone()))).collect()
 }
 
+async fn run(database: &Arc<Database>, statement: &str) -> Result<Vec<String>> {
+    database.run(Lane::Calls, database.server.config.lock_wait(), statement).await
+}
+
 /// Calls a function of `merged.sql`. `usual` makes a place, from 1, and an outcome of each of `done`.
 async fn call<D: DeserializeOwned, T>(
-    database: &Database,
+    database: &Arc<Database>,
     (statement, count): (String, usize),
     usual: impl Fn(D) -> (usize, Result<T>),
     general: impl Fn(Answer) -> Result<T>,
 ) -> Answers<T> {
-    let rows = database.run(Lane::Calls, &statement).await;
+    let rows = run(database, &statement).await;
     let merged = match rows.map(|rows| serde_json::from_str::<Merged<D>>(rows.first()?).ok()) {
         Ok(Some(merged)) => merged,
         Ok(None) => return (0..count).map(|_| Some(Err(unexpected()))).collect(),
@@ -151,7 +155,7 @@ async fn read(database: Arc<Database>, keys: Vec<Key>) -> Answers<Vec<Entry>> {
         let (time, answer) = reply::parse_row(&rows)?;
         Ok((time, answer.entries()?))
     };
-    let (time, entries) = match database.run(Lane::Calls, &statement).await.and_then(decode) {
+    let (time, entries) = match run(&database, &statement).await.and_then(decode) {
         Ok(read) => read,
         Err(error) => return failed(&error, keys.len()),
     };

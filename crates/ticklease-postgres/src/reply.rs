@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Deserializer};
 use ticklease_core::{
-    Acquired, Entry, Error, Fence, Grant, Holder, Key, Released, Result, Timestamp, Value, Version,
-    kit::from_micros,
+    Acquired, Entry, Error, Fence, Grant, Holder, Key, Page, Released, Result, Timestamp, Value,
+    Version, kit::from_micros,
 };
 
 #[derive(Deserialize)]
@@ -38,6 +38,11 @@ impl Answer {
     pub(crate) fn entries(self) -> Result<Vec<Entry>> {
         let Self::Entries(stored) = self else { return Err(unexpected()) };
         stored.into_iter().map(StoredEntry::decode).collect()
+    }
+
+    pub(crate) fn page(self, page: &Page) -> Result<Vec<Entry>> {
+        let Self::Entries(stored) = self else { return Err(unexpected()) };
+        stored.into_iter().map(|entry| page.listed(entry.key()?, entry.decode())).collect()
     }
 }
 
@@ -79,14 +84,19 @@ pub(crate) struct StoredEntry {
     key: String,
     value: Option<String>,
     version: Option<i64>,
-    holder: Option<StoredHolder>,
+    /// Read later, so that damage fails only this entry.
+    holder: Option<serde_json::Value>,
 }
 
 impl StoredEntry {
+    fn key(&self) -> Result<Key> {
+        Key::from_stored(&bytes(&self.key)?)
+    }
+
     pub(crate) fn decode(self) -> Result<Entry> {
-        let key = Key::from_stored(&bytes(&self.key)?)?;
+        let key = self.key()?;
         let named = |error: Error| error.context(format_args!("entry {key:?}"));
-        let holder = self.holder.map(StoredHolder::decode).transpose().map_err(named)?;
+        let holder = self.holder.map(holder).transpose().map_err(named)?;
         let value = value(self.value, self.version).map_err(named)?;
         Ok(Entry::new(key, holder, value))
     }
@@ -102,6 +112,10 @@ struct StoredHolder {
     until: i64,
     revoked: bool,
     tethered: bool,
+}
+
+fn holder(json: serde_json::Value) -> Result<Holder> {
+    StoredHolder::deserialize(json).map_err(|cause| Error::damaged("its holder", cause))?.decode()
 }
 
 impl StoredHolder {

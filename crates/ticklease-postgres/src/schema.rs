@@ -1,59 +1,145 @@
-//! Checks the schema, and creates it if it is missing.
+//! Checks the schema, creates it if it is missing, and brings its functions up to date.
+//!
+//! The *format* says what the tables mean, and a client refuses one that it does not know. The
+//! *revision* numbers the functions. Each keeps those of every earlier one, with their arguments
+//! and answers, so any client works on any revision. No revision changes a table: that would lock
+//! it, and stop logical replication of the whole database.
+//!
+//! 1. The tables, and the functions for the six operations.
+//! 2. Numbers follow the clock, and pages are bounded in bytes.
+
+use std::time::Duration;
 
 use sqlx::PgConnection;
 use ticklease_core::{Error, Result};
 
-use crate::sql;
+use crate::{config::Config, sql};
 
 const FORMAT: u32 = 1;
 
-/// Serialises set-up, since concurrent `create … if not exists` statements fail. No job takes
-/// this lock, and neither does a client that finds the schema there.
+pub(crate) const REVISION: u32 = 2;
+/// The first revision with `ticklease_v1_page`.
+pub(crate) const WITH_PAGES: u32 = 2;
+
+/// The functions that the first revision lacks, each with the one that added it.
+const ADDED: [(u32, &str); 4] = [
+    (2, "ticklease_revision"),
+    (2, "ticklease_v1_catch_up"),
+    (2, "ticklease_v1_number"),
+    (WITH_PAGES, "ticklease_v1_page"),
+];
+
+/// Serialises set-up, since concurrent `create` statements fail. No job takes this lock, and
+/// neither does a client that finds the schema up to date.
 const SETUP_LOCK: i64 = i64::from_be_bytes(*b"tickleas");
 
-/// The SQL that creates everything in `schema`. It can be run again.
+const TABLES: &str = include_str!("sql/tables.sql");
+
+const FUNCTIONS: [&str; 6] = [
+    include_str!("sql/guard.sql"),
+    include_str!("sql/helpers.sql"),
+    include_str!("sql/numbers.sql"),
+    include_str!("sql/operations.sql"),
+    include_str!("sql/merged.sql"),
+    include_str!("sql/revision.sql"),
+];
+
+/// The SQL that creates everything in `schema`, or upgrades it. It can be run again.
 pub(crate) fn script(schema: &str) -> String {
-    concat!(
-        include_str!("sql/tables.sql"),
-        "\n",
-        include_str!("sql/helpers.sql"),
-        "\n",
-        include_str!("sql/operations.sql"),
-        "\n",
-        include_str!("sql/merged.sql")
-    )
-    .replace("@schema@", &format!("\"{schema}\""))
-    .replace("@schema_name@", schema)
+    fill(&[TABLES, &FUNCTIONS.join("\n")].join("\n"), schema)
 }
 
-pub(crate) async fn ensure(connection: &mut PgConnection, schema: &str) -> Result<()> {
-    if !exists(connection, schema).await? {
-        let lock = format!(
-            "begin isolation level read committed; select pg_advisory_xact_lock({SETUP_LOCK})"
-        );
-        sql::texts(&mut *connection, lock).await?;
-        if !exists(connection, schema).await? {
-            let created = sql::texts(&mut *connection, script(schema)).await;
-            created.map_err(|error| {
-                error.context("ticklease's tables are missing and cannot be created")
-            })?;
-        }
-        sql::texts(&mut *connection, "commit").await?;
+fn fill(template: &str, schema: &str) -> String {
+    template
+        .replace("@schema@", &format!("\"{schema}\""))
+        .replace("@schema_name@", schema)
+        .replace("@revision@", &REVISION.to_string())
+}
+
+/// The names of the functions that a schema at `revision` must have.
+pub(crate) fn functions(revision: u32) -> impl Iterator<Item = &'static str> {
+    let is_later =
+        move |name: &str| ADDED.iter().any(|(since, added)| *since > revision && *added == name);
+    let lines = FUNCTIONS.into_iter().flat_map(str::lines);
+    lines
+        .filter_map(|line| {
+            line.strip_prefix("create or replace function @schema@.")?.split('(').next()
+        })
+        .filter(move |name| !is_later(name))
+}
+
+/// What the catalog says of a schema that has the tables.
+pub(crate) struct Found {
+    pub(crate) revision: u32,
+    may_upgrade: bool,
+}
+
+/// It reads the catalog alone, so that it needs no right and waits for no lock.
+pub(crate) async fn find(connection: &mut PgConnection, schema: &str) -> Result<Option<Found>> {
+    let row = sql::text(connection, fill(include_str!("sql/find.sql"), schema)).await?;
+    Ok(row.split_once(' ').map(|(revision, may_upgrade)| Found {
+        revision: revision.parse().unwrap_or(1),
+        may_upgrade: may_upgrade == "true",
+    }))
+}
+
+/// Returns the revision that the schema then has.
+pub(crate) async fn ensure(connection: &mut PgConnection, config: &Config) -> Result<u32> {
+    let schema = &config.schema;
+    let Some(found) = find(connection, schema).await? else {
+        let created = set_up(connection, config, config.timeout).await;
+        let revision = created.map_err(|error| {
+            error.context("ticklease's tables are missing and cannot be created")
+        })?;
+        return check_format(connection, config).await.map(|()| revision);
+    };
+    check_format(connection, config).await?;
+    if found.revision >= REVISION || !found.may_upgrade {
+        return Ok(found.revision);
     }
-    let format =
-        sql::text(connection, format!("select format from \"{schema}\".ticklease_store")).await?;
-    match format.parse() {
+    // The client works without the upgrade, so it waits for nobody for long.
+    match set_up(connection, config, config.lock_wait()).await {
+        Ok(revision) => Ok(revision),
+        Err(error) => {
+            tracing::warn!(
+                schema,
+                "the schema stays at revision {} for now: {error}",
+                found.revision
+            );
+            sql::texts(connection, "rollback").await.map(|_| found.revision)
+        }
+    }
+}
+
+/// Creates or upgrades the schema, unless another client was quicker.
+async fn set_up(
+    connection: &mut PgConnection,
+    config: &Config,
+    lock_wait: Duration,
+) -> Result<u32> {
+    let lock = format!(
+        "begin isolation level read committed; {}; select pg_advisory_xact_lock({SETUP_LOCK})",
+        sql::lock_timeout(lock_wait)
+    );
+    sql::texts(&mut *connection, lock).await?;
+    let (statements, revision) = match find(connection, &config.schema).await? {
+        None => (script(&config.schema), REVISION),
+        Some(found) if found.revision < REVISION => {
+            (fill(&FUNCTIONS.join("\n"), &config.schema), REVISION)
+        }
+        Some(found) => (String::new(), found.revision),
+    };
+    sql::texts(connection, statements + "commit").await.map(|_| revision)
+}
+
+async fn check_format(connection: &mut PgConnection, config: &Config) -> Result<()> {
+    let (schema, wait) = (&config.schema, sql::lock_timeout(config.timeout / 2));
+    let query = format!("{wait}; select format from \"{schema}\".ticklease_store");
+    match sql::text(connection, query).await?.parse() {
         Ok(FORMAT) => Ok(()),
         Ok(format) => {
             Err(Error::unknown_format(format_args!("the schema {schema}"), format, FORMAT))
         }
         Err(_) => Err(Error::damaged("the table ticklease_store", "it names no format")),
     }
-}
-
-async fn exists(connection: &mut PgConnection, schema: &str) -> Result<bool> {
-    let query = format!(
-        "select 1 from pg_catalog.pg_tables where schemaname = '{schema}' and tablename = 'ticklease_store'"
-    );
-    Ok(!sql::texts(connection, query).await?.is_empty())
 }

@@ -16,16 +16,24 @@ pub(crate) struct Server {
     primary: AtomicUsize,
 }
 
+/// A connection to the primary.
+pub(crate) struct Link {
+    pub(crate) connection: PgConnection,
+    /// A comment that starts each of its calls, by which to find them in `pg_stat_activity`. Behind
+    /// a pooler the process id would not do.
+    pub(crate) tag: String,
+}
+
 impl Server {
     pub(crate) fn new(config: Config) -> Self {
         Self { config, primary: AtomicUsize::new(0) }
     }
 
-    pub(crate) async fn connect(&self) -> Result<PgConnection> {
+    pub(crate) async fn connect(&self) -> Result<Link> {
         Ok(self.find_primary().await?.0)
     }
 
-    async fn find_primary(&self) -> Result<(PgConnection, &PgConnectOptions)> {
+    async fn find_primary(&self) -> Result<(Link, &PgConnectOptions)> {
         let servers = &self.config.servers;
         let hosts = servers.iter().enumerate().cycle().skip(self.primary.load(Ordering::Relaxed));
         let connect = |(index, options)| async move {
@@ -39,7 +47,7 @@ impl Server {
     /// A connection that is a server session of its own, as `LISTEN` and session locks need.
     /// `None` behind a transaction pooler, where both appear to succeed and do nothing.
     pub(crate) async fn own_session(&self) -> Result<Option<PgListener>> {
-        let (mut other, options) = self.find_primary().await?;
+        let (Link { connection: mut other, .. }, options) = self.find_primary().await?;
         let pool = PgPoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
         let pool = pool.acquire_timeout(self.config.timeout).connect_lazy_with(options.clone());
         let mut own = PgListener::connect_with(&pool).await.map_err(convert)?;
@@ -80,12 +88,14 @@ impl Server {
     }
 }
 
-async fn connect_writable(options: &PgConnectOptions) -> Result<PgConnection> {
+async fn connect_writable(options: &PgConnectOptions) -> Result<Link> {
     let mut connection = options.connect().await.map_err(convert)?;
-    if sql::text(&mut connection, "show transaction_read_only").await? == "on" {
-        return Err(Error::unavailable(
+    let draw = "select gen_random_uuid() where current_setting('transaction_read_only') = 'off'";
+    let id = sql::texts(&mut connection, draw).await?.pop().ok_or_else(|| {
+        Error::unavailable(
             "the server is read-only; point the URL at the primary, or list every host",
-        ));
-    }
-    Ok(connection)
+        )
+    })?;
+    let id: String = id.chars().filter(char::is_ascii_hexdigit).take(16).collect();
+    Ok(Link { connection, tag: format!("/* ticklease {id} */ ") })
 }

@@ -20,6 +20,11 @@ pub(crate) fn micros(ttl: Duration) -> i64 {
     ttl_in(ttl, Duration::from_micros(1))
 }
 
+/// The statement that bounds the transaction's waits for locks. Zero would mean no bound.
+pub(crate) fn lock_timeout(wait: Duration) -> String {
+    format!("set local lock_timeout = {}", wait.as_millis().clamp(1, i32::MAX as u128))
+}
+
 pub(crate) fn or_null(value: Option<impl ToString>) -> String {
     value.map_or_else(|| "null".into(), |value| value.to_string())
 }

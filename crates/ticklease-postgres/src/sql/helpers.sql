@@ -8,7 +8,7 @@ $$;
 
 create or replace function @schema@.ticklease_v1_micros(t timestamptz)
 returns bigint language sql stable as $$
-    select (extract(epoch from t) * 1000000)::bigint
+    select case when isfinite(t) then (extract(epoch from t) * 1000000)::bigint end
 $$;
 
 create or replace function @schema@.ticklease_v1_channel(ns bytea)

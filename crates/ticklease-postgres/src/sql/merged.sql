@@ -24,10 +24,10 @@ declare
 begin
     with granted as (
         update @schema@.ticklease_entries e
-        set lease = r.id, fence = nextval('@schema@.ticklease_numbers'), owner = r.owner, label = r.label,
+        set lease = r.id, fence = @schema@.ticklease_v1_number(), owner = r.owner, label = r.label,
             since = at, until = at + r.ttl * interval '1 microsecond',
             revoked = false, watched = false, session = new_session, value = coalesce(r.value, e.value),
-            version = case when r.value is null then e.version else nextval('@schema@.ticklease_numbers') end
+            version = case when r.value is null then e.version else @schema@.ticklease_v1_number() end
         from (select * from unnest(keys, ids, ttls_micros, owners, labels, expected, new_values)
               with ordinality r (key, id, ttl, owner, label, version, value, place) order by key) r
         where e.ctid = (select ctid from @schema@.ticklease_entries s where s.namespace = ns and s.key = r.key)
@@ -65,7 +65,7 @@ begin
         update @schema@.ticklease_entries e
         set lease = null, fence = null, owner = null, label = null, since = null, until = '-infinity',
             revoked = false, value = coalesce(r.value, e.value),
-            version = case when r.value is null then e.version else nextval('@schema@.ticklease_numbers') end
+            version = case when r.value is null then e.version else @schema@.ticklease_v1_number() end
         from (select * from unnest(keys, ids, expected, new_values)
               with ordinality r (key, id, version, value, place) order by key) r
         where e.ctid = (select ctid from @schema@.ticklease_entries s where s.namespace = ns and s.key = r.key)

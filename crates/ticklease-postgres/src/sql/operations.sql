@@ -33,7 +33,7 @@ begin
     elsif new_value is not null and head.version is distinct from expected then
         return @schema@.ticklease_v1_reply(ns, keys, at, false, 'refused', @schema@.ticklease_v1_entry(head, at));
     else
-        number := nextval('@schema@.ticklease_numbers');
+        number := @schema@.ticklease_v1_number();
         if new_value is not null then
             head.value := new_value;
             head.version := number;
@@ -88,7 +88,7 @@ begin
             return @schema@.ticklease_v1_reply(ns, keys, at, false, 'refused', @schema@.ticklease_v1_entry(head, at));
         end if;
         update @schema@.ticklease_entries e
-        set value = new_value, version = nextval('@schema@.ticklease_numbers')
+        set value = new_value, version = @schema@.ticklease_v1_number()
         where e.namespace = ns and e.key = keys[1];
     end if;
 
@@ -144,6 +144,30 @@ begin
     return json_build_object('time', @schema@.ticklease_v1_micros(at), 'status', 'entries', 'detail', to_json(entries));
 end $$;
 
+-- A page that ends once its values have max_bytes. Their sizes are known without reading them.
+create or replace function @schema@.ticklease_v1_page(
+    ns bytea, low bytea, high bytea, page integer, max_bytes bigint)
+returns json language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
+declare
+    at timestamptz := clock_timestamp();
+    entries json[];
+begin
+    -- It refuses a server that is read-only.
+    perform @schema@.ticklease_v1_read(ns, '{}', null, null, null);
+    entries := array(
+        select @schema@.ticklease_v1_entry(e, at)
+        from (select r.ctid as place, r.key, sum(octet_length(r.value)) filter (where r.version is not null)
+                     over (order by r.key rows between unbounded preceding and 1 preceding) as before
+              from @schema@.ticklease_entries r
+              where r.namespace = ns and r.key >= low and r.key < high
+                and (r.version is not null or @schema@.ticklease_v1_held(r, at))
+              order by r.key limit page) listed
+        join @schema@.ticklease_entries e on e.ctid = listed.place
+        where coalesce(listed.before, 0) < max_bytes
+        order by listed.key);
+    return json_build_object('time', @schema@.ticklease_v1_micros(at), 'status', 'entries', 'detail', to_json(entries));
+end $$;
+
 -- A condition is on a lease if it has an id, and otherwise on a version. A null value deletes.
 create or replace function @schema@.ticklease_v1_commit(
     ns bytea, if_keys bytea[], if_ids uuid[], if_versions bigint[], keys bytea[], new_values bytea[])
@@ -167,7 +191,7 @@ begin
 
     for i in 1 .. cardinality(keys) loop
         if number is null and new_values[i] is not null then
-            number := nextval('@schema@.ticklease_numbers');
+            number := @schema@.ticklease_v1_number();
         end if;
         update @schema@.ticklease_entries e
         set value = new_values[i], version = case when new_values[i] is not null then number end

@@ -1,4 +1,5 @@
--- ticklease's tables and functions, format 1. Run this in one transaction (psql -1).
+-- ticklease's tables and functions: format 1, revision @revision@. This creates them, or upgrades
+-- an earlier revision while clients run. Run it in one transaction (psql -1).
 -- A role that does not own them needs these rights:
 --
 --   grant usage on schema @schema@ to app;
@@ -43,5 +44,9 @@ create table if not exists @schema@.ticklease_entries (
 ) with (fillfactor = 70);
 
 -- For the purge. An index on "until" or "version" would make every update write to the indexes.
-create index if not exists ticklease_entries_purge
-    on @schema@.ticklease_entries (namespace, key) where not kept;
+-- "create index if not exists" would lock the table against writes, even if the index is there.
+do $$ begin
+    if to_regclass('@schema@.ticklease_entries_purge') is null then
+        create index ticklease_entries_purge on @schema@.ticklease_entries (namespace, key) where not kept;
+    end if;
+end $$;

@@ -1,0 +1,9 @@
+-- The revision, and whether this role may replace the functions. No row if the tables are missing.
+select coalesce(max(substring(p.prosrc from '[0-9]+')) filter (where p.proname = 'ticklease_revision'), '1')
+       || ' ' || (coalesce(bool_and(pg_has_role(p.proowner, 'usage')), true)
+                  and pg_has_role(c.relowner, 'usage') and has_schema_privilege(n.oid, 'create'))
+from pg_catalog.pg_namespace n
+join pg_catalog.pg_class c on c.relnamespace = n.oid and c.relname = 'ticklease_store'
+left join pg_catalog.pg_proc p on p.pronamespace = n.oid and p.proname ^@ 'ticklease_'
+where n.nspname = '@schema_name@'
+group by n.oid, c.relowner
