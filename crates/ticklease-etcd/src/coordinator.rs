@@ -36,7 +36,8 @@ impl EtcdCoordinator {
         operation: impl for<'a> FnOnce(&'a Link, &'a R) -> BoxFuture<'a, Result<T>>,
     ) -> Result<Reply<T>> {
         let mut link = self.links.get(lane, || self.cluster.connect()).await?;
-        let outcome = operation(link.connection(), request).await?;
+        let (silence, timeout) = (link.silence(), self.cluster.config.timeout);
+        let outcome = silence.watch(timeout, operation(link.connection(), request)).await??;
         link.keep();
         Ok(Reply::untimed(outcome))
     }

@@ -68,12 +68,13 @@ fn version(version: &str) -> Finding {
 }
 
 fn quota(status: &StatusResponse) -> Finding {
-    let size = format!(
-        "the database has {} MiB; the default quota is {} MiB",
-        status.db_size() >> 20,
-        DEFAULT_QUOTA >> 20
-    );
-    match status.db_size() > DEFAULT_QUOTA / 5 * 4 {
+    let (quota, which) = match status.db_size_quota() {
+        quota @ 1.. => (quota, "its quota"),
+        _ => (DEFAULT_QUOTA, "this etcd does not tell its quota, and the default"),
+    };
+    let size =
+        format!("the database has {} MiB; {which} is {} MiB", status.db_size() >> 20, quota >> 20);
+    match status.db_size() > quota / 5 * 4 {
         true => Finding::warning(
             "quota",
             size,

@@ -114,31 +114,46 @@ impl Layout {
         }
     }
 
-    /// The entries in a range's pairs, in order.
-    pub(crate) fn decode(&self, pairs: &[KeyValue]) -> Result<Vec<Found>> {
-        let mut all: Vec<Found> = Vec::new();
-        for pair in pairs {
-            let name = || format!("the etcd key {:?}", String::from_utf8_lossy(pair.key()));
-            let (key, part) = self
-                .split(pair.key())
-                .ok_or_else(|| Error::damaged(name(), "it is not ticklease's"))?;
-            let mut found = match all.pop_if(|last| last.entry.key.as_bytes() == key) {
-                Some(found) => found,
-                None => Found::empty(&Key::from_stored(key)?),
-            };
-            match part {
-                b'h' => decode_holder(pair, &mut found)
-                    .map_err(|cause| Error::damaged(name(), cause))?,
-                b'v' => {
-                    found.entry.value =
-                        Some(Value::new(pair.value().to_vec(), Version::new(pair.mod_revision())?))
-                }
-                _ => return Err(Error::damaged(name(), "it is not ticklease's")),
-            }
-            all.push(found);
-        }
-        Ok(all)
+    /// The pairs of a range, entry by entry.
+    pub(crate) fn by_entry<'a>(
+        &self,
+        pairs: &'a [KeyValue],
+    ) -> impl Iterator<Item = &'a [KeyValue]> {
+        pairs.chunk_by(|a, b| {
+            self.split(a.key()).map(|it| it.0) == self.split(b.key()).map(|it| it.0)
+        })
     }
+
+    /// The key of the entry that `pair` is a part of.
+    pub(crate) fn key(&self, pair: &KeyValue) -> Result<Key> {
+        Key::from_stored(self.split(pair.key()).ok_or_else(|| foreign(pair))?.0)
+    }
+
+    /// The entry of `key`, from its pairs.
+    pub(crate) fn decode(&self, key: &Key, pairs: &[KeyValue]) -> Result<Found> {
+        let mut found = Found::empty(key);
+        for pair in pairs {
+            match self.split(pair.key()) {
+                Some((_, b'h')) => {
+                    decode_holder(pair, &mut found).map_err(|cause| damaged(pair, cause))?
+                }
+                Some((_, b'v')) => {
+                    let version = Version::new(pair.mod_revision())?;
+                    found.entry.value = Some(Value::new(pair.value().to_vec(), version));
+                }
+                _ => return Err(foreign(pair)),
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn damaged(pair: &KeyValue, cause: impl std::fmt::Display) -> Error {
+    Error::damaged(format_args!("the etcd key {:?}", String::from_utf8_lossy(pair.key())), cause)
+}
+
+fn foreign(pair: &KeyValue) -> Error {
+    damaged(pair, "it is not ticklease's")
 }
 
 fn decode_holder(pair: &KeyValue, found: &mut Found) -> Result<(), Box<dyn std::error::Error>> {

@@ -13,6 +13,7 @@ mod keep_alive;
 mod layout;
 mod link;
 mod operations;
+mod page;
 mod renew;
 mod reuse;
 mod wakeups;

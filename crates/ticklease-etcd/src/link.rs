@@ -113,9 +113,7 @@ impl Link {
             TxnOpResponse::Get(get) => Some(get),
             _ => None,
         });
-        let found = gets.zip(keys).map(|(get, key)| {
-            Ok(self.layout().decode(get.kvs())?.pop().unwrap_or_else(|| Found::empty(key)))
-        });
+        let found = gets.zip(keys).map(|(get, key)| self.layout().decode(key, get.kvs()));
         let found = found.collect::<Result<Vec<_>>>()?;
         if found.len() == keys.len() {
             Ok(found)
@@ -130,9 +128,19 @@ impl Link {
 
     /// One entry for each key, in order, empty ones too.
     pub(crate) async fn get(&self, keys: &[Key]) -> Result<Vec<Found>> {
+        self.get_each(keys, |key| self.layout().get(key)).await
+    }
+
+    /// Like [`get`](Self::get), without the values, which may be large.
+    pub(crate) async fn get_holders(&self, keys: &[Key]) -> Result<Vec<Found>> {
+        self.get_each(keys, |key| TxnOp::get(self.layout().holder(key), None)).await
+    }
+
+    async fn get_each(&self, keys: &[Key], get: impl Fn(&Key) -> TxnOp) -> Result<Vec<Found>> {
         let mut found = Vec::new();
         for keys in keys.chunks(TXN_OPERATIONS) {
-            found.extend(self.found(&self.txn(Txn::new().and_then(self.gets(keys))).await?, keys)?);
+            let gets: Vec<TxnOp> = keys.iter().map(&get).collect();
+            found.extend(self.found(&self.txn(Txn::new().and_then(gets)).await?, keys)?);
         }
         Ok(found)
     }

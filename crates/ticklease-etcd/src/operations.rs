@@ -1,13 +1,12 @@
 //! The operations other than renewal, as transactions.
 
-use etcd_client::{GetOptions, PutOptions, Txn, TxnOp};
+use etcd_client::{PutOptions, Txn, TxnOp};
 use ticklease_core::{
     Acquire, Acquired, Clock, Commit, Committed, Condition, Entry, Error, Fence, Grant, Holder,
     Key, Read, Release, Released, Result, Swap, SystemClock, Value, Version, kit::sorted,
 };
 
 use crate::{
-    error::convert,
     layout::{Found, StoredHolder},
     link::{Link, revision},
     renew::seconds,
@@ -169,17 +168,7 @@ impl Link {
     pub(crate) async fn read(&self, query: &Read) -> Result<Vec<Entry>> {
         let mut found = match query {
             Read::Keys(keys) => self.get(&sorted(keys)).await?,
-            Read::Page(page) => {
-                let [start, end] =
-                    [page.start(), page.end()].map(|bound| self.layout().entries.clone() + &bound);
-                // An entry is at most two pairs, so the first `limit` entries are whole.
-                let range = GetOptions::new().with_range(end).with_limit(2 * page.limit as i64);
-                let mut found = self.layout().decode(
-                    self.kv.clone().get(start, Some(range)).await.map_err(convert)?.kvs(),
-                )?;
-                found.truncate(page.limit);
-                found
-            }
+            Read::Page(page) => self.page(page).await?,
         };
         found.retain(|found| !found.entry.is_empty());
         self.all_dated(found).await

@@ -26,7 +26,7 @@ fn renewable<'a>(renewal: &Renewal, found: &'a [Found]) -> Option<Vec<&'a Held>>
 impl Link {
     pub(crate) async fn renew(&self, batch: &[Renewal]) -> Result<Vec<bool>> {
         let keys: Vec<Key> = batch.iter().flat_map(|renewal| renewal.keys.to_vec()).collect();
-        let found = self.get(&keys).await?;
+        let found = self.get_holders(&keys).await?;
         let (mut rest, mut holders) = (found.as_slice(), Vec::new());
         for renewal in batch {
             let own = rest.split_off(..renewal.keys.len()).unwrap_or_default();
@@ -59,7 +59,7 @@ impl Link {
         let ttl = seconds(renewal.ttl);
         let new_lease = self.grant(ttl).await?;
         loop {
-            let found = self.get(&renewal.keys).await?;
+            let found = self.get_holders(&renewal.keys).await?;
             let Some(holders) = renewable(renewal, &found) else {
                 self.discard(new_lease).await;
                 return Ok(false);

@@ -1,6 +1,10 @@
 use std::time::Duration;
 
-use mongodb::options::{ClientOptions, ReadConcern, ReadPreference, WriteConcern};
+use mongodb::bson::Document;
+use mongodb::options::{
+    ClientOptions, DriverInfo, ReadConcern, ReadPreference, ServerAddress, WriteConcern,
+};
+use parking_lot::Mutex;
 use ticklease_core::{
     Error, Result, Target,
     kit::{Url, split_scheme},
@@ -12,11 +16,14 @@ use crate::error::convert;
 /// The options that are ticklease's. The driver gets the rest, and refuses those it does not know.
 const OWN: [&str; 2] = ["collection", "purge_after"];
 
-/// What the server calls the connections, unless the URL has an `appName`.
+/// What the server calls the connections, unless the URL has an `appName`. It is also part of the
+/// driver's name, which no URL changes.
 pub(crate) const APP_NAME: &str = "ticklease";
 
 pub(crate) struct Config {
-    pub(crate) driver: ClientOptions,
+    driver: ClientOptions,
+    /// The replica set's name and members, as its primary last gave them.
+    set: Mutex<Option<(String, Vec<ServerAddress>)>>,
     pub(crate) database: String,
     pub(crate) collection: String,
     /// What the `_id` of each of the namespace's documents starts with.
@@ -34,6 +41,30 @@ impl Config {
     pub(crate) fn max_time(&self) -> Duration {
         (self.timeout - self.timeout / 12).max(Duration::from_millis(1))
     }
+
+    /// The settings of a new driver client. It starts from all the known members, since those
+    /// that the URL names may be down by now.
+    pub(crate) fn driver(&self) -> ClientOptions {
+        let mut driver = self.driver.clone();
+        if let Some((name, mut members)) = self.set.lock().clone() {
+            members.retain(|member| !driver.hosts.contains(member));
+            driver.hosts.extend(members);
+            driver.repl_set_name = Some(name);
+        }
+        driver
+    }
+
+    /// Notes the members that the primary's `hello` names, unless the URL asks for one server only.
+    pub(crate) fn remember(&self, hello: &Document) {
+        let (Ok(name), Ok(hosts)) = (hello.get_str("setName"), hello.get_array("hosts")) else {
+            return;
+        };
+        if self.driver.direct_connection != Some(true) {
+            let members = hosts.iter().filter_map(|host| ServerAddress::parse(host.as_str()?).ok());
+            *self.set.lock() = Some((name.into(), members.collect()));
+        }
+    }
+
     pub(crate) async fn parse(target: &Target) -> Result<Self> {
         let mut url = Url::parse(target.url())?;
         let collection = url.take("collection").unwrap_or_else(|| "ticklease".into());
@@ -66,7 +97,9 @@ impl Config {
         driver.max_pool_size.get_or_insert(8);
         driver.max_idle_time.get_or_insert(Duration::from_secs(120));
         driver.app_name.get_or_insert_with(|| APP_NAME.into());
+        driver.driver_info = Some(DriverInfo::builder().name(APP_NAME).build());
         Ok(Self {
+            set: Mutex::default(),
             database: driver.default_database.clone().unwrap_or_else(|| "ticklease".into()),
             driver,
             collection,

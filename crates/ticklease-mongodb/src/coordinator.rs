@@ -1,89 +1,32 @@
 use std::sync::Arc;
 
 use ticklease_core::{
-    Acquire, Acquired, Commit, Committed, Coordinator, Entry, Error, Finding, Holder, Key, Read,
-    Release, Released, Renewal, Reply, Result, async_trait,
-    kit::{Lane, Multiplex, sorted},
+    Acquire, Acquired, Commit, Committed, Coordinator, Entry, Finding, Holder, Key, Read, Release,
+    Released, Renewal, Reply, Result, async_trait,
+    kit::{Lane, renewal_lock_wait, sorted},
 };
 
-use tokio::{
-    sync::{Mutex, oneshot},
-    time::{Instant, timeout},
-};
+use crate::{caller::Caller, config::Config, diagnose, link::Link};
 
-use crate::{config::Config, diagnose, link::Link};
-
-pub(crate) struct MongoCoordinator {
-    config: Arc<Config>,
-    links: Arc<Multiplex<Link>>,
-    /// Held by the one call that is looking for stale transactions.
-    clearing: Arc<Mutex<()>>,
-}
+pub(crate) struct MongoCoordinator(Arc<Caller>);
 
 impl MongoCoordinator {
     pub(crate) async fn open(config: Config) -> Result<Self> {
-        let config = Arc::new(config);
-        Ok(Self {
-            links: Arc::new(Multiplex::new(Link::open(config.clone()).await?)),
-            config,
-            clearing: Arc::default(),
-        })
-    }
-
-    /// The driver's futures must not be dropped while their client is in use, so each call is a
-    /// task. If that runs out of time, its client is retired: the pool would otherwise fill with
-    /// connections that are silent for good. A caller that gives up retires nothing and stops no
-    /// connecting, since a slow server must not be met with ever more new clients.
-    async fn call<T: Send + 'static, F>(
-        &self,
-        lane: Lane,
-        operation: impl FnOnce(Link) -> F + Send + 'static,
-    ) -> Result<T>
-    where
-        F: Future<Output = Result<T>> + Send + 'static,
-    {
-        let (config, links, clearing) =
-            (self.config.clone(), self.links.clone(), self.clearing.clone());
-        // A silent renewal must soon make room for the next.
-        let limit = config.timeout * if lane == Lane::Renewals { 1 } else { 2 };
-        let (answer, answered) = oneshot::channel();
-        tokio::spawn(async move {
-            let mut stuck = None;
-            let call = async {
-                let mut link = links.get(lane, || Link::open(config.clone())).await?;
-                let (own, began) = (link.connection().clone(), Instant::now());
-                let result = if answer.is_closed() {
-                    Err(Error::closed())
-                } else {
-                    operation(own.clone()).await
-                };
-                link.keep();
-                stuck = (result.is_err() && began.elapsed() > config.timeout / 2).then_some(own);
-                result
-            };
-            let result = timeout(limit, call).await.unwrap_or_else(|_| Err(Error::silent(limit)));
-            let _ = answer.send(result);
-            if let Some(link) = stuck
-                && let Ok(_alone) = clearing.try_lock()
-            {
-                let _ = timeout(limit, link.abort_stale_transactions()).await;
-            }
-        });
-        answered.await.map_err(|_| Error::internal("the MongoDB driver failed"))?
+        Caller::open(Arc::new(config)).await.map(Self)
     }
 }
 
 #[async_trait]
 impl Coordinator for MongoCoordinator {
     async fn acquire(&self, request: &Acquire) -> Result<Reply<Acquired>> {
-        let request = request.clone();
+        let (keys, request) = (&request.keys, request.clone());
         let acquire = |link: Link| async move {
             match request.keys.len() {
                 1 => link.acquire_one(&request).await,
                 _ => link.acquire_many(&request).await,
             }
         };
-        self.call(Lane::Calls, acquire).await
+        self.0.write(keys, acquire).await
     }
 
     async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>> {
@@ -95,9 +38,12 @@ impl Coordinator for MongoCoordinator {
                 return Ok([each, Vec::new()]);
             }
             let keys = sorted(wide.iter().flat_map(|renewal| renewal.keys.iter()));
-            Ok([each, link.transact(&keys, |step| Ok(step.renew(&wide))).await?.outcome])
+            let lock_wait = renewal_lock_wait(&wide, link.config.timeout);
+            let renewed =
+                link.transact_within(lock_wait, &keys, |step| Ok(step.renew(&wide))).await?;
+            Ok([each, renewed.outcome])
         };
-        let mut answers = self.call(Lane::Renewals, renew).await?.map(Vec::into_iter);
+        let mut answers = self.0.call(Lane::Renewals, renew).await?.map(Vec::into_iter);
         let in_order = batch
             .iter()
             .map(|renewal| answers[usize::from(renewal.keys.len() > 1)].next() == Some(true));
@@ -105,19 +51,19 @@ impl Coordinator for MongoCoordinator {
     }
 
     async fn release(&self, request: &Release) -> Result<Reply<Released>> {
-        let request = request.clone();
+        let (keys, request) = (&request.keys, request.clone());
         let release = |link: Link| async move {
             match request.keys.len() {
                 1 => link.release_one(&request).await,
                 _ => link.transact(&request.keys, |step| step.release(&request)).await,
             }
         };
-        self.call(Lane::Calls, release).await
+        self.0.write(keys, release).await
     }
 
     async fn revoke(&self, key: &Key) -> Result<Reply<Option<Holder>>> {
-        let key = key.clone();
-        self.call(Lane::Calls, |link| async move { link.revoke(&key).await }).await
+        let (keys, key) = (std::slice::from_ref(key), key.clone());
+        self.0.write(keys, |link| async move { link.revoke(&key).await }).await
     }
 
     async fn read(&self, query: &Read) -> Result<Reply<Vec<Entry>>> {
@@ -128,26 +74,26 @@ impl Coordinator for MongoCoordinator {
                 Read::Page(page) => link.page(&page).await,
             }
         };
-        self.call(Lane::Calls, read).await
+        self.0.call(Lane::Calls, read).await
     }
 
     async fn commit(&self, commit: &Commit) -> Result<Reply<Committed>> {
-        let (keys, commit) = (commit.keys(), commit.clone());
+        let (written, keys, commit) = (commit.keys(), commit.keys(), commit.clone());
         let commit = |link: Link| async move {
             match keys.len() {
                 1 => link.commit_one(&commit).await,
                 _ => link.transact(&keys, |step| step.commit(&commit)).await,
             }
         };
-        self.call(Lane::Calls, commit).await
+        self.0.write(&written, commit).await
     }
 
     async fn diagnose(&self) -> Result<Vec<Finding>> {
-        self.call(Lane::Calls, diagnose::diagnose).await
+        self.0.call(Lane::Calls, diagnose::diagnose).await
     }
 
     async fn close(&self) {
-        for link in self.links.close().await {
+        for link in self.0.links.close().await {
             link.client.shutdown().immediate(true).await;
         }
     }

@@ -19,6 +19,13 @@ pub(crate) async fn diagnose(link: Link) -> Result<Vec<Finding>> {
             "start mongod with --replSet and run rs.initiate(); one node is enough",
         ),
     });
+    findings.extend(link.is_sharded.then(|| {
+        Finding::warning(
+            "routers",
+            "leases expire by the clock of the mongos that is asked: if one is ahead of another, a key can have two holders for that long",
+            "keep the clocks of all routers set with NTP, or use a replica set, or check the fence in the job's writes",
+        )
+    }));
     if link
         .collection
         .list_index_names()

@@ -39,10 +39,14 @@ impl Config {
         doc! { "$set": { "purge_at": { "$cond": [{ "$gt": ["$version", 0] }, "$$REMOVE", purge_at] } } }
     }
 
+    pub(crate) fn key(&self, document: &Document) -> Result<Key> {
+        let id = document.get_str("_id").unwrap_or_default();
+        Key::from_stored(id.strip_prefix(&self.prefix).unwrap_or_default().as_bytes())
+    }
+
     pub(crate) fn decode(&self, document: &Document) -> Result<Found> {
         let id = document.get_str("_id").unwrap_or_default();
-        let key = Key::from_stored(id.strip_prefix(&self.prefix).unwrap_or_default().as_bytes())?;
-        decode(key, document)
+        decode(self.key(document)?, document)
             .map_err(|cause| Error::damaged(format_args!("the document {id:?}"), cause))
     }
 }

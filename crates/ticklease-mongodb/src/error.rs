@@ -2,6 +2,7 @@ use mongodb::error::{ErrorKind as Driver, WriteFailure};
 use ticklease_core::{Error, ErrorKind};
 
 const UNAUTHORIZED: i32 = 13;
+const MAX_TIME_EXPIRED: i32 = 50;
 
 pub(crate) fn convert(error: mongodb::error::Error) -> Error {
     let (kind, cause, cure) = match error.kind.as_ref() {
@@ -47,8 +48,19 @@ pub(crate) fn of_server(code: i32, message: &str) -> Error {
             ErrorKind::Auth,
             format!("{message}; sign in as a user with the readWrite role on the database"),
         ),
+        MAX_TIME_EXPIRED => Error::new(
+            ErrorKind::Timeout,
+            format!(
+                "{message}; check the server's load, and whether a transaction keeps the key locked"
+            ),
+        ),
         _ => Error::unavailable(format!("{message} (code {code}); check the server")),
     }
+}
+
+/// Like a write that ran out of time, it has the kind after which stale transactions are looked for.
+pub(crate) fn locked() -> Error {
+    Error::new(ErrorKind::Timeout, "another transaction keeps the keys locked; check the server")
 }
 
 pub(crate) fn needs_replica_set() -> Error {

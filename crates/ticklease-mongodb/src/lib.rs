@@ -3,6 +3,7 @@
 //! An entry is one document. An operation on one key is one conditional update, and works on a
 //! standalone server. One that spans keys is a transaction, and needs a replica set.
 
+mod caller;
 mod config;
 mod coordinator;
 mod diagnose;

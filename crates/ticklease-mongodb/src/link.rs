@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures_util::TryStreamExt;
 use mongodb::{
-    Client, Collection, Database, IndexModel,
+    Client, Collection, Cursor, Database, IndexModel,
     bson::{Document, doc},
     options::IndexOptions,
 };
@@ -29,21 +29,27 @@ pub(crate) struct Link {
     pub(crate) database: Database,
     pub(crate) collection: Collection<Document>,
     pub(crate) has_transactions: bool,
+    pub(crate) is_sharded: bool,
+    /// Shared by the link's clones, so that a weak reference tells whether any is left.
+    pub(crate) in_use: Arc<()>,
 }
 
 impl Link {
     pub(crate) async fn open(config: Arc<Config>) -> Result<Self> {
-        let client = Client::with_options(config.driver.clone()).map_err(convert)?;
+        let client = Client::with_options(config.driver()).map_err(convert)?;
         let database = client.database(&config.database);
         let hello = database.run_command(doc! { "hello": 1 }).await.map_err(convert)?;
-        let has_transactions = hello.contains_key("setName")
-            || hello.get_str("msg").is_ok_and(|role| role == "isdbgrid");
+        config.remember(&hello);
+        let is_sharded = hello.get_str("msg").is_ok_and(|role| role == "isdbgrid");
+        let has_transactions = hello.contains_key("setName") || is_sharded;
         let link = Self {
             collection: database.collection(&config.collection),
             config,
             client,
             database,
             has_transactions,
+            is_sharded,
+            in_use: Arc::default(),
         };
         link.get(&[]).await?;
         Ok(link)
@@ -68,11 +74,10 @@ impl Link {
             .map_err(convert)
     }
 
-    async fn find(&self, filter: Document, limit: usize) -> Result<Vec<Document>> {
+    async fn find(&self, filter: Document, limit: usize, batch: usize) -> Result<Cursor<Document>> {
         let find = self.collection.find(filter).projection(projection()).sort(doc! { "_id": 1 });
-        let cursor =
-            find.limit(limit as i64).batch_size(limit as u32 + 1).await.map_err(convert)?;
-        cursor.try_collect().await.map_err(convert)
+        let find = find.limit(limit as i64).batch_size(batch as u32 + 1);
+        find.max_time(self.config.max_time()).await.map_err(convert)
     }
 
     fn visible(&self, documents: &[Document]) -> Result<Vec<Entry>> {
@@ -84,7 +89,8 @@ impl Link {
         let ids: Vec<String> =
             keys.iter().map(|key| self.config.id(key)).chain([FORMAT_ID.into()]).collect();
         loop {
-            let documents = self.find(doc! { "_id": { "$in": &ids } }, ids.len()).await?;
+            let found = self.find(doc! { "_id": { "$in": &ids } }, ids.len(), ids.len()).await?;
+            let documents: Vec<Document> = found.try_collect().await.map_err(convert)?;
             match documents
                 .split_first()
                 .filter(|(first, _)| first.get_str("_id").is_ok_and(|id| id == FORMAT_ID))
@@ -107,18 +113,28 @@ impl Link {
             [page.start(), page.end()].map(|bound| self.config.prefix.clone() + &bound);
         let is_visible =
             doc! { "$or": [{ "$gt": ["$version", 0] }, { "$gt": ["$holder.until", "$$NOW"] }] };
-        let documents = self
-            .find(doc! { "_id": { "$gte": start, "$lt": end }, "$expr": is_visible }, page.limit)
-            .await?;
-        match documents.first() {
-            Some(first) => Ok(Reply::at(time(first, "now")?, self.visible(&documents)?)),
+        // The server bounds a batch at 16 MiB, and a smaller one wastes less if the page ends early.
+        let filter = doc! { "_id": { "$gte": start, "$lt": end }, "$expr": is_visible };
+        let mut documents = self.find(filter, page.limit, page.limit.min(100)).await?;
+        let (mut entries, mut bytes, mut now) = (Vec::new(), 0, None);
+        while bytes < page.max_bytes
+            && let Some(document) = documents.try_next().await.map_err(convert)?
+        {
+            now = Some(time(&document, "now")?);
+            let decoded = self.config.decode(&document).map(|found| found.entry);
+            let entry = page.listed(self.config.key(&document)?, decoded)?;
+            bytes += entry.value_bytes();
+            entries.push(entry);
+        }
+        match now {
+            Some(now) => Ok(Reply::at(now, entries)),
             None => self.get(&[]).await,
         }
     }
 
-    /// The command that makes many updates in one round trip.
-    pub(crate) fn update_command(&self, updates: Vec<Document>) -> Document {
-        let max_time = self.config.max_time().as_millis().min(i32::MAX as u128) as i32;
+    /// The command that makes many updates in one round trip, and gives up after `max_time`.
+    pub(crate) fn update_command(&self, updates: Vec<Document>, max_time: Duration) -> Document {
+        let max_time = max_time.as_millis().clamp(1, i32::MAX as u128) as i32;
         doc! { "update": &self.config.collection, "updates": updates, "maxTimeMS": max_time }
     }
 }

@@ -6,7 +6,7 @@ use mongodb::{
 };
 use ticklease_core::{
     Acquire, Acquired, Bytes, Commit, Committed, Condition, Error, Grant, Holder, Key, LeaseId,
-    Release, Released, Renewal, Reply, Result, Version,
+    Release, Released, Renewal, Reply, Result, Version, kit::renewal_lock_wait,
 };
 
 use crate::{
@@ -149,9 +149,19 @@ impl Link {
             let set = doc! { "holder.until": until, "holder.renewed": { "$max": ["$$NOW", "$holder.renewed"] } };
             doc! { "q": filter, "u": [{ "$set": set }, self.config.set_purge_time()] }
         });
-        let mut command = self.update_command(updates.collect());
-        command.insert("writeConcern", doc! { "w": "majority" });
-        if matched(&self.database.run_command(command).await.map_err(convert)?)? == batch.len() {
+        let updates: Vec<Document> = updates.collect();
+        let send = async |max_time| {
+            let mut command = self.update_command(updates.clone(), max_time);
+            command.insert("writeConcern", doc! { "w": "majority" });
+            self.database.run_command(command).await.map_err(convert)
+        };
+        // A locked document must fail the batch soon. If only the replication was too slow for
+        // that, none is locked, and the batch may take its time.
+        let mut reply = send(renewal_lock_wait(batch, self.config.timeout)).await?;
+        if reply.contains_key("writeConcernError") && !reply.contains_key("writeErrors") {
+            reply = send(self.config.max_time()).await?;
+        }
+        if matched(&reply)? == batch.len() {
             return Ok(vec![true; batch.len()]);
         }
         // The reply only counts. A lease that can be renewed now could be then, and so was.

@@ -12,9 +12,13 @@ impl Link {
     pub(crate) async fn abort_stale_transactions(&self) -> mongodb::error::Result<()> {
         let (admin, age) =
             (self.client.database("admin"), self.config.timeout.as_micros().max(1_000_000) as i64);
+        let is_ours = [
+            doc! { "appName": APP_NAME },
+            doc! { "clientMetadata.driver.name": { "$regex": format!("[|]{APP_NAME}$") } },
+        ];
         let pipeline = [
             doc! { "$currentOp": { "idleSessions": true } },
-            doc! { "$match": { "type": "idleSession", "appName": APP_NAME, "transaction.timeOpenMicros": { "$gte": age } } },
+            doc! { "$match": { "type": "idleSession", "$or": is_ours.to_vec(), "transaction.timeOpenMicros": { "$gte": age } } },
         ];
         let local = mongodb::options::ReadConcern::local();
         let found: Vec<Document> =

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use crate::{
     document::{Found, binary, date, holder, projection, unique_id},
-    error::{convert, needs_replica_set},
+    error::{convert, locked, needs_replica_set},
     link::{Link, matched},
 };
 
@@ -61,11 +61,21 @@ impl Link {
         keys: &[Key],
         operation: impl Fn(&mut Step) -> Result<T>,
     ) -> Result<Reply<T>> {
+        self.transact_within(self.config.max_time(), keys, operation).await
+    }
+
+    /// Like [`transact`](Self::transact), but tries again only for `lock_wait`.
+    pub(crate) async fn transact_within<T>(
+        &self,
+        lock_wait: Duration,
+        keys: &[Key],
+        operation: impl Fn(&mut Step) -> Result<T>,
+    ) -> Result<Reply<T>> {
         if !self.has_transactions {
             return Err(needs_replica_set());
         }
         let mut session = self.client.start_session().await.map_err(convert)?;
-        let (mut longest_pause_micros, end) = (1000, Instant::now() + self.config.max_time());
+        let (mut longest_pause_micros, end) = (1000, Instant::now() + lock_wait);
         loop {
             session.start_transaction().await.map_err(convert)?;
             let failure = match self.attempt(&mut session, keys, &operation).await {
@@ -78,9 +88,7 @@ impl Link {
             }
             let pause = Duration::from_micros(fastrand::u64(..longest_pause_micros));
             if Instant::now() + pause >= end {
-                return Err(Error::unavailable(
-                    "another transaction keeps the keys locked; check the server",
-                ));
+                return Err(locked());
             }
             tokio::time::sleep(pause).await;
             longest_pause_micros = (longest_pause_micros * 2).min(100_000);
@@ -144,7 +152,7 @@ impl Link {
         match matched(
             &self
                 .database
-                .run_command(self.update_command(updates.collect()))
+                .run_command(self.update_command(updates.collect(), self.config.max_time()))
                 .session(session)
                 .await?,
         ) {

@@ -12,7 +12,7 @@ use ticklease_core::{
 use crate::{
     config::Config,
     error::convert,
-    reply::{About, Answer, unexpected},
+    reply::{About, Answer, Stored, unexpected},
     script::{self, Script},
     server::{Link, Server},
 };
@@ -42,12 +42,13 @@ impl Caller {
                 break link;
             }
         };
-        let connection = &mut link.connection().connection;
-        let answer = script.run(connection, prefix, add_arguments).await?;
+        let (silence, own) = (link.silence(), link.connection());
+        let answer = silence.watch(*timeout, script.run(own, prefix, add_arguments)).await??;
         if *replicas > 0 && must_last(&answer) {
             let mut wait = redis::cmd("WAIT");
             wait.arg(replicas).arg(ttl_in(*timeout / 4, Duration::from_millis(1)));
-            let acknowledged: usize = wait.query_async(connection).await.map_err(convert)?;
+            let waited = silence.watch(*timeout, wait.query_async(&mut own.connection)).await?;
+            let acknowledged: usize = waited.map_err(convert)?;
             if acknowledged < *replicas {
                 let message = format!(
                     "{acknowledged} of {replicas} replicas acknowledged the write; check the replicas"
@@ -80,7 +81,10 @@ impl Caller {
         let Answer { time, mut numbers, entries } =
             self.call(Lane::Calls, &script::ACQUIRE, arguments, is_any_granted).await?;
         self.purge.purged(numbers.pop().map_or(0, |purged| purged as usize));
-        let outcome = |(fence, entry): (i64, Result<Option<Entry>>)| match (fence, entry?) {
+        let outcome = |(fence, entry): (i64, Option<Stored>)| match (
+            fence,
+            entry.map(Stored::decode).transpose()?,
+        ) {
             (0, entry) => entry.map(Acquired::Refused).ok_or_else(unexpected),
             (_, entry) => {
                 Ok(Acquired::Granted(Grant::new(Fence::new(fence)?, entry.and_then(|it| it.value))))
@@ -107,9 +111,12 @@ impl Caller {
         let writes = requests.iter().any(|request| request.swap.is_some());
         let Answer { time, numbers, entries } =
             self.call(Lane::Calls, &script::RELEASE, arguments, |_| writes).await?;
-        let reply = |(whole, conflict): (i64, Result<Option<Entry>>)| {
+        let reply = |(whole, conflict): (i64, Option<Stored>)| {
             let done = if whole == 1 { Released::Freed } else { Released::NotHeld };
-            Ok(Reply::at(time, conflict?.map_or(done, Released::Conflict)))
+            Ok(Reply::at(
+                time,
+                conflict.map(Stored::decode).transpose()?.map_or(done, Released::Conflict),
+            ))
         };
         Ok(numbers.into_iter().zip(entries).map(reply).collect())
     }

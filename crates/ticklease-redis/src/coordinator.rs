@@ -106,11 +106,22 @@ impl Coordinator for RedisCoordinator {
         let arguments = |command: &mut Cmd| match query {
             Read::Keys(wanted) => keys(command, &sorted(wanted)),
             Read::Page(page) => {
-                _ = command.arg(0).arg(page.start()).arg(page.end()).arg(page.limit)
+                _ = command
+                    .arg(0)
+                    .arg(page.start())
+                    .arg(page.end())
+                    .arg(page.limit)
+                    .arg(page.max_bytes)
             }
         };
         let answer = self.caller.call(Lane::Calls, &script::READ, arguments, |_| false).await?;
-        Ok(Reply::at(answer.time, answer.into_entries()?))
+        Ok(Reply::at(
+            answer.time,
+            match query {
+                Read::Keys(_) => answer.into_entries()?,
+                Read::Page(page) => answer.into_page(page)?,
+            },
+        ))
     }
 
     async fn commit(&self, commit: &Commit) -> Result<Reply<Committed>> {

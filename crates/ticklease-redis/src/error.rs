@@ -4,8 +4,25 @@ use ticklease_core::{Error, ErrorKind, kit::causes};
 const RIGHTS: &str =
     "give the user the keys ~ticklease:* and the commands in the Redis page of the manual";
 
+const TO_THE_PRIMARY: &str = "point the URL at the primary, or use redis+sentinel://";
+
+pub(crate) fn is_replica() -> Error {
+    Error::unavailable(format!("the server is a replica; {TO_THE_PRIMARY}"))
+}
+
 pub(crate) fn convert(error: RedisError) -> Error {
-    let cause = causes(&error);
+    let mut cause = causes(&error);
+    // The server repeats the arguments of a command that it does not know, such as AUTH's password.
+    if let Some(start) = cause.find("unknown command") {
+        let is_auth = cause[start..].split(',').next().is_some_and(|name| name.contains("AUTH"));
+        cause.truncate(cause[start..].find(", with").map_or(cause.len(), |end| start + end));
+        if is_auth {
+            return Error::new(
+                ErrorKind::Auth,
+                format!("{cause}; leave the user and password out of the URL"),
+            );
+        }
+    }
     let (kind, cure) = match (error.kind(), error.code().unwrap_or_default()) {
         (redis::ErrorKind::AuthenticationFailed, _) | (_, "NOAUTH" | "WRONGPASS") => {
             (ErrorKind::Auth, "check the user and password in the URL")
@@ -30,7 +47,7 @@ pub(crate) fn convert(error: RedisError) -> Error {
             (ErrorKind::InvalidArgument, "check the URL and its certificates")
         }
         _ if cause.contains("READONLY") || cause.contains("ReadOnly") => {
-            (ErrorKind::Unavailable, "point the URL at the primary, or use redis+sentinel://")
+            (ErrorKind::Unavailable, TO_THE_PRIMARY)
         }
         (_, "MOVED") => (ErrorKind::Unavailable, "for a cluster, use redis+cluster://"),
         _ if cause.contains("certificate") => {

@@ -9,6 +9,7 @@ mod coordinator;
 mod diagnose;
 mod error;
 mod reply;
+mod role;
 mod script;
 mod sentinel;
 mod server;

@@ -2,17 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 use ticklease_core::{
-    Bytes, Entry, Error, Fence, Holder, Key, Result, Timestamp, Value, Version, kit::from_micros,
+    Bytes, Entry, Error, Fence, Holder, Key, Page, Result, Timestamp, Value, Version,
+    kit::from_micros,
 };
-
-type StoredEntry = (Vec<u8>, Option<Vec<u8>>, Option<Vec<u8>>);
 
 pub(crate) struct Answer {
     pub(crate) time: Timestamp,
     pub(crate) numbers: Vec<i64>,
-    /// Read one by one, so that a damaged entry fails only its own request.
-    pub(crate) entries: Vec<Result<Option<Entry>>>,
+    /// Decoded one by one, so that a damaged entry fails only its own request.
+    pub(crate) entries: Vec<Option<Stored>>,
 }
+
+/// An entry's key, holder and value.
+pub(crate) struct Stored((Vec<u8>, Option<Vec<u8>>, Option<Vec<u8>>));
 
 impl Answer {
     pub(crate) fn new(
@@ -20,17 +22,19 @@ impl Answer {
     ) -> Result<Self> {
         let entry = |stored| match stored {
             redis::Value::Nil => Ok(None),
-            _ => decode(redis::from_redis_value(stored).map_err(|_| unexpected())?).map(Some),
+            _ => Ok(Some(Stored(redis::from_redis_value(stored).map_err(|_| unexpected())?))),
         };
-        Ok(Self {
-            time: from_micros(time)?,
-            numbers,
-            entries: entries.into_iter().map(entry).collect(),
-        })
+        let entries = entries.into_iter().map(entry).collect::<Result<_>>()?;
+        Ok(Self { time: from_micros(time)?, numbers, entries })
     }
 
     pub(crate) fn into_entries(self) -> Result<Vec<Entry>> {
-        self.entries.into_iter().filter_map(Result::transpose).collect()
+        self.entries.into_iter().flatten().map(Stored::decode).collect()
+    }
+
+    pub(crate) fn into_page(self, page: &Page) -> Result<Vec<Entry>> {
+        let listed = |stored: Stored| page.listed(Key::from_stored(&stored.0.0)?, stored.decode());
+        self.entries.into_iter().flatten().map(listed).collect()
     }
 }
 
@@ -45,17 +49,21 @@ pub(crate) struct About<T> {
     pub(crate) label: T,
 }
 
-fn decode((key, holder, value): StoredEntry) -> Result<Entry> {
-    let key = Key::from_stored(&key)?;
-    let damaged = |part: &str| {
-        Error::damaged(format_args!("entry {key:?}"), format_args!("its {part} cannot be read"))
-    };
-    let holder =
-        holder.map(|stored| decode_holder(&stored).ok_or_else(|| damaged("holder"))).transpose()?;
-    let value = value
-        .map(|stored| decode_value(stored.into()).ok_or_else(|| damaged("value")))
-        .transpose()?;
-    Ok(Entry::new(key, holder, value))
+impl Stored {
+    pub(crate) fn decode(self) -> Result<Entry> {
+        let (key, holder, value) = self.0;
+        let key = Key::from_stored(&key)?;
+        let damaged = |part: &str| {
+            Error::damaged(format_args!("entry {key:?}"), format_args!("its {part} cannot be read"))
+        };
+        let holder = holder
+            .map(|stored| decode_holder(&stored).ok_or_else(|| damaged("holder")))
+            .transpose()?;
+        let value = value
+            .map(|stored| decode_value(stored.into()).ok_or_else(|| damaged("value")))
+            .transpose()?;
+        Ok(Entry::new(key, holder, value))
+    }
 }
 
 fn decode_holder(stored: &[u8]) -> Option<Holder> {

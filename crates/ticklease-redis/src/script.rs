@@ -2,10 +2,14 @@
 
 use std::sync::LazyLock;
 
-use redis::{Cmd, aio::MultiplexedConnection};
+use redis::Cmd;
 use ticklease_core::Result;
 
-use crate::{error::convert, reply::Answer};
+use crate::{
+    error::convert,
+    reply::{Answer, unexpected},
+    server::Link,
+};
 
 pub(crate) const FORMAT: u32 = 1;
 
@@ -40,7 +44,7 @@ impl Script {
     /// Runs the script on the namespace whose keys start with `prefix`.
     pub(crate) async fn run(
         &self,
-        connection: &mut MultiplexedConnection,
+        link: &mut Link,
         prefix: &str,
         add_arguments: impl Fn(&mut Cmd),
     ) -> Result<Answer> {
@@ -54,12 +58,12 @@ impl Script {
             add_arguments(&mut command);
             command
         };
-        let reply = match command("EVALSHA", &self.hash).query_async(connection).await {
+        let reply = match link.query(command("EVALSHA", &self.hash)).await? {
             Err(error) if error.code() == Some("NOSCRIPT") => {
-                command("EVAL", self.source).query_async(connection).await
+                link.query(command("EVAL", self.source)).await?
             }
             reply => reply,
         };
-        Answer::new(reply.map_err(convert)?)
+        Answer::new(redis::from_redis_value(reply.map_err(convert)?).map_err(|_| unexpected())?)
     }
 }

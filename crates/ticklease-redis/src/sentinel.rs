@@ -1,6 +1,7 @@
 //! Asks Sentinel for the master, and follows its failovers.
 
 use std::{
+    collections::HashMap,
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
@@ -18,18 +19,25 @@ use crate::{
     wakeups::{attend, subscribe},
 };
 
-pub(crate) async fn master(sentinel: &Client, name: &str) -> Result<Host> {
-    let mut ask = redis::cmd("SENTINEL");
-    ask.arg("get-master-addr-by-name").arg(name);
-    let address: Option<(String, u16)> =
-        async { ask.query_async(&mut open(sentinel).await?).await.map_err(convert) }
-            .await
-            .map_err(|error| {
-                error.context("asking Sentinel (see sentinel_user and sentinel_password)")
-            })?;
-    let unknown =
-        || Error::invalid(format!("Sentinel knows no master called {name:?}; correct the URL"));
-    address.map(|(host, port)| Host::new(host, Some(port))).ok_or_else(unknown)
+/// The master called `name`, and the other sentinels that watch it, if this user may ask for those.
+pub(crate) async fn ask(sentinel: &Client, name: &str) -> Result<(Host, Vec<Host>)> {
+    let explain =
+        |error: Error| error.context("asking Sentinel (see sentinel_user and sentinel_password)");
+    let mut connection = open(sentinel).await.map_err(explain)?;
+    let question = |what: &str| redis::cmd("SENTINEL").arg(what).arg(name).take();
+    let address: Option<(String, u16)> = question("get-master-addr-by-name")
+        .query_async(&mut connection)
+        .await
+        .map_err(convert)
+        .map_err(explain)?;
+    let (host, port) = address.ok_or_else(|| {
+        Error::invalid(format!("Sentinel knows no master called {name:?}; correct the URL"))
+    })?;
+    let others: Vec<HashMap<String, String>> =
+        question("sentinels").query_async(&mut connection).await.unwrap_or_default();
+    let other =
+        |it: &HashMap<String, String>| Some(Host::new(it.get("ip")?, it.get("port")?.parse().ok()));
+    Ok((Host::new(host, Some(port)), others.iter().filter_map(other).collect()))
 }
 
 /// Retires the links to a master that Sentinel has replaced. That master may go on accepting

@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use redis::{AsyncConnectionConfig, Client, aio::MultiplexedConnection};
+use redis::{AsyncConnectionConfig, Client, Cmd, RedisResult, Value, aio::MultiplexedConnection};
 use ticklease_core::{
     Error, Result,
     kit::{Host, first_to_answer},
@@ -15,14 +15,14 @@ use ticklease_core::{
 use crate::{
     config::{Config, Topology},
     error::convert,
-    sentinel,
+    role, sentinel,
 };
 
 pub(crate) struct Server {
     pub(crate) config: Config,
     /// How many failovers Sentinel has announced. An older link leads to a deposed master.
     pub(crate) failovers: AtomicU64,
-    /// The URL's hosts, the last that led to the primary first.
+    /// The URL's hosts and a few that they have named, the last that led to the primary first.
     hosts: Mutex<Vec<Host>>,
 }
 
@@ -31,6 +31,17 @@ pub(crate) struct Link {
     pub(crate) connection: MultiplexedConnection,
     pub(crate) client: Client,
     failovers: u64,
+    says_role: bool,
+}
+
+impl Link {
+    /// The server's reply, unless it is a replica.
+    pub(crate) async fn query(&mut self, command: Cmd) -> Result<RedisResult<Value>> {
+        match self.says_role {
+            true => role::on_primary(&mut self.connection, command).await,
+            false => Ok(command.query_async(&mut self.connection).await),
+        }
+    }
 }
 
 /// Opens a connection without the driver's timeouts, as the client has its own.
@@ -62,10 +73,28 @@ impl Server {
         first_to_answer(self.hosts(), self.config.timeout, connect).await
     }
 
+    /// Keeps a few of the hosts that a server has named, in place of those named before, for when
+    /// the URL's are down.
+    fn remember(&self, named: Vec<Host>) {
+        const MOST: usize = 6;
+        let mut kept: Vec<Host> = Vec::new();
+        for host in named {
+            if kept.len() < MOST && !kept.contains(&host) && !self.config.hosts.contains(&host) {
+                kept.push(host);
+            }
+        }
+        let mut hosts = self.hosts.lock();
+        hosts.retain(|host| self.config.hosts.contains(host) || kept.contains(host));
+        kept.retain(|host| !hosts.contains(host));
+        hosts.extend(kept);
+    }
+
     async fn connect_through(&self, mut host: Host) -> Result<Link> {
         let failovers = self.failovers.load(Ordering::Acquire);
         if let Topology::Sentinel { master, login } = &self.config.topology {
-            host = sentinel::master(&self.config.client(&host, login)?, master).await?;
+            let others;
+            (host, others) = sentinel::ask(&self.config.client(&host, login)?, master).await?;
+            self.remember(others);
         }
         for _ in 0..3 {
             let client = self.config.client(&host, &self.config.login)?;
@@ -74,7 +103,13 @@ impl Server {
             let mut probe = redis::cmd("HDEL");
             probe.arg(format!("{}meta", self.config.prefix)).arg("-");
             let Err(error) = probe.exec_async(&mut connection).await else {
-                return Ok(Link { connection, client, failovers });
+                let says_role = role::check(&mut connection).await?;
+                if matches!(self.config.topology, Topology::Cluster) {
+                    let mut members = members(&mut connection, &host).await;
+                    members.insert(0, host);
+                    self.remember(members);
+                }
+                return Ok(Link { connection, client, failovers, says_role });
             };
             match owner(&error, &host) {
                 Some(owner) if matches!(self.config.topology, Topology::Cluster) => host = owner,
@@ -90,6 +125,22 @@ impl Server {
 /// The node that a `MOVED` reply names. With no name it is on the host that replied.
 fn owner(error: &redis::RedisError, asked: &Host) -> Option<Host> {
     let (address, _) = error.redirect_node().filter(|_| error.code() == Some("MOVED"))?;
+    host_at(address, asked)
+}
+
+/// The cluster's nodes that are up, if this user may ask. One with no name is on the host `asked`.
+async fn members(connection: &mut MultiplexedConnection, asked: &Host) -> Vec<Host> {
+    let nodes: String =
+        redis::cmd("CLUSTER").arg("NODES").query_async(connection).await.unwrap_or_default();
+    let member = |line: &str| {
+        let mut fields = line.split(' ').skip(1);
+        let (address, flags) = (fields.next()?.split('@').next()?, fields.next()?);
+        host_at(address, asked).filter(|_| !flags.contains("fail") && !flags.contains("noaddr"))
+    };
+    nodes.lines().filter_map(member).collect()
+}
+
+fn host_at(address: &str, asked: &Host) -> Option<Host> {
     let (name, port) = address.rsplit_once(':')?;
     Some(Host::new(if name.is_empty() { &asked.name } else { name }, Some(port.parse().ok()?)))
 }

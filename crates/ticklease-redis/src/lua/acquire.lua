@@ -3,9 +3,16 @@
 -- many entries were purged.
 local purge, keys = argument(), list()
 local abandoned = purge ~= '0' and call('ZRANGEBYSCORE', EXPIRY, '-inf', digits(now), 'LIMIT', 0, purge) or {}
-load(abandoned)
+load(abandoned, true)
 load(keys)
-for i = 1, #abandoned do set_holder(abandoned[i], holders[abandoned[i]]) end
+for _, key in ipairs(abandoned) do
+  -- One that is damaged is left for an operator, and no longer listed for the purge.
+  if holders[key] and not tonumber(sub(holders[key], UNTIL, UNTIL + 15)) then
+    call('ZREM', EXPIRY, key)
+  else
+    set_holder(key, holders[key])
+  end
+end
 
 local fences, entries, may_repeat, last, since = {}, {}, false, 0, digits(now)
 while taken < #ARGV do

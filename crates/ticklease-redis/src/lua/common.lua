@@ -53,18 +53,19 @@ end
 -- What the loaded keys have, or false. A holder that has expired is false too.
 local holders, values = {}, {}
 
-local function load_holders(keys)
+-- A damaged holder fails the script, unless it is to be `kept` as it is.
+local function load_holders(keys, kept)
   local found = keys[1] and call('HMGET', HOLDERS, unpack(keys))
   for i = 1, #keys do
     local holder = found[i]
-    local expiry = holder and (tonumber(sub(holder, UNTIL, UNTIL + 15))
+    local expiry = holder and (tonumber(sub(holder, UNTIL, UNTIL + 15)) or kept and math.huge
       or error({err = 'TICKLEASEDAMAGED the holder of ' .. keys[i]}))
     holders[keys[i]] = holder and expiry > now and holder
   end
 end
 
-local function load(keys)
-  load_holders(keys)
+local function load(keys, kept)
+  load_holders(keys, kept)
   local found = keys[1] and call('HMGET', VALUES, unpack(keys))
   for i = 1, #keys do values[keys[i]] = found[i] end
 end
