@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures_util::{FutureExt, future::BoxFuture};
-use ticklease_core::Result;
+use ticklease_core::{Error, ErrorKind, Result};
 use tokio::runtime::Handle;
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 
@@ -45,7 +45,7 @@ impl Background {
         Shield { call: Some(Box::pin(call)), background: self, _counted: self.tasks.token() }
     }
 
-    /// Repeats a clean-up after transient errors, with backoff, until the moment `end`.
+    /// Repeats a clean-up after errors that [may pass](may_pass), with backoff, until the moment `end`.
     pub(crate) async fn persist<F: Future<Output = Result<()>>>(
         &self,
         env: &Env,
@@ -56,7 +56,7 @@ impl Background {
         loop {
             match clean_up().await {
                 Err(error)
-                    if error.is_transient()
+                    if may_pass(&error)
                         && env.now() < end
                         && self.tasks.len() < Self::RETRYING_TASKS =>
                 {
@@ -77,6 +77,12 @@ impl Background {
     pub(crate) async fn idle(&self) {
         self.tasks.wait().await;
     }
+}
+
+/// Whether a clean-up is worth repeating. An error that nobody foresaw, or a right that is
+/// missing, can be over in seconds too, and work whose success is not recorded may run again.
+pub(crate) fn may_pass(error: &Error) -> bool {
+    error.is_transient() || matches!(error.kind(), ErrorKind::Internal | ErrorKind::Auth)
 }
 
 pub(crate) struct Shield<'a, T: Send + 'static> {

@@ -3,11 +3,13 @@ use std::{fmt, sync::Arc, time::Duration};
 use ticklease_core::{
     Clock, Error, Namespace, Registry, Result, SystemClock, Target, kit::check_name, limits,
 };
+use tokio::runtime::Handle;
 
 use crate::{
     Client, Entropy,
     env::{Env, SystemEntropy},
-    store::Store,
+    renewal_runtime,
+    store::{Store, guarded},
 };
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -22,6 +24,8 @@ pub struct ClientBuilder {
     timeout: Duration,
     registry: Option<Registry>,
     env: Env,
+    has_own_clock: bool,
+    renewal_runtime: Option<Handle>,
 }
 
 impl ClientBuilder {
@@ -34,6 +38,8 @@ impl ClientBuilder {
             timeout: DEFAULT_TIMEOUT,
             registry: None,
             env,
+            has_own_clock: false,
+            renewal_runtime: None,
         }
     }
 
@@ -61,9 +67,17 @@ impl ClientBuilder {
         self
     }
 
-    /// Replaces the host's clocks, for tests.
+    /// Where leases are renewed. The default is a thread that the process's clients share and that
+    /// does nothing else, so that no work of the program's can delay a renewal.
+    pub fn renewal_runtime(mut self, runtime: Handle) -> Self {
+        self.renewal_runtime = Some(runtime);
+        self
+    }
+
+    /// Replaces the host's clocks, for tests. Leases are then renewed on the runtime that
+    /// connects, whose time may be paused.
     pub fn clock(mut self, clock: impl Clock) -> Self {
-        self.env.clock = Arc::new(clock);
+        (self.env.clock, self.has_own_clock) = (Arc::new(clock), true);
         self
     }
 
@@ -75,7 +89,7 @@ impl ClientBuilder {
 
     /// Connects, and fails within the timeout if the store cannot be used.
     pub async fn connect(self) -> Result<Client> {
-        let runtime = tokio::runtime::Handle::try_current().map_err(|_| {
+        let runtime = Handle::try_current().map_err(|_| {
             Error::invalid("ticklease needs a tokio runtime; connect from inside one")
         })?;
         let namespace =
@@ -90,13 +104,18 @@ impl ClientBuilder {
         let registry = self.registry.unwrap_or_else(crate::registry);
         let backend = registry.backend(&target)?;
         let description = backend.describe(&target)?;
-        let opened = tokio::time::timeout(self.timeout, backend.open(&target)).await;
+        let renewals = match self.renewal_runtime {
+            Some(chosen) => chosen,
+            None if self.has_own_clock => runtime.clone(),
+            None => renewal_runtime::shared()?,
+        };
+        let opened = tokio::time::timeout(self.timeout, guarded(|| backend.open(&target))).await;
         let coordinator = opened
             .unwrap_or_else(|_| Err(Error::silent(self.timeout)))
             .map_err(|e| e.context(&description))?;
         tracing::debug!(store = description, namespace = namespace.as_str(), "connected");
         let store = Store::new(coordinator, description, self.timeout, self.env);
-        Ok(Client::start(store, namespace, owner.into(), runtime))
+        Ok(Client::start(store, namespace, owner.into(), [runtime, renewals]))
     }
 }
 

@@ -1,14 +1,14 @@
 use std::{fmt, sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
-use ticklease_core::{Error, Namespace, Result};
+use ticklease_core::{Error, Namespace, Result, kit::Turnstiles};
 use tokio::runtime::Handle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
     ClientBuilder, Metrics,
     background::Background,
-    lease::{Keeper, Turnstiles, Unsettled},
+    lease::{Keeper, Unsettled},
     store::Store,
     work::Workers,
 };
@@ -30,6 +30,7 @@ pub(crate) struct Shared {
     pub(crate) keeper: Arc<Keeper>,
     pub(crate) background: Background,
     pub(crate) workers: Workers,
+    /// Lets one of the client's waiters for the same keys at the store at a time.
     pub(crate) turnstiles: Turnstiles,
     pub(crate) unsettled: Unsettled,
     /// Cancelled when `close` begins: waits end, loops stop, and nothing more is granted.
@@ -58,12 +59,11 @@ impl Client {
         store: Store,
         namespace: Namespace,
         owner: Arc<str>,
-        runtime: Handle,
+        [runtime, renewals]: [Handle; 2],
     ) -> Self {
         let store = Arc::new(store);
-        let (keeper, keeper_stop) =
-            (Arc::new(Keeper::new(store.clone())), CancellationToken::new());
-        runtime.spawn(keeper_stop.clone().run_until_cancelled_owned(keeper.clone().run()));
+        let keeper_stop = CancellationToken::new();
+        let keeper = Keeper::start(store.clone(), renewals, keeper_stop.clone());
         Self(Arc::new(Shared {
             store,
             namespace,

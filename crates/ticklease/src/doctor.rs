@@ -32,11 +32,9 @@ impl Client {
         let mut findings =
             self.try_lease(&key).await.unwrap_or_else(|error| failed("lease", error));
         findings.extend(self.measure(&key).await.unwrap_or_else(|error| failed("latency", error)));
-        let settings = store.once(
-            "diagnose",
-            store.timeout,
-            store.coordinator.diagnose().map_ok(Reply::untimed).boxed(),
-        );
+        let settings = store.once("diagnose", store.timeout, |store| {
+            store.diagnose().map_ok(Reply::untimed).boxed()
+        });
         findings.extend(settings.await.unwrap_or_else(|error| failed("settings", error)));
         Ok(findings)
     }

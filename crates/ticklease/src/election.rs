@@ -173,7 +173,7 @@ impl Election {
 
     /// The live candidates: the leader first, and then the rest in the order in which they joined.
     pub async fn members(&self) -> Result<Vec<Member>> {
-        let listed = self.0.client.0.store.scan(&member_prefix(self.name())).await?;
+        let listed = self.0.client.0.store.scan(&member_prefix(self.name()), |_| true).await?;
         let mut members: Vec<_> =
             listed.into_iter().filter_map(|entry| Some(Member::of(entry.holder?, false))).collect();
         members.sort_by_key(|member| member.since);

@@ -28,7 +28,7 @@
 //! thousands of jobs, an [`Election`] keeps one leader, and a [`Ledger`] sweeps records.
 //!
 //! Each backend is a Cargo feature of its name. All calls need a tokio runtime with its timer
-//! and I/O enabled, and renewal runs on the runtime that connected: do not block all its threads.
+//! and I/O enabled. Leases are renewed on a thread of the library's, however busy that runtime is.
 
 mod backends;
 mod background;
@@ -42,6 +42,7 @@ mod lease;
 mod ledger;
 mod metrics;
 mod record;
+mod renewal_runtime;
 mod skip;
 mod space;
 mod store;

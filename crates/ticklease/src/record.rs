@@ -93,7 +93,7 @@ impl Claim {
 
 impl Record {
     pub(crate) fn of(entry: &Entry) -> Result<Self> {
-        Self::read(&entry.key, entry.value.as_ref())
+        Self::read(&entry.key, value_of(entry)?)
     }
 
     pub(crate) fn read(key: &Key, value: Option<&Value>) -> Result<Self> {
@@ -129,6 +129,14 @@ impl Record {
         if claim.succeeded() {
             self.last_success = Some(claim.clone());
         }
+    }
+
+    /// Whether the record shows that [`finish`](Self::finish) was never applied with `claim`.
+    pub(crate) fn lacks_end(&self, claim: &Claim) -> bool {
+        let is_open = |last: &Claim| last.lease == claim.lease && last.outcome.is_none();
+        let is_earlier = |success: &Claim| success.started < claim.started;
+        self.last.as_ref().is_some_and(is_open)
+            || (claim.succeeded() && self.last_success.as_ref().is_none_or(is_earlier))
     }
 
     /// The write that stores the record. A blank one is deleted, so that nothing piles up.
@@ -169,6 +177,11 @@ impl StoredSchedule {
         (&self.every, &self.offset, &self.cron, &self.tz)
             == (&that.every, &that.offset, &that.cron, &that.tz)
     }
+}
+
+/// The entry's value, unless the entry is damaged.
+pub(crate) fn value_of(entry: &Entry) -> Result<Option<&Value>> {
+    entry.damage().map_or(Ok(entry.value.as_ref()), |damage| Err(damage.clone()))
 }
 
 /// The entry that refused a commit about one key.

@@ -117,16 +117,16 @@ pub(crate) async fn list<T>(
     let size = limit.clamp(100, limits::PAGE_ENTRIES);
     let mut items = Vec::new();
     loop {
-        let page = store.page(&prefix, after.take(), size).await?;
+        let (page, last) = store.page(&prefix, after, size).await?;
         for entry in &page {
             items.extend(pick(entry));
             if items.len() == limit {
                 return Ok(Page { items, next: Some(name_of(&entry.key).into()) });
             }
         }
-        match page.last() {
-            Some(last) if page.len() == size => after = Some(last.key.clone()),
-            _ => return Ok(Page { items, next: None }),
+        after = last;
+        if after.is_none() {
+            return Ok(Page { items, next: None });
         }
     }
 }

@@ -2,6 +2,7 @@
 //! a reading of the store's clock.
 
 use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -9,11 +10,11 @@ use std::{
     time::Duration,
 };
 
-use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use ticklease_core::{
-    Commit, Committed, Coordinator, Entry, Error, Key, Page, Read, Reply, Result, Timestamp,
-    kit::later, limits,
+    Commit, Committed, Coordinator, Entry, Error, ErrorKind, Key, Page, Read, Reply, Result,
+    Timestamp, Wakeups, kit::later, limits,
 };
 
 use crate::{
@@ -76,17 +77,19 @@ impl Store {
     }
 
     /// One try, with no retry.
-    pub(crate) async fn once<T>(
-        &self,
+    pub(crate) async fn once<'a, T>(
+        &'a self,
         operation: &'static str,
         timeout: Duration,
-        call: BoxFuture<'_, Result<Reply<T>>>,
+        call: impl FnOnce(&'a dyn Coordinator) -> BoxFuture<'a, Result<Reply<T>>>,
     ) -> Result<T> {
+        // A store in memory never waits, and a long run of calls must still let other tasks in.
+        tokio::task::coop::consume_budget().await;
         if self.closed.load(Ordering::Acquire) {
             return Err(Error::closed());
         }
         let sent = self.env.now();
-        let reply = tokio::time::timeout(timeout, call)
+        let reply = tokio::time::timeout(timeout, guarded(|| call(self.coordinator.as_ref())))
             .await
             .unwrap_or_else(|_| Err(Error::silent(self.timeout)));
         let received = self.env.now();
@@ -111,10 +114,12 @@ impl Store {
         let end = self.env.after(self.timeout);
         let (mut tries, mut left) = (0, self.timeout);
         loop {
-            let result = self.once(operation, left, call(self.coordinator.as_ref())).await;
+            let result = self.once(operation, left, &call).await;
             let Err(error) = &result else { return Tried { result, in_doubt: tries > 0 } };
             if !error.is_transient() {
-                return Tried { result, in_doubt: tries > 0 };
+                // A backend can fail in this way at any point of a call.
+                let in_doubt = tries > 0 || error.kind() == ErrorKind::Internal;
+                return Tried { result, in_doubt };
             }
             // The first retry is at once, as it mostly replaces a connection that had gone stale.
             let pause = self.env.up_to(Duration::from_millis(100) * tries);
@@ -146,27 +151,45 @@ impl Store {
         Ok(entries)
     }
 
+    /// Some entries with the prefix, damaged ones too, and the key after which there may be more.
     pub(crate) async fn page(
         &self,
         prefix: &str,
         after: Option<Key>,
         limit: usize,
-    ) -> Result<Vec<Entry>> {
-        self.read(Read::Page(Page::new(prefix, after, limit))).await
+    ) -> Result<(Vec<Entry>, Option<Key>)> {
+        if after.is_some() {
+            // Decoding a page takes milliseconds, and other tasks should not wait for many.
+            tokio::task::yield_now().await;
+        }
+        let mut page = Page::new(prefix, after, limit);
+        (page.max_bytes, page.lists_damage) = (limits::PAGE_BYTES, true);
+        let entries = self.read(Read::Page(page.clone())).await?;
+        let last = entries.last().filter(|_| !page.is_last(&entries)).map(|last| last.key.clone());
+        Ok((entries, last))
     }
 
-    /// Every visible entry with the prefix.
-    pub(crate) async fn scan(&self, prefix: &str) -> Result<Vec<Entry>> {
-        let mut entries: Vec<Entry> = Vec::new();
+    /// Every visible entry with the prefix that is `wanted`, damaged ones too.
+    pub(crate) async fn scan(
+        &self,
+        prefix: &str,
+        wanted: impl Fn(&Entry) -> bool,
+    ) -> Result<Vec<Entry>> {
+        let (mut entries, mut after) = (Vec::new(), None);
         loop {
-            let after = entries.last().map(|entry| entry.key.clone());
-            let page = self.page(prefix, after, limits::PAGE_ENTRIES).await?;
-            let is_last = page.len() < limits::PAGE_ENTRIES;
-            entries.extend(page);
-            if is_last {
+            let (page, last) = self.page(prefix, after, limits::PAGE_ENTRIES).await?;
+            entries.extend(page.into_iter().filter(&wanted));
+            after = last;
+            if after.is_none() {
                 return Ok(entries);
             }
         }
+    }
+
+    /// If the backend panics, the waiter polls.
+    pub(crate) fn wakeups(&self, keys: &[Key]) -> Wakeups {
+        catch_unwind(AssertUnwindSafe(|| self.coordinator.wakeups(keys)))
+            .unwrap_or_else(|_| Wakeups::none())
     }
 
     /// A retry can be refused because the first try was applied, so every caller decides again
@@ -177,9 +200,18 @@ impl Store {
 
     pub(crate) async fn close(&self) {
         if !self.closed.swap(true, Ordering::AcqRel) {
-            let _ = tokio::time::timeout(self.timeout, self.coordinator.close()).await;
+            let close = guarded(|| self.coordinator.close().map(Ok));
+            let _ = tokio::time::timeout(self.timeout, close).await;
         }
     }
+}
+
+/// Makes a call of a backend's, and turns its panic into an error.
+pub(crate) async fn guarded<T, F: Future<Output = Result<T>>>(
+    call: impl FnOnce() -> F,
+) -> Result<T> {
+    let result = AssertUnwindSafe(async { call().await }).catch_unwind().await;
+    result.unwrap_or_else(|_| Err(Error::internal("the backend panicked")))
 }
 
 /// How long it is from `earlier` to `later`; zero if they are the other way round.

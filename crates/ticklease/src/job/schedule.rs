@@ -5,7 +5,7 @@ use croner::{
     parser::{CronParser, FixedTimeRule, Seconds, Year},
 };
 use jiff::tz::{TimeZone, TimeZoneDatabase};
-use ticklease_core::{Error, Result, Timestamp, format_duration, parse_duration};
+use ticklease_core::{Error, Result, Timestamp, format_duration, kit::quoted, parse_duration};
 
 use crate::record::StoredSchedule;
 
@@ -54,12 +54,13 @@ impl Schedule {
             TimeZoneDatabase::bundled().get(tz.trim()).ok().filter(|zone| !zone.is_unknown());
         let zone = zone.ok_or_else(|| {
             Error::invalid(format!(
-                "{tz:?} is not a time zone; use an IANA name such as Europe/Paris, or UTC"
+                "{} is not a time zone; use an IANA name such as Europe/Paris, or UTC",
+                quoted(tz)
             ))
         })?;
         let text = expression.split_whitespace().collect::<Vec<_>>().join(" ");
         let wrong = |why: &dyn fmt::Display| {
-            Error::invalid(format!("{expression:?} is not a cron schedule: {why}"))
+            Error::invalid(format!("{} is not a cron schedule: {why}", quoted(expression)))
         };
         if !text.is_ascii()
             || !(text.starts_with('@') || (5..=6).contains(&text.split(' ').count()))

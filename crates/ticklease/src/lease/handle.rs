@@ -142,19 +142,7 @@ impl Lease {
     }
 
     async fn renew_with(&self, ttl: Option<Duration>) -> Result<()> {
-        let (hold, Shared { store, keeper, .. }) = (self.hold(), self.shared().as_ref());
-        let (renewal, sent) = hold.send_renewal(ttl).ok_or_else(|| hold.lost_error())?;
-        if hold.auto_renew {
-            keeper.reschedule(hold.id, Some(sent.at + sent.ttl / 3));
-        }
-        let batch = [renewal];
-        let tried = store.call("renew", |store| store.renew(&batch)).await;
-        if tried.in_doubt {
-            hold.state.lock().term.sent_twice();
-        }
-        let due = hold.renewal_answered(sent, tried.result? == [true]);
-        keeper.reschedule(hold.id, due);
-        due.map(drop).ok_or_else(|| hold.lost_error())
+        self.shared().keeper.renew_now(&self.owner.hold, ttl).await
     }
 
     /// What the last holder of the first key saved, or this one since.

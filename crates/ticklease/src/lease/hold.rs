@@ -162,15 +162,33 @@ impl Hold {
         self.current().end.is_some_and(|end| end != End::Disposed)
     }
 
-    /// Starts a renewal, with a new TTL if one is given. `None` if the lease has ended.
+    /// Starts a renewal for the holder, with a new TTL if one is given. `None` if the lease has ended.
     pub(crate) fn send_renewal(&self, ttl: Option<Duration>) -> Option<(Renewal, Sent)> {
+        self.send(|term, now| {
+            term.ttl = ttl.unwrap_or(term.ttl);
+            Some(term.send(now))
+        })
+    }
+
+    /// Starts a renewal in the background. `None` if the lease has ended or needs none.
+    pub(crate) fn send_due_renewal(&self) -> Option<(Renewal, Sent)> {
+        self.send(
+            |term, now| {
+                if self.auto_renew { Some(term.send(now)) } else { term.send_promised(now) }
+            },
+        )
+    }
+
+    fn send(
+        &self,
+        send: impl FnOnce(&mut Term, Duration) -> Option<Sent>,
+    ) -> Option<(Renewal, Sent)> {
         let mut state = self.current();
         if state.end.is_some() {
             return None;
         }
-        state.term.ttl = ttl.unwrap_or(state.term.ttl);
         let before = state.term.deadline;
-        let sent = state.term.send(self.store.env.now());
+        let sent = send(&mut state.term, self.store.env.now())?;
         if state.term.deadline < before {
             self.changed.notify_waiters();
         }
@@ -188,8 +206,9 @@ impl Hold {
         if state.end.is_some() {
             return None;
         }
-        let next =
-            state.term.renewed(sent).filter(|_| self.auto_renew).unwrap_or(state.term.deadline);
+        let term = &mut state.term;
+        let next = if self.auto_renew { term.renewed(sent) } else { term.renewed_by_hand(sent) };
+        let next = next.unwrap_or(term.deadline);
         drop(state);
         self.store.meter.renewed();
         Some(next)

@@ -53,7 +53,8 @@ impl fmt::Display for Holder {
 }
 
 impl Client {
-    /// Who holds each key that starts with `prefix`, in byte order of the keys.
+    /// Who holds each key that starts with `prefix`, in byte order of the keys. A damaged entry
+    /// is logged and left out.
     pub async fn holders(&self, prefix: &str) -> Result<Vec<Holder>> {
         Ok(self.holders_page(prefix, None, usize::MAX).await?.items)
     }
@@ -65,7 +66,13 @@ impl Client {
         after: Option<&str>,
         limit: usize,
     ) -> Result<Page<Holder>> {
-        list(&self.0.store, prefix, after, limit, Holder::of).await
+        let holder = |entry: &Entry| {
+            if let Some(damage) = entry.damage() {
+                tracing::warn!(key = name_of(&entry.key), "left out of the holders: {damage}");
+            }
+            Holder::of(entry)
+        };
+        list(&self.0.store, prefix, after, limit, holder).await
     }
 
     /// Forbids the renewal of the lease on `key`, and returns its holder, if there is one.
@@ -86,11 +93,8 @@ impl Client {
         let Some(holder) = self.revoke(key).await? else { return Ok(None) };
         // An entry does not list its lease's other keys, and this is rare enough to search.
         let store = &self.0.store;
-        let entries = store.scan(&user_prefix("")?).await?.into_iter();
-        let keys: Vec<Key> = entries
-            .filter(|entry| entry.is_held_by(holder.lease_id))
-            .map(|entry| entry.key)
-            .collect();
+        let held = store.scan(&user_prefix("")?, |entry| entry.is_held_by(holder.lease_id)).await?;
+        let keys: Vec<Key> = held.into_iter().map(|entry| entry.key).collect();
         if !keys.is_empty() {
             let release = Release::new(holder.lease_id, keys);
             store.call("release", |store| store.release(&release)).await.result?;

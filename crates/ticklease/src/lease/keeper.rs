@@ -1,4 +1,4 @@
-//! Renews all of a client's leases, in batches, from one task.
+//! All of a client's leases, and when each is due.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -6,19 +6,21 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{StreamExt, stream::FuturesUnordered};
 use parking_lot::Mutex;
-use ticklease_core::{LeaseId, Renewal, limits};
-use tokio::sync::Notify;
+use ticklease_core::{Error, LeaseId, Renewal, Result, limits};
+use tokio::{runtime::Handle, sync::Notify};
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::{hold::Hold, term::Sent};
-use crate::store::Store;
+use super::{hold::Hold, renewer};
+use crate::store::{Store, Tried};
 
 pub(crate) struct Keeper {
-    store: Arc<Store>,
+    pub(super) store: Arc<Store>,
+    /// Where every renewal is sent from, so that their connections depend on no other runtime.
+    runtime: Handle,
     queue: Mutex<Queue>,
     /// Notified when a lease is due before the task means to wake.
-    earlier: Notify,
+    pub(super) earlier: Notify,
 }
 
 /// Every live lease, with when to look at it next: to renew it, or to see it expire.
@@ -43,19 +45,13 @@ impl Queue {
     }
 }
 
-#[derive(Default)]
-struct Batch {
-    renewals: Vec<Renewal>,
-    holds: Vec<(Arc<Hold>, Sent)>,
-}
-
 impl Keeper {
-    /// A stalled batch is not given up; its leases are sent again beside it, as the store may
-    /// only be slow.
-    const BATCHES_IN_FLIGHT: usize = 3;
-
-    pub(crate) fn new(store: Arc<Store>) -> Self {
-        Self { store, queue: Mutex::default(), earlier: Notify::new() }
+    /// Starts the task that renews the leases, until `stop`.
+    pub(crate) fn start(store: Arc<Store>, runtime: Handle, stop: CancellationToken) -> Arc<Self> {
+        let keeper =
+            Arc::new(Self { store, runtime, queue: Mutex::default(), earlier: Notify::new() });
+        keeper.runtime.spawn(stop.run_until_cancelled_owned(renewer::run(keeper.clone())));
+        keeper
     }
 
     pub(crate) fn add(&self, hold: Arc<Hold>, due: Duration) {
@@ -84,28 +80,35 @@ impl Keeper {
         queue.by_due.iter().filter_map(|(_, id)| Some(queue.holds.get(id)?.1.clone())).collect()
     }
 
-    pub(crate) async fn run(self: Arc<Self>) {
-        let mut in_flight = FuturesUnordered::new();
-        let mut failures = 0;
-        loop {
-            let has_room = in_flight.len() < Self::BATCHES_IN_FLIGHT;
-            tokio::select! {
-                biased;
-                Some(answered) = in_flight.next() => failures = if answered { 0 } else { failures + 1 },
-                () = self.earlier.notified() => {}
-                () = self.store.env.sleep_until(self.set_alarm()), if has_room => {
-                    let batch = self.take_due();
-                    if !batch.holds.is_empty() {
-                        in_flight.push(self.renew(batch, failures));
-                    }
-                }
-            }
+    /// Renews one lease for its holder, with a new TTL if one is given.
+    pub(super) async fn renew_now(&self, hold: &Hold, ttl: Option<Duration>) -> Result<()> {
+        let (renewal, sent) = hold.send_renewal(ttl).ok_or_else(|| hold.lost_error())?;
+        if hold.auto_renew {
+            self.reschedule(hold.id, Some(sent.at + sent.ttl / 3));
         }
+        let tried = self.send_one(renewal).await;
+        if tried.in_doubt {
+            hold.state.lock().term.sent_twice();
+        }
+        let due = hold.renewal_answered(sent, tried.result?);
+        self.reschedule(hold.id, due);
+        due.map(drop).ok_or_else(|| hold.lost_error())
+    }
+
+    /// Sends one renewal, and returns whether the store granted it.
+    pub(super) async fn send_one(&self, renewal: Renewal) -> Tried<bool> {
+        let (store, batch) = (self.store.clone(), [renewal]);
+        let send = async move {
+            let Tried { result, in_doubt } = store.call("renew", |store| store.renew(&batch)).await;
+            Tried { result: result.map(|renewed| renewed == [true]), in_doubt }
+        };
+        let sent = AbortOnDropHandle::new(self.runtime.spawn(send)).await;
+        sent.unwrap_or_else(|_| Tried { result: Err(Error::closed()), in_doubt: true })
     }
 
     /// Keeps an alarm that has not rung even if its lease is gone. Otherwise every short lease
     /// would wake this task, at the cost of a switch of threads.
-    fn set_alarm(&self) -> Duration {
+    pub(super) fn set_alarm(&self) -> Duration {
         let mut queue = self.queue.lock();
         let first = queue.by_due.first().map(|(due, _)| *due);
         let pending = queue.alarm.filter(|alarm| *alarm > self.store.env.now());
@@ -113,11 +116,10 @@ impl Keeper {
         queue.alarm.unwrap_or(Duration::MAX)
     }
 
-    /// Starts the renewal of the leases that are due, and of those nearly due, which then stay
-    /// in step with them.
-    fn take_due(&self) -> Batch {
+    /// The leases that are due for renewal, and those nearly due, which then stay in step with
+    /// them. Each is next looked at on its deadline, unless a renewal is answered.
+    pub(super) fn take_due(&self) -> Vec<Arc<Hold>> {
         let now = self.store.env.now();
-        let mut batch = Batch::default();
         let mut room = limits::RENEW_KEYS;
         let due: Vec<(Arc<Hold>, Duration)> = {
             let queue = self.queue.lock();
@@ -128,44 +130,11 @@ impl Keeper {
             });
             fitting.map(|(due, hold)| (hold.clone(), *due)).collect()
         };
-        for (hold, due) in due {
-            let deadline = hold.current().term.deadline;
-            let next = if hold.auto_renew && due < deadline {
-                hold.send_renewal(None).map(|(renewal, sent)| {
-                    batch.renewals.push(renewal);
-                    batch.holds.push((hold.clone(), sent));
-                    now + (sent.ttl / 6).min(self.store.timeout)
-                })
-            } else {
-                hold.is_held().then_some(deadline)
-            };
-            self.reschedule(hold.id, next);
-        }
-        batch
-    }
-
-    /// Sends a batch, and returns whether the store answered.
-    async fn renew(&self, batch: Batch, failures: u32) -> bool {
-        let (store, env) = (&self.store, &self.store.env);
-        match store.once("renew", store.timeout, store.coordinator.renew(&batch.renewals)).await {
-            Ok(renewed) => {
-                for ((hold, sent), renewed) in batch.holds.iter().zip(renewed) {
-                    self.reschedule(hold.id, hold.renewal_answered(*sent, renewed));
-                }
-                true
-            }
-            Err(error) => {
-                tracing::warn!(
-                    leases = batch.holds.len(),
-                    "renewal failed, and will be tried again: {error}"
-                );
-                let pause =
-                    env.backoff(failures, Duration::from_millis(20), Duration::from_secs(2));
-                for (hold, sent) in &batch.holds {
-                    self.reschedule(hold.id, Some(env.after(pause.min(sent.ttl / 12))));
-                }
-                false
-            }
-        }
+        let to_renew = due.into_iter().filter(|(hold, due)| {
+            let (is_held, deadline) = (hold.is_held(), hold.current().term.deadline);
+            self.reschedule(hold.id, is_held.then_some(deadline));
+            is_held && *due < deadline
+        });
+        to_renew.map(|(hold, _)| hold).collect()
     }
 }

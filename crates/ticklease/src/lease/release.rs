@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use ticklease_core::{Release, Released, Result, Swap, Value};
+use ticklease_core::{Release, Released, Result, Swap, Timestamp, Value};
 
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::hold::Hold;
 use crate::{
     Outcome,
+    background::may_pass,
     client::Shared,
     record::{Claim, Record, encode},
     space::name_of,
@@ -49,11 +50,11 @@ impl Releasing {
         Some(Self { shared: shared.clone(), hold: hold.clone(), was_held, claim, _reserved })
     }
 
-    /// Returns whether the lease was held to the end. After a transient error it goes on trying
+    /// Returns whether the lease was held to the end. After an error that may pass, it goes on trying
     /// in the background, for as long as the store may still hold the lease.
     pub(super) async fn finish(self) -> Result<bool> {
         let result = self.send().await;
-        if result.as_ref().is_err_and(|error| error.is_transient()) {
+        if result.as_ref().is_err_and(may_pass) {
             self.shared.clone().background.spawn(async move {
                 let (env, end) = (&self.shared.store.env, self.hold.state.lock().term.deadline);
                 let again = || async { self.tell_store().await.map(drop) };
@@ -91,7 +92,7 @@ pub(super) async fn send(
     claim: Option<&Claim>,
     mut value: Option<Value>,
 ) -> Result<bool> {
-    let mut in_doubt = false;
+    let (began, mut in_doubt) = (store.time(), false);
     let mut unreadable = None;
     loop {
         release.swap = None;
@@ -106,12 +107,34 @@ pub(super) async fn send(
         }
         let tried = store.call("release", |store| store.release(&release)).await;
         in_doubt |= tried.in_doubt;
-        match tried.result? {
-            Released::Conflict(entry) => value = entry.value,
-            // After a try in doubt, it is most likely that try which freed the lease.
-            released => return unreadable.map_or(Ok(released == Released::Freed || in_doubt), Err),
-        }
+        let freed = match tried.result? {
+            Released::Conflict(entry) => {
+                value = entry.value;
+                continue;
+            }
+            Released::NotHeld if in_doubt => !was_lost(store, &release, claim, began).await?,
+            released => released == Released::Freed,
+        };
+        return unreadable.map_or(Ok(freed), Err);
     }
+}
+
+/// A repeated release finds the lease gone, whether its first try freed it or it had been lost
+/// before. This looks for a sign of the loss: a claim with no outcome, or a holder from before
+/// the release `began`.
+async fn was_lost(
+    store: &Store,
+    release: &Release,
+    claim: Option<&Claim>,
+    began: Timestamp,
+) -> Result<bool> {
+    let entries = store.entries(&release.keys).await?;
+    let first = entries.iter().find(|entry| entry.key == release.keys[0]);
+    let is_unrecorded = claim.is_some_and(|claim| {
+        first.and_then(|entry| Record::of(entry).ok()).is_none_or(|record| record.lacks_end(claim))
+    });
+    let mut holders = entries.iter().filter_map(|entry| entry.holder.as_ref());
+    Ok(is_unrecorded || (store.has_clock() && holders.any(|holder| holder.since < began)))
 }
 
 /// What closing the client does to a lease that is still held.

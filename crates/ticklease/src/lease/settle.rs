@@ -8,6 +8,7 @@ use ticklease_core::{
 };
 
 use crate::{
+    background::may_pass,
     client::Shared,
     record::{Claim, Record, encode, in_the_way},
     space::name_of,
@@ -94,7 +95,7 @@ impl Doubt {
             Some(refund) => refund.apply(store, &self.release.keys[0]).await,
             None => Ok(()),
         };
-        if refunded.as_ref().is_err_and(|error| error.is_transient()) {
+        if refunded.as_ref().is_err_and(may_pass) {
             return refunded;
         }
         store.call("release", |store| store.release(&self.release)).await.result.and(refunded)

@@ -18,6 +18,11 @@ pub(crate) struct Term {
     /// The shortest TTL sent since every renewal was last answered. A late renewal sets the
     /// expiry too, so no longer TTL can be trusted meanwhile.
     shortest: Option<Duration>,
+    /// When the lease should end by the last renewal by hand, if that could not be trusted so
+    /// far. Until then it is renewed in the background.
+    promised: Option<Duration>,
+    /// How many renewals the store has granted.
+    pub(crate) renewals: u32,
 }
 
 /// A renewal on its way.
@@ -38,17 +43,34 @@ impl Term {
     pub(crate) fn new(sent: Duration, ttl: Duration, max_hold: Option<Duration>) -> Self {
         let hold_end = max_hold.map(|max_hold| sent.saturating_add(max_hold));
         let first = max_hold.map_or(ttl, |max_hold| max_hold.min(ttl));
-        Self { ttl, deadline: deadline(sent, first), hold_end, unanswered: 0, shortest: None }
+        Self {
+            ttl,
+            deadline: deadline(sent, first),
+            hold_end,
+            unanswered: 0,
+            shortest: None,
+            promised: None,
+            renewals: 0,
+        }
     }
 
     /// Notes a renewal that is about to be sent. One that shortens the lease counts at once.
     pub(crate) fn send(&mut self, now: Duration) -> Sent {
-        let left =
-            self.hold_end.map_or(self.ttl, |end| end.saturating_sub(now).max(limits::MIN_TTL));
+        self.send_until(now, self.hold_end)
+    }
+
+    /// Like [`send`](Self::send), for a renewal that only keeps a promise. `None` if none is open.
+    pub(crate) fn send_promised(&mut self, now: Duration) -> Option<Sent> {
+        Some(self.send_until(now, Some(self.promised?)))
+    }
+
+    fn send_until(&mut self, now: Duration, end: Option<Duration>) -> Sent {
+        let left = end.map_or(self.ttl, |end| end.saturating_sub(now).max(limits::MIN_TTL));
         let sent = Sent { at: now, ttl: self.ttl.min(left) };
         self.unanswered = self.unanswered.saturating_add(1);
         self.shortest = Some(self.shortest.map_or(sent.ttl, |shortest| shortest.min(sent.ttl)));
         self.deadline = self.deadline.min(deadline(now, sent.ttl));
+        self.promised = self.promised.map(|promised| promised.min(now + sent.ttl));
         sent
     }
 
@@ -59,14 +81,29 @@ impl Term {
 
     /// Notes that the store renewed the lease, and returns when to renew it next, if at all.
     pub(crate) fn renewed(&mut self, sent: Sent) -> Option<Duration> {
+        let trusted = self.extend(sent);
+        self.next_renewal(sent.at, trusted)
+    }
+
+    /// Like [`renewed`](Self::renewed), for a lease that its holder renews. It needs the
+    /// background only while less can be trusted than the holder asked for.
+    pub(crate) fn renewed_by_hand(&mut self, sent: Sent) -> Option<Duration> {
+        let (trusted, asked) = (self.extend(sent), sent.at + sent.ttl);
+        self.promised = (trusted < sent.ttl).then_some(asked);
+        self.promised.map(|_| sent.at + trusted / 3)
+    }
+
+    /// Moves the deadline, and returns the TTL that could be trusted.
+    fn extend(&mut self, sent: Sent) -> Duration {
         let trusted = self.shortest.map_or(sent.ttl, |shortest| shortest.min(sent.ttl));
         let extended = deadline(sent.at, trusted).min(self.hold_end.unwrap_or(Duration::MAX));
         self.deadline = self.deadline.max(extended);
+        self.renewals = self.renewals.wrapping_add(1);
         self.unanswered = self.unanswered.saturating_sub(1);
         if self.unanswered == 0 {
             self.shortest = None;
         }
-        self.next_renewal(sent.at, trusted)
+        trusted
     }
 
     /// A third of the TTL after `sent`, unless that TTL reaches the end of `max_hold`.

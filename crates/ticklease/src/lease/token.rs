@@ -5,7 +5,9 @@ use std::{sync::Arc, time::Duration};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use serde::{Deserialize, Serialize};
 use ticklease_core::{
-    Error, ErrorKind, Key, LeaseId, Release, Renewal, Result, Timestamp, kit::later, limits,
+    Error, ErrorKind, Key, LeaseId, Release, Renewal, Result, Timestamp,
+    kit::{later, quoted},
+    limits,
 };
 
 use super::{Lease, check_span, options::lease_keys, release};
@@ -36,9 +38,9 @@ impl Token {
                 )
             })?;
         if token.namespace != namespace {
-            let theirs = &token.namespace;
+            let theirs = quoted(&token.namespace);
             return Err(Error::invalid(format!(
-                "the token is for namespace {theirs:?}, not {namespace:?}"
+                "the token is for namespace {theirs}, not {namespace:?}"
             )));
         }
         let (id, keys) = (token.lease.parse()?, lease_keys(&token.keys)?);
@@ -98,9 +100,8 @@ impl Client {
             store.entry(&keys[0]).await?;
             ttl = ttl.min(between(store.time(), until));
         }
-        let batch = [Renewal::new(id, keys, ttl)];
         if ttl >= limits::MIN_TTL
-            && store.call("renew", |store| store.renew(&batch)).await.result? == [true]
+            && self.0.keeper.send_one(Renewal::new(id, keys, ttl)).await.result?
         {
             return Ok(());
         }
@@ -115,12 +116,11 @@ impl Client {
         let (token, id, keys) = Token::parse(token, self.namespace())?;
         let store = self.0.store.clone();
         let release = async move {
-            let value = match token.claim {
-                Some(_) => store.entry(&keys[0]).await?.value,
-                None => None,
-            };
+            // Read first, as a release that has to be repeated cannot tell whether it had expired.
+            let entry = store.entry(&keys[0]).await?;
             let claim = token.claim.map(|claim| claim.ended(store.time(), Outcome::Success, None));
-            release::send(&store, Release::new(id, keys), claim.as_ref(), value).await
+            let (was_held, release) = (entry.is_held_by(id), Release::new(id, keys));
+            Ok(release::send(&store, release, claim.as_ref(), entry.value).await? && was_held)
         };
         self.0.background.shield(release).await
     }

@@ -1,12 +1,7 @@
 //! Waits for keys: woken by the store where it can notify, polling as the safety net.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Weak},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
-use parking_lot::Mutex;
 use ticklease_core::{Entry, Error, ErrorKind, Key, Result, Wakeups, format_duration};
 
 use super::{
@@ -71,9 +66,8 @@ async fn wait_in_turn(
     obstacle: &mut Result<Entry>,
 ) -> Result<Lease> {
     let (store, env) = (&shared.store, &shared.store.env);
-    let turnstile = shared.turnstiles.join(keys);
-    let _turn = turnstile.gate.lock().await;
-    let wakeups = store.coordinator.wakeups(keys);
+    let _turn = shared.turnstiles.turn(keys).await;
+    let wakeups = store.wakeups(keys);
     let mut failures = 0;
     loop {
         let waited = match try_keys(shared, keys, options, true).await {
@@ -125,40 +119,4 @@ async fn outlast(shared: &Shared, mut entry: Entry, wakeups: &Wakeups) -> Result
         polls += 1;
     }
     Ok(())
-}
-
-/// Lets one of a client's waiters for the same keys at the store at a time, in order of arrival.
-#[derive(Default)]
-pub(crate) struct Turnstiles(Arc<Mutex<TurnstileMap>>);
-
-type TurnstileMap = BTreeMap<Arc<[Key]>, Weak<Turnstile>>;
-
-struct Turnstile {
-    gate: tokio::sync::Mutex<()>,
-    keys: Arc<[Key]>,
-    map: Arc<Mutex<TurnstileMap>>,
-}
-
-impl Turnstiles {
-    fn join(&self, keys: &Arc<[Key]>) -> Arc<Turnstile> {
-        let mut map = self.0.lock();
-        map.get(keys).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let turnstile = Arc::new(Turnstile {
-                gate: Default::default(),
-                keys: keys.clone(),
-                map: self.0.clone(),
-            });
-            map.insert(keys.clone(), Arc::downgrade(&turnstile));
-            turnstile
-        })
-    }
-}
-
-impl Drop for Turnstile {
-    fn drop(&mut self) {
-        let mut map = self.map.lock();
-        if map.get(&self.keys).is_some_and(|turnstile| turnstile.strong_count() == 0) {
-            map.remove(&self.keys);
-        }
-    }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use ticklease_core::{Condition, Entry, Key, Result, Timestamp, Version, Write};
 
-use crate::record::{Other, decode, encode};
+use crate::record::{Other, decode, encode, value_of};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct TargetValue {
@@ -56,7 +56,7 @@ pub(super) struct Seen<T> {
 
 impl<T: Default + Serialize + DeserializeOwned> Seen<T> {
     fn decode(entry: &Entry) -> Result<Self> {
-        let value = entry.value.as_ref().map(|value| decode(&entry.key, value)).transpose()?;
+        let value = value_of(entry)?.map(|value| decode(&entry.key, value)).transpose()?;
         Ok(Self {
             key: entry.key.clone(),
             version: entry.version(),

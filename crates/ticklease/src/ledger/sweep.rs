@@ -118,7 +118,7 @@ impl Ledger {
             ));
         }
         let end = options.budget.map_or(Duration::MAX, |budget| self.store().env.after(budget));
-        let entries = self.store().scan(self.0.keys.targets()).await?;
+        let entries = self.store().scan(self.0.keys.targets(), |_| true).await?;
         // A damaged target goes first, and is reported.
         let turn_of = |entry: &Entry| Seen::target(entry).map_or(0, |target| target.value.turn);
         let mut targets: Vec<(u64, Entry)> =

@@ -29,7 +29,7 @@ impl Ledger {
 
     /// Every target, in byte order.
     pub async fn targets(&self) -> Result<Vec<LedgerTarget>> {
-        let entries = self.store().scan(self.0.keys.targets()).await?;
+        let entries = self.store().scan(self.0.keys.targets(), |_| true).await?;
         entries
             .iter()
             .filter_map(|entry| Seen::target(entry).map(|target| self.show(&target)).transpose())

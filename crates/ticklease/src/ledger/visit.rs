@@ -45,8 +45,11 @@ impl<'a> Visit<'a> {
 
     async fn list(&self) -> Result<Vec<Seen<RecordValue>>> {
         let keys = &self.ledger.0.keys;
-        let entries =
-            self.ledger.store().scan(&keys.records(keys.target_name(&self.target.key))).await?;
+        let entries = self
+            .ledger
+            .store()
+            .scan(&keys.records(keys.target_name(&self.target.key)), |_| true)
+            .await?;
         let mut records = entries.iter().map(Seen::record).collect::<Result<Vec<_>>>()?;
         self.ledger.drop_void_pins(&mut records).await?;
         Ok(records)
