@@ -1,16 +1,57 @@
 //! Every backend passes the suite, and the suite catches backends that are wrong.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use ticklease::Memory;
-use ticklease_conformance::Verdict;
+use ticklease_conformance::{Suite, Verdict};
 use ticklease_core::*;
 
-use crate::support::secs;
+use crate::support::{self, Kind, Store, secs};
 
 on_every_store! {
     async fn the_backend_keeps_the_contract(store) {
-        store.assert_conforms().await;
+        let store = match store.kind {
+            Kind::MongoDb => Store { url: format!("{}&purge_after=1s", store.url), ..store },
+            _ => store,
+        };
+        let (registry, counted) = (ticklease::registry(), store.clone());
+        let suite = Suite::new(registry.backend(&store.target()).unwrap(), &store.url)
+            .count_stored(move |namespace| stored(counted.clone(), namespace));
+        let polls = matches!(store.kind, Kind::Sqlite | Kind::MongoDb);
+        let report = if polls { suite } else { suite.expect_wakeups() }.run().await;
+        assert!(report.is_complete_pass(), "{report}");
+    }
+}
+
+/// How many entries of the namespace take up room, by the store's own means.
+async fn stored(store: Store, namespace: Namespace) -> usize {
+    let name = namespace.as_str();
+    let rows = format!("ticklease_entries where namespace = '{name}'");
+    match store.kind {
+        Kind::Memory => Memory::new().stored_in(&namespace),
+        Kind::Sqlite => {
+            crate::backends::sqlite::sql(&store.url, &format!("select count(*) from {rows}"))
+                .await
+                .unwrap() as usize
+        }
+        Kind::Postgres => support::postgres::SHARED
+            .sql("postgres", &format!("select count(*) from ticklease.{rows}"))
+            .parse()
+            .unwrap(),
+        Kind::Redis => support::redis::SHARED
+            .cli(&format!("zcard ticklease:{{{name}}}:index"))
+            .parse()
+            .unwrap(),
+        Kind::Etcd => {
+            let keys = support::etcd::SHARED
+                .ctl(&format!("get --prefix /ticklease/{name}/e/ --keys-only"));
+            keys.lines().filter(|line| !line.is_empty()).count()
+        }
+        Kind::MongoDb => {
+            let count = mongodb::bson::doc! { "count": "ticklease", "query": { "_id": { "$regex": format!("^{name}:") } } };
+            support::mongodb::SHARED.command(0, "app", count).unwrap().get_i32("n").unwrap()
+                as usize
+        }
     }
 }
 
@@ -30,9 +71,15 @@ enum Bug {
     SharesNamespaces,
     FoldsAPrefixsCase,
     ChecksThenWrites,
+    NeverPurges,
+    RestartsFencesAfterAPurge,
+    QueuesRenewals,
+    NeverListens,
+    ListensAndHearsNothing,
+    EndsPagesEarly,
 }
 
-struct Buggy(Memory, Bug);
+struct Buggy(Memory, Bug, parking_lot::Mutex<HashMap<Namespace, usize>>);
 
 #[async_trait]
 impl Backend for Buggy {
@@ -45,13 +92,28 @@ impl Backend for Buggy {
         if self.1 == Bug::SharesNamespaces {
             target.namespace = Namespace::new(&target.namespace.as_str().to_lowercase())?;
         }
-        Ok(Arc::new(Wrong(self.0.open(&target).await?, self.1)))
+        // Whether the namespace has shrunk since the client before this one came.
+        let stored = self.0.stored_in(&target.namespace);
+        let was_purged = self
+            .2
+            .lock()
+            .insert(target.namespace.clone(), stored)
+            .is_some_and(|before| before > stored);
+        Ok(Arc::new(Wrong(self.0.open(&target).await?, self.1, Default::default(), was_purged)))
     }
 }
 
-struct Wrong(Arc<dyn Coordinator>, Bug);
+struct Wrong(Arc<dyn Coordinator>, Bug, tokio::sync::Mutex<()>, bool);
 
 impl Wrong {
+    /// As on a single connection.
+    async fn queue(&self) {
+        if self.1 == Bug::QueuesRenewals {
+            let _turn = self.2.lock().await;
+            tokio::time::sleep(crate::support::ms(1)).await;
+        }
+    }
+
     async fn entry(&self, key: &Key) -> Result<Option<Entry>> {
         Ok(self.0.read(&Read::Keys(vec![key.clone()])).await?.outcome.pop())
     }
@@ -63,6 +125,12 @@ impl Coordinator for Wrong {
         let (mut request, before) = (request.clone(), self.entry(&request.keys[0]).await?);
         match (self.1, &mut request.swap) {
             (Bug::ChecksOnlyTheFirstKey, _) => request.keys = request.keys[..1].into(),
+            // The memory backend purges with an acquire, so this one does not reach it.
+            (Bug::NeverPurges, _)
+                if before.as_ref().is_some_and(|entry| entry.key.as_str() == "held") =>
+            {
+                return Ok(Reply::untimed(Acquired::Refused(before.unwrap())));
+            }
             (Bug::NeverExpires, _) => request.ttl = secs(86_400),
             (Bug::ExpiresEarly, _) => request.ttl = secs(request.ttl.as_secs()),
             (Bug::IgnoresTheSwapsVersion, Some(swap)) => {
@@ -81,12 +149,16 @@ impl Coordinator for Wrong {
                 *outcome = Acquired::Granted(Grant::new(Fence::new(1)?, None))
             }
             (Bug::RestartsFences, Acquired::Granted(grant)) => grant.fence = Fence::new(1)?,
+            (Bug::RestartsFencesAfterAPurge, Acquired::Granted(grant)) if self.3 => {
+                grant.fence = Fence::new(1)?
+            }
             _ => {}
         }
         Ok(reply)
     }
 
     async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>> {
+        self.queue().await;
         for renewal in batch.iter().filter(|_| self.1 == Bug::RevivesOnRenewal) {
             self.0.acquire(&Acquire::new(renewal.id, renewal.keys.clone(), renewal.ttl)).await?;
         }
@@ -123,11 +195,15 @@ impl Coordinator for Wrong {
                     )))
                     .await
             }
+            Read::Page(page) if self.1 == Bug::EndsPagesEarly && page.max_bytes < usize::MAX => {
+                self.0.read(&Read::Page(Page::new(&page.prefix, page.after.clone(), 2))).await
+            }
             _ => self.0.read(query).await,
         }
     }
 
     async fn commit(&self, commit: &Commit) -> Result<Reply<Committed>> {
+        self.queue().await;
         let stored = self.0.read(&Read::Keys(commit.keys())).await?;
         if self.1 == Bug::ChecksThenWrites
             && kit::Step::new(stored.time.unwrap(), 1, stored.outcome).in_the_way(commit).is_empty()
@@ -137,11 +213,22 @@ impl Coordinator for Wrong {
         }
         self.0.commit(commit).await
     }
+
+    fn wakeups(&self, keys: &[Key]) -> Wakeups {
+        match self.1 {
+            Bug::NeverListens => Wakeups::none(),
+            Bug::ListensAndHearsNothing => self.0.wakeups(&[]),
+            _ => self.0.wakeups(keys),
+        }
+    }
 }
 
 async fn failed_cases(bug: Bug) -> Vec<&'static str> {
     let memory = Memory::isolated(VirtualClock::starting_at(crate::support::sim::at("00:00:00")));
-    let report = ticklease_conformance::run(&Buggy(memory, bug), "memory://wrong").await;
+    let backend = Buggy(memory.clone(), bug, Default::default());
+    let count = move |namespace| std::future::ready(memory.stored_in(&namespace));
+    let report =
+        Suite::new(&backend, "memory://wrong").expect_wakeups().count_stored(count).run().await;
     report
         .verdicts
         .into_iter()
@@ -167,6 +254,12 @@ async fn each_planted_bug_is_caught_by_the_case_for_it() {
         (Bug::SharesNamespaces, "namespaces_never_interfere"),
         (Bug::FoldsAPrefixsCase, "a_prefix_is_text_and_not_a_pattern"),
         (Bug::ChecksThenWrites, "racing_commits_lose_no_update"),
+        (Bug::NeverPurges, "a_purge_takes_abandoned_entries_and_nothing_else"),
+        (Bug::RestartsFencesAfterAPurge, "fences_and_versions_grow_across_a_purge"),
+        (Bug::QueuesRenewals, "a_renewal_does_not_queue_behind_other_calls"),
+        (Bug::NeverListens, "a_backend_that_listens_tells_of_a_release"),
+        (Bug::ListensAndHearsNothing, "a_backend_that_listens_tells_of_a_release"),
+        (Bug::EndsPagesEarly, "a_page_that_ends_at_its_bytes_is_not_taken_for_the_last"),
     ] {
         let failed = failed_cases(bug).await;
         assert!(failed.contains(&case), "{bug:?} failed only {failed:?}");

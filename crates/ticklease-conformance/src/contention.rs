@@ -2,11 +2,14 @@
 
 use std::{
     collections::HashMap,
+    pin::pin,
     sync::{Mutex, PoisonError},
 };
 
-use futures_util::future::try_join_all;
-use ticklease_core::{Acquired, Commit, Committed, Condition, Fence, Released, Swap, Write};
+use futures_util::{FutureExt, StreamExt, future::try_join_all, stream::FuturesUnordered};
+use ticklease_core::{
+    Acquire, Acquired, Commit, Committed, Condition, Fence, Released, Swap, Write,
+};
 
 use crate::harness::{Check, LONG, Store, key, lease};
 
@@ -49,7 +52,39 @@ async fn contend(
     Ok(())
 }
 
+/// Whether a renewal ends before nine in ten of the `size` commits that were waiting before it.
+async fn overtakes(store: &Store<'_>, held: &Acquire, size: usize) -> Check<bool> {
+    let mut waiting = FuturesUnordered::new();
+    for n in 0..size {
+        let mut put = Box::pin(async move { store.put(&format!("crowd-{n}"), [0; 1024]).await });
+        match tokio::task::unconstrained(&mut put).now_or_never() {
+            Some(done) => _ = done?,
+            None => waiting.push(put),
+        }
+    }
+    let (mut renewal, few) = (pin!(store.extend(held, LONG)), waiting.len() / 10);
+    while waiting.len() > few {
+        tokio::select! {
+            biased;
+            renewed = &mut renewal => return Ok(renewed?),
+            Some(done) = waiting.next() => done.map(drop)?,
+        }
+    }
+    Ok(renewal.await? && few == 0)
+}
+
 cases! {
+    async fn a_renewal_does_not_queue_behind_other_calls(store) {
+        let held = store.take(["a"], LONG).await?;
+        ensure!(store.extend(&held, LONG).await?);
+        // A quick store may serve a small crowd before the renewal reaches it.
+        let mut has_overtaken = false;
+        for size in [100, 400, 1600, 3200] {
+            has_overtaken = has_overtaken || overtakes(store, &held, size).await?;
+        }
+        ensure!(has_overtaken);
+    }
+
     async fn one_of_many_claims_wins(store) {
         let replicas = store.replicas(4).await?;
         for round in 0..10 {

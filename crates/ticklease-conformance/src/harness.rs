@@ -3,9 +3,11 @@
 use std::{ops::Deref, sync::Arc, time::Duration};
 
 use ticklease_core::{
-    Acquire, Acquired, Backend, Commit, Committed, Coordinator, Entry, Error, Grant, Key, LeaseId,
+    Acquire, Acquired, Commit, Committed, Coordinator, Entry, Error, Grant, Key, LeaseId,
     Namespace, Page, Read, Release, Released, Renewal, Result, Target, Version, Write,
 };
+
+use crate::Suite;
 
 /// Longer than any case may take, so a lease with this TTL never expires in one.
 pub(crate) const LONG: Duration = Duration::from_secs(600);
@@ -67,8 +69,7 @@ macro_rules! ensure_eq {
 
 /// A coordinator on a new namespace.
 pub(crate) struct Store<'a> {
-    backend: &'a dyn Backend,
-    url: &'a str,
+    pub(crate) suite: &'a Suite<'a>,
     pub(crate) namespace: String,
     pub(crate) coordinator: Arc<dyn Coordinator>,
 }
@@ -110,18 +111,18 @@ pub(crate) fn release(lease: &Acquire) -> Release {
 }
 
 impl<'a> Store<'a> {
-    pub(crate) async fn open(backend: &'a dyn Backend, url: &'a str) -> Result<Self> {
-        Self::open_in(backend, url, format!("conformance-{:016x}", fastrand::u64(..))).await
+    pub(crate) async fn open(suite: &'a Suite<'a>) -> Result<Self> {
+        Self::open_in(suite, format!("conformance-{:016x}", fastrand::u64(..))).await
     }
 
-    async fn open_in(backend: &'a dyn Backend, url: &'a str, namespace: String) -> Result<Self> {
-        let target = Target::new(url, Namespace::new(&namespace)?, Duration::from_secs(60));
-        Ok(Self { backend, url, namespace, coordinator: backend.open(&target).await? })
+    async fn open_in(suite: &'a Suite<'a>, namespace: String) -> Result<Self> {
+        let target = Target::new(suite.url, Namespace::new(&namespace)?, Duration::from_secs(60));
+        Ok(Self { suite, namespace, coordinator: suite.backend.open(&target).await? })
     }
 
     /// Another client of the same store, in `namespace`.
     pub(crate) async fn neighbour(&self, namespace: &str) -> Result<Self> {
-        Self::open_in(self.backend, self.url, namespace.into()).await
+        Self::open_in(self.suite, namespace.into()).await
     }
 
     /// More clients of this namespace.

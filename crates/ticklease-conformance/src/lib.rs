@@ -9,7 +9,7 @@
 //!
 //! Each case works in a namespace of its own, with a random name, and leaves entries behind:
 //! use a store that you can throw away. Cases wait for conditions and never time the store, so
-//! a slow machine does not fail them.
+//! a slow machine does not fail them. A [`Suite`] also checks what the trait alone cannot show.
 
 #[macro_use]
 mod harness;
@@ -18,15 +18,18 @@ mod commit;
 mod contention;
 mod expiry;
 mod names;
+mod purge;
 mod read;
 mod release;
+mod suite;
 
-use std::{fmt, time::Duration};
+use std::fmt;
 
-use futures_util::{StreamExt, future::BoxFuture, stream};
-use ticklease_core::{Backend, ErrorKind};
+use futures_util::future::BoxFuture;
+use ticklease_core::Backend;
 
-use crate::harness::{Check, Failure, Store};
+use crate::harness::{Check, Store};
+pub use crate::suite::Suite;
 
 /// One rule of the contract.
 #[derive(Clone, Copy)]
@@ -45,6 +48,7 @@ pub fn cases() -> impl Iterator<Item = Case> {
         commit::CASES,
         names::CASES,
         contention::CASES,
+        purge::CASES,
     ]
     .into_iter()
     .flatten()
@@ -59,21 +63,7 @@ impl Case {
 
     /// Runs this case alone.
     pub async fn run(self, backend: &dyn Backend, url: &str) -> Verdict {
-        let check = async {
-            let store = Store::open(backend, url).await?;
-            let checked = (self.check)(&store).await;
-            store.coordinator.close().await;
-            checked
-        };
-        match tokio::time::timeout(Duration::from_secs(180), check).await {
-            Ok(Ok(())) => Verdict::Passed,
-            Ok(Err(Failure::Store(error))) if error.kind() == ErrorKind::Unsupported => {
-                Verdict::Unsupported(error.to_string())
-            }
-            Ok(Err(Failure::Store(error))) => Verdict::Failed(format!("{}: {error}", error.kind())),
-            Ok(Err(Failure::Wrong(what))) => Verdict::Failed(what),
-            Err(_) => Verdict::Failed("it did not end within three minutes".into()),
-        }
+        Suite::new(backend, url).run_case(self).await
     }
 }
 
@@ -101,6 +91,8 @@ pub enum Verdict {
 pub struct Report {
     /// Each case's name and verdict, in the order of [`cases`].
     pub verdicts: Vec<(&'static str, Verdict)>,
+    /// What the cases could not see, because the [`Suite`] was not told how.
+    pub unchecked: Vec<&'static str>,
 }
 
 impl Report {
@@ -120,14 +112,13 @@ impl fmt::Display for Report {
             self.verdicts.len() - others.len(),
             self.verdicts.len()
         )?;
-        others.iter().try_for_each(|(name, verdict)| write!(f, "\n  {name}: {verdict:?}"))
+        others.iter().try_for_each(|(name, verdict)| write!(f, "\n  {name}: {verdict:?}"))?;
+        self.unchecked.iter().try_for_each(|what| write!(f, "\n  not checked: {what}"))
     }
 }
 
 /// Runs every case against the store at `url`, a few at a time. Two coordinators opened on that
 /// URL and one namespace must see the same entries.
 pub async fn run(backend: &dyn Backend, url: &str) -> Report {
-    let runs: Vec<_> =
-        cases().map(|case| async move { (case.name, case.run(backend, url).await) }).collect();
-    Report { verdicts: stream::iter(runs).buffered(4).collect().await }
+    Suite::new(backend, url).run().await
 }

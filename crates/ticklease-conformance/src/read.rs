@@ -1,4 +1,4 @@
-use ticklease_core::{Commit, Read, Value, Write, limits};
+use ticklease_core::{Commit, Page, Read, Value, Write, limits};
 
 use crate::harness::{LONG, SHORT, key, keys, names};
 
@@ -68,6 +68,24 @@ cases! {
         }
         let page = store.page("", None, limits::PAGE_ENTRIES).await?;
         ensure_eq!((page.len(), names(&page).last().copied()), (limits::PAGE_ENTRIES, Some("0999")));
+    }
+
+    async fn a_page_that_ends_at_its_bytes_is_not_taken_for_the_last(store) {
+        let all: Vec<String> = (0..40).map(|n| format!("{n:02}")).collect();
+        for name in &all {
+            store.put(name, [7; 1000]).await?;
+        }
+        let (mut page, mut found) = (Page::new("", None, 100), Vec::new());
+        page.max_bytes = 2500;
+        loop {
+            let entries = store.read(&Read::Page(page.clone())).await?.outcome;
+            found.extend(names(&entries).into_iter().map(String::from));
+            if page.is_last(&entries) || found.len() > all.len() {
+                break;
+            }
+            page.after = entries.last().map(|entry| entry.key.clone());
+        }
+        ensure_eq!(found, all);
     }
 
     async fn another_client_reads_every_acknowledged_write(store) {

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use ticklease_core::{Released, Swap, Value};
 
 use crate::harness::{LONG, SHORT, key, keys, lease, release};
@@ -91,18 +92,25 @@ cases! {
     }
 
     async fn a_backend_that_listens_tells_of_a_release(store) {
-        let (other, first) = (store.neighbour(&store.namespace).await?, store.take(["a"], LONG).await?);
-        let mut waiting = lease(["a"], LONG)?;
-        waiting.waiting = true;
-        let wakeups = other.wakeups(&waiting.keys);
-        // The hint that listening has begun. A backend that polls never gives it.
-        let _ = tokio::time::timeout(Duration::from_secs(2), wakeups.woken()).await;
-        if wakeups.is_listening() {
+        let other = store.neighbour(&store.namespace).await?;
+        let wakeups = other.wakeups(&keys(["a"])?);
+        let listening = async {
+            while !wakeups.is_listening() {
+                wakeups.woken().await;
+            }
+        };
+        let wait = Duration::from_secs(if store.suite.expects_wakeups { 60 } else { 2 });
+        let listens = tokio::time::timeout(wait, listening).await.is_ok();
+        ensure!(listens || !store.suite.expects_wakeups);
+        // Several times, so that the hint that listening has begun cannot pass for that of a release.
+        for _ in (0..3).filter(|_| listens) {
+            let (held, mut waiting) = (store.take(["a"], LONG).await?, lease(["a"], LONG)?);
+            waiting.waiting = true;
             other.refused(&waiting).await?;
-            let _ = tokio::time::timeout(Duration::ZERO, wakeups.woken()).await;
-            store.free(&first).await?;
+            let _ = wakeups.woken().now_or_never();
+            store.free(&held).await?;
             ensure!(tokio::time::timeout(Duration::from_secs(30), wakeups.woken()).await.is_ok());
-            other.granted(&waiting).await?;
+            ensure!(wakeups.is_listening());
         }
     }
 }
