@@ -94,6 +94,8 @@ mod tests {
             "suspends",
             "stops",
             "cancellations",
+            "keys that fail",
+            "keys that stall",
             "stores with no clock",
             "schedule changes",
             "operator commands",

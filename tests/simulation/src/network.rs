@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use ticklease_core::*;
 use tokio::sync::oneshot;
 
-use crate::{oracle::Intent, world::World};
+use crate::{actors::BAD_KEY, oracle::Intent, world::World};
 
 #[derive(Clone)]
 pub(crate) struct Link {
@@ -71,6 +71,15 @@ impl Link {
         fate
     }
 
+    /// Fails or stalls a call on the bad key, as a row does that is damaged or locked.
+    async fn pass(&self, keys: &[Key]) -> Result<()> {
+        match keys.iter().find(|key| key.as_str().strip_prefix("k:") == Some(BAD_KEY)) {
+            Some(_) if self.world.bad_key_stalls => std::future::pending().await,
+            Some(key) => Err(Error::damaged(key.as_str(), "it is the bad key")),
+            None => Ok(()),
+        }
+    }
+
     async fn send<Q, T>(
         &self,
         request: Q,
@@ -131,10 +140,12 @@ impl Coordinator for Link {
     }
 
     async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>> {
+        self.pass(&kit::sorted(batch.iter().flat_map(|it| it.keys.iter()))).await?;
         self.send(batch.to_vec(), Vec::new(), true, |store, it| store.renew(it)).await
     }
 
     async fn release(&self, request: &Release) -> Result<Reply<Released>> {
+        self.pass(&request.keys).await?;
         self.send(request.clone(), request.keys.to_vec(), false, |store, it| store.release(it))
             .await
     }
@@ -148,6 +159,7 @@ impl Coordinator for Link {
     }
 
     async fn commit(&self, commit: &Commit) -> Result<Reply<Committed>> {
+        self.pass(&commit.keys()).await?;
         let writes = commit.writes.iter().map(|write| write.key.clone()).collect();
         self.send(commit.clone(), writes, false, |store, it| store.commit(it)).await
     }

@@ -51,6 +51,8 @@ pub(crate) struct World {
     pub(crate) oracle: Oracle,
     pub(crate) has_clock: bool,
     pub(crate) notifies: bool,
+    /// Whether calls on the bad key get no answer, and not an error.
+    pub(crate) bad_key_stalls: bool,
     /// The share of calls that meet a fault, in percent.
     pub(crate) fault_rate: u64,
     pub(crate) attempts: u32,
@@ -78,6 +80,7 @@ impl World {
             oracle: Oracle::default(),
             has_clock: dice.percent(75),
             notifies: dice.percent(50),
+            bad_key_stalls: dice.percent(50),
             fault_rate: dice.pick(&[0, 3, 10, 25, 40]),
             attempts: dice.pick(&[1, 1, 2, 3]),
             calm: AtomicBool::new(false),

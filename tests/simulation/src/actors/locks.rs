@@ -1,6 +1,6 @@
 use ticklease::LeaseOptions;
 
-use super::{Actor, JOBS, KEYS};
+use super::{Actor, BAD_KEY, JOBS, KEYS};
 
 /// Takes plain leases on overlapping keys, and ends them in every way there is.
 pub(super) async fn lock(actor: Actor) {
@@ -10,6 +10,9 @@ pub(super) async fn lock(actor: Actor) {
         let mut keys: Vec<&str> = (0..=dice.below(2)).map(|_| dice.pick(&KEYS)).collect();
         if world.mischief(5) {
             keys.insert(0, dice.pick(&JOBS));
+        }
+        if world.mischief(5) {
+            keys.push(BAD_KEY);
         }
         let mut options = LeaseOptions::new().ttl(actor.ttl()).auto_renew(dice.percent(70));
         if dice.percent(20) {

@@ -1,5 +1,6 @@
 //! The programs that run on each host. They use the public API alone.
 
+mod bystander;
 mod jobs;
 mod ledger;
 mod locks;
@@ -15,6 +16,8 @@ use crate::{oracle::Intent, world::World};
 
 pub(crate) const JOBS: [&str; 2] = ["looped", "timed"];
 pub(crate) const LEADER: &str = "leader";
+/// It can be acquired, and then every write that names it fails or stalls.
+pub(crate) const BAD_KEY: &str = "bad";
 const KEYS: [&str; 3] = ["a", "b", "c"];
 /// Host 0 keeps to this period, and the others may change theirs at each start.
 pub(crate) const PERIOD: Duration = Duration::from_secs(2);
@@ -34,6 +37,7 @@ pub(crate) fn start(host: usize, mut connect: impl FnMut(&str) -> Actor) -> Vec<
         tokio::spawn(jobs::run_loop(service.clone(), host)),
         tokio::spawn(jobs::run_timer(service.clone(), host)),
         tokio::spawn(locks::lock(service.clone())),
+        tokio::spawn(bystander::hold(service.clone(), host)),
         tokio::spawn(ledger::write(service)),
         tokio::spawn(ledger::sweep(connect("sweeper"))),
         tokio::spawn(operator::operate(connect("operator"), host)),
