@@ -26,6 +26,7 @@ mod conformance;
 mod doctor;
 mod faults;
 mod formats;
+mod harm;
 mod jobs;
 mod leases;
 mod metrics;

@@ -139,3 +139,70 @@ async fn a_reused_etcd_lease_starts_its_ttl_again() {
     assert!(etcd.ctl("lease list").starts_with("found 1 "));
     assert!(secs(left() + 1) >= lease.remaining());
 }
+
+/// Relays gRPC to etcd, and adds to its status the field in which etcd 3.6 gives its quota.
+async fn telling_its_quota(upstream: u16, quota: i64) -> u16 {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let relay = move |client: tokio::net::TcpStream| async move {
+        let server = tokio::net::TcpStream::connect(("127.0.0.1", upstream)).await.ok()?;
+        let ((sender, connection), mut calls) =
+            (h2::client::handshake(server).await.ok()?, h2::server::handshake(client).await.ok()?);
+        tokio::spawn(connection);
+        while let Some(Ok((request, mut respond))) = calls.accept().await {
+            let sender = sender.clone();
+            tokio::spawn(async move {
+                let (is_status, (head, mut body)) =
+                    (request.uri().path().ends_with("/Status"), request.into_parts());
+                let (response, mut upload) = sender
+                    .ready()
+                    .await
+                    .ok()?
+                    .send_request(http::Request::from_parts(head, ()), false)
+                    .ok()?;
+                tokio::spawn(async move {
+                    while let Some(Ok(data)) = body.data().await {
+                        upload.send_data(data, false).ok()?;
+                    }
+                    upload.send_data(Default::default(), true).ok()
+                });
+                let (head, mut body) = response.await.ok()?.into_parts();
+                let mut download = respond
+                    .send_response(http::Response::from_parts(head, ()), body.is_end_stream())
+                    .ok()?;
+                while let Some(Ok(data)) = body.data().await {
+                    let mut message = data.to_vec();
+                    if is_status {
+                        prost::encoding::int64::encode(12, &quota, &mut message);
+                        let length = message.len() as u32 - 5;
+                        message[1..5].copy_from_slice(&length.to_be_bytes());
+                    }
+                    download.send_data(ticklease_core::Bytes::from(message), false).ok()?;
+                }
+                download.send_trailers(body.trailers().await.ok()??).ok()
+            });
+        }
+        Some(())
+    };
+    tokio::spawn(async move {
+        while let Ok((client, _)) = listener.accept().await {
+            tokio::spawn(relay(client));
+        }
+    });
+    port
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_doctor_measures_the_database_against_the_quota_that_etcd_tells() {
+    let etcd = Etcd::start(1, "");
+    let status: serde_json::Value =
+        serde_json::from_str(&etcd.ctl("endpoint status -w json")).unwrap();
+    let size = status[0]["Status"]["dbSize"].as_i64().unwrap();
+    for (quota, severity) in [(size * 64 / 60, "warning"), (64 << 20, "ok")] {
+        let port = telling_its_quota(etcd.members[0].port, quota).await;
+        let findings =
+            connect(&format!("etcd://127.0.0.1:{port}")).await.unwrap().doctor().await.unwrap();
+        let finding = findings.iter().find(|finding| finding.check == "quota").unwrap();
+        assert_eq!(finding.severity.as_str(), severity, "{finding:?}");
+    }
+}

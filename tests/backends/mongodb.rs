@@ -176,3 +176,41 @@ async fn a_dead_clients_transaction_is_aborted_and_an_applications_is_not() {
     }
     theirs.commit_transaction().await.unwrap();
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_dead_clients_transaction_is_aborted_whatever_its_app_name() {
+    let mongo = Mongo::replica_set_with(1, "--setParameter transactionLifetimeLimitSeconds=3600");
+    let store = Store::at(Kind::MongoDb, mongo.url() + "?directConnection=true&appName=Cluster0");
+    let (proxied, proxy) = store.proxied().await;
+    let dying = proxied.client().await;
+    // Its commit never arrives, nor does anything after that.
+    proxy.silence_from("commitTransaction");
+    let _dead = tokio::spawn(async move { dying.try_acquire(["a", "b"], &long()).await });
+    eventually!(proxy.is_silent());
+
+    let client = store.builder().timeout(secs(3)).connect().await.unwrap();
+    client.acquire("a", Some(PATIENCE), &long()).await.unwrap().release().await.unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_sharded_cluster_works_and_the_doctor_warns_of_its_routers_clocks() {
+    let config = Mongo::replica_set_with(1, "--configsvr");
+    let port = process::free_port();
+    let line = format!(
+        "--port {port} --bind_ip 127.0.0.1 --nounixsocket --configdb rs/127.0.0.1:{}",
+        config.members[0].port
+    );
+    let router =
+        Mongo { members: vec![process::Server::start("mongos", &process::words(&line), port)] };
+    eventually!(
+        router.command(0, "admin", doc! { "transitionFromDedicatedConfigServer": 1 }).is_ok()
+    );
+
+    let client = connect(&router.url()).await.unwrap();
+    exercise(&client).await;
+    let findings = client.doctor().await.unwrap();
+    let warning = findings.iter().find(|finding| finding.check == "routers").expect("no warning");
+    assert!(
+        warning.severity == ticklease::Severity::Warning && warning.message.contains("two holders")
+    );
+}

@@ -19,6 +19,8 @@ pub enum Fault {
     DelayReply(Duration),
     /// Fails, and reaches the store when notified. It notifies back once it has.
     ArriveLate(Arc<Notify>, Arc<Notify>),
+    /// Panics, and does not reach the store.
+    Panic,
     /// Waits at the gate, and then goes on as usual.
     Hold(Arc<Gate>),
 }
@@ -101,6 +103,7 @@ impl Faults {
                 return call.await;
             }
             Some(Fault::Refuse) => {}
+            Some(Fault::Panic) => panic!("a planted panic"),
             Some(Fault::Silence) => std::future::pending().await,
             Some(Fault::LoseReply) => drop(call.await),
             Some(Fault::DelayReply(delay)) => {

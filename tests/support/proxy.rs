@@ -20,6 +20,8 @@ struct Rules {
     silent_below: usize,
     /// Closes the connection in place of the reply to the next request that holds this text.
     cut_reply_to: Option<&'static str>,
+    /// Silences every connection in place of passing on the next request that holds this text.
+    silence_from: Option<&'static str>,
 }
 
 pub struct Proxy {
@@ -58,6 +60,14 @@ impl Proxy {
 
     pub fn cut_reply_to(&self, text: &'static str) {
         self.rules.send_modify(|rules| rules.cut_reply_to = Some(text));
+    }
+
+    pub fn silence_from(&self, text: &'static str) {
+        self.rules.send_modify(|rules| rules.silence_from = Some(text));
+    }
+
+    pub fn is_silent(&self) -> bool {
+        self.rules.borrow().silent_below == usize::MAX
     }
 
     pub fn has_cut(&self) -> bool {
@@ -110,6 +120,10 @@ async fn copy(
             read = client.read(&mut request) => {
                 let request = &request[..more(read)?];
                 let is_chosen = |text: &mut &str| String::from_utf8_lossy(request).contains(*text);
+                if rules.send_if_modified(|rules| rules.silence_from.take_if(is_chosen).is_some()) {
+                    rules.send_modify(|rules| rules.silent_below = usize::MAX);
+                    std::future::pending::<()>().await;
+                }
                 is_doomed |= rules.send_if_modified(|rules| rules.cut_reply_to.take_if(is_chosen).is_some());
                 delay().await;
                 server.write_all(request).await.ok()?;
