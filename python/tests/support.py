@@ -47,6 +47,7 @@ class Process:
 
     def __init__(self, arguments, folder, **variables):
         files = Path(tempfile.mkdtemp(dir=folder))
+        self._folder = Path(folder)
         self._out, self._err = files / "out", files / "err"
         variables |= {"PYTHONPATH": str(Path(ticklease.__file__).parents[1])}
         with self._out.open("ab") as out, self._err.open("ab") as err:
@@ -77,6 +78,13 @@ class Process:
 
         until(is_there)
         return self.lines(start)
+
+    @contextlib.contextmanager
+    def paused_at(self, step):
+        """Wait until the program calls `steps.pause(step)`, and let it go on after the block."""
+        self.await_lines(step)
+        yield
+        (self._folder / step).touch()
 
     def signal(self, number):
         self._popen.send_signal(number)

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import LONG, ONE_TICK, PROGRAMS, assert_each_once
+from support import LONG, ONE_TICK, PROGRAMS, assert_each_once, until
 
 
 @pytest.mark.store
@@ -74,3 +74,12 @@ def test_a_sigterm_handler_that_exits_lets_the_work_finish(start, observer):
 
 def test_waits_let_other_greenlets_run_under_gevent(start):
     assert start(PROGRAMS / "greenlets.py").succeed() == ["grants 2"]
+
+
+@pytest.mark.parametrize(
+    "reused_by", ["nothing", pytest.param("files", marks=pytest.mark.store), "sockets"]
+)
+def test_a_daemon_uses_old_and_new_clients_and_keeps_its_descriptors(start, reused_by):
+    process = start(PROGRAMS / "daemonize.py", reused_by)
+    process.succeed()
+    assert until(lambda: process.lines("ended")) == ["ended well"], process.errors

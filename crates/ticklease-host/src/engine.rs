@@ -20,7 +20,7 @@ use tokio::{
     sync::Notify,
 };
 
-use crate::{caller, log, process::PerProcess, sockets};
+use crate::{caller, log, process::PerProcess, signal_socket, sockets};
 
 /// The longest that a caller drives, with its signals held back.
 const TURN: Duration = Duration::from_millis(5);
@@ -56,13 +56,20 @@ fn cannot_start(cause: std::io::Error) -> Error {
     Error::internal(format!("ticklease's thread cannot start: {cause}"))
 }
 
+/// A runtime that can be made in a daemon, and whose connections a forked child closes.
+fn new_runtime() -> Result<Runtime> {
+    let build =
+        || Builder::new_current_thread().thread_name("ticklease").enable_io().enable_time().build();
+    let runtime = signal_socket::provide(build).map_err(cannot_start)?;
+    sockets::watch(&runtime);
+    signal_socket::remember();
+    Ok(runtime)
+}
+
 impl Engine {
     fn new() -> Result<Self> {
         log::install();
-        let mut builder = Builder::new_current_thread();
-        let runtime = builder.thread_name("ticklease").enable_io().enable_time().build();
-        let runtime = runtime.map_err(cannot_start)?;
-        sockets::watch(&runtime);
+        let runtime = new_runtime()?;
         let (thread, wanted, stands_by, recalled, is_borrowed, was_borrowed, urgent) =
             Default::default();
         Ok(Self { runtime, thread, wanted, stands_by, recalled, is_borrowed, was_borrowed, urgent })

@@ -7,6 +7,7 @@
 mod call;
 mod caller;
 mod client;
+mod descriptors;
 mod election;
 mod engine;
 mod fork;
@@ -18,6 +19,7 @@ mod options;
 mod outbox;
 mod process;
 mod queue;
+mod signal_socket;
 mod sockets;
 mod task;
 

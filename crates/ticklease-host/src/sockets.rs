@@ -1,7 +1,7 @@
 //! Closes the parent's connections in a forked child, without a goodbye. Left open there, they
 //! would keep the server from seeing the parent die.
 //!
-//! The drivers do not show their sockets, but each is registered with the runtime's epoll, and
+//! The drivers do not show their sockets, but each is registered with a runtime's epoll, and
 //! Linux lists those. Elsewhere they stay open, unused, until the child execs or exits.
 #![expect(unsafe_code)]
 
@@ -9,20 +9,20 @@ use std::{
     fs,
     os::fd::{AsRawFd, RawFd},
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::Mutex,
 };
 
 use nix::libc;
 use tokio::runtime::Runtime;
 
-use crate::process::PerProcess;
+use crate::{lock, process::PerProcess};
 
-/// The file that describes the runtime's epoll.
-static EPOLL: PerProcess<OnceLock<PathBuf>> = PerProcess::new();
+/// The files that describe the runtimes' epolls.
+static EPOLLS: PerProcess<Mutex<Vec<PathBuf>>> = PerProcess::new();
 
 pub(crate) struct Socket {
-    fd: RawFd,
-    inode: u64,
+    pub(crate) fd: RawFd,
+    pub(crate) inode: u64,
 }
 
 /// Finds the runtime's epoll, as the one that lists a socket made for the purpose.
@@ -31,11 +31,15 @@ pub(crate) fn watch(runtime: &Runtime) -> Option<()> {
     let marker = tokio::net::UnixDatagram::unbound().ok()?;
     let is_marker = |socket: &Socket| socket.fd == marker.as_raw_fd() && socket.is_open();
     let mut files = fs::read_dir("/proc/self/fdinfo").ok()?.flatten().map(|entry| entry.path());
-    EPOLL.get_or_default().set(files.find(|file| registered(file).iter().any(is_marker))?).ok()
+    let epoll = files.find(|file| registered(file).iter().any(is_marker))?;
+    lock(EPOLLS.get_or_default()).push(epoll);
+    Some(())
 }
 
+/// The sockets of every runtime that is watched.
 pub(crate) fn list() -> Vec<Socket> {
-    EPOLL.get().and_then(OnceLock::get).map(|file| registered(file)).unwrap_or_default()
+    let epolls = EPOLLS.get().map(|epolls| lock(epolls).clone()).unwrap_or_default();
+    epolls.iter().flat_map(|file| registered(file)).collect()
 }
 
 fn registered(file: &Path) -> Vec<Socket> {
@@ -51,7 +55,7 @@ fn registered(file: &Path) -> Vec<Socket> {
 
 impl Socket {
     /// Whether the number still names this socket, and has not gone to a file of the host's.
-    fn is_open(&self) -> bool {
+    pub(crate) fn is_open(&self) -> bool {
         // SAFETY: zeros are a valid `stat`, and fstat only writes to it.
         let stat = unsafe {
             let mut stat: libc::stat = std::mem::zeroed();
@@ -59,6 +63,13 @@ impl Socket {
             stat
         };
         stat.st_mode & libc::S_IFMT == libc::S_IFSOCK && stat.st_ino == self.inode
+    }
+
+    /// The same socket under another number.
+    pub(crate) fn twin(&self) -> Option<Self> {
+        let entries = fs::read_dir("/proc/self/fd").ok()?.flatten();
+        let numbers = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        numbers.filter(|fd| *fd != self.fd).map(|fd| Self { fd, ..*self }).find(Self::is_open)
     }
 }
 
