@@ -261,5 +261,5 @@ pub extern "C" fn ticklease_lease_let_expire(
     was_held: Option<&mut MaybeUninit<bool>>,
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
-    guard(error, || write(was_held, get::<Lease>(lease)?.collect()))
+    guard(error, || write(was_held, get::<Lease>(lease)?.let_expire()))
 }

@@ -208,7 +208,7 @@ pub extern "C" fn ticklease_pin_keep(
     was_held: Option<&mut MaybeUninit<bool>>,
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
-    guard(error, || write(was_held, get::<Pin>(pin)?.collect()))
+    guard(error, || write(was_held, get::<Pin>(pin)?.keep()))
 }
 
 /// The name of the target to probe.

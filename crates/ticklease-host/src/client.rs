@@ -11,7 +11,7 @@ use ticklease::{Attempt, ClientBuilder, Error, Result};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Call, Lease, Options, Pending, Value, fork, lock, process::PerProcess};
+use crate::{Call, Lease, Options, Pending, Value, fork, lock, log, process::PerProcess};
 
 /// Every client that has connected in this process.
 static CLIENTS: PerProcess<Mutex<Vec<Weak<Inner>>>> = PerProcess::new();
@@ -50,6 +50,7 @@ pub fn close_all() {
             closing.wait_for(Duration::from_secs(3));
         }
     }
+    log::end_bursts();
 }
 
 /// Something made from a client, and made again in a forked child.
@@ -170,7 +171,10 @@ impl Client {
         let close = async move {
             client.0.closed.store(true, Ordering::Release);
             client.0.closing.get_or_default().cancel();
-            if let Some(client) = client.here() { client.close().await } else { Ok(()) }
+            let closed =
+                if let Some(client) = client.here() { client.close().await } else { Ok(()) };
+            log::end_bursts();
+            closed
         };
         Call::unit(close).insistent()
     }

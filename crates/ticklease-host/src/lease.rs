@@ -148,8 +148,20 @@ impl Lease {
     }
 
     /// Stops renewing without releasing, and returns whether it was still held.
-    pub fn collect(&self) -> bool {
+    pub fn let_expire(&self) -> bool {
         self.lease().is_ok_and(|lease| lease.let_expire())
+    }
+
+    /// For a garbage collector: [`let_expire`](Self::let_expire), with a warning if it was held.
+    pub fn collect(&self) -> bool {
+        let was_held = self.let_expire();
+        if was_held {
+            tracing::warn!(
+                key = self.0.facts.0.key(),
+                "a lease was collected but never released, and is left to expire"
+            );
+        }
+        was_held
     }
 
     fn wait<F: Future + Send + 'static>(

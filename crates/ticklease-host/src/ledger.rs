@@ -127,9 +127,20 @@ impl Pin {
 
     /// Leaves the record pinned until the client is closed, as the work may still
     /// be running. Returns whether the pin was held.
-    pub fn collect(&self) -> bool {
+    pub fn keep(&self) -> bool {
         let pin = self.0.get().and_then(|pin| lock(pin).take());
         pin.filter(|pin| pin.is_held()).map(|pin| self.1.keep_pinned(pin)).is_some()
+    }
+
+    /// For a garbage collector: [`keep`](Self::keep), with a warning if it was held.
+    pub fn collect(&self) -> bool {
+        let was_held = self.keep();
+        if was_held {
+            tracing::warn!(
+                "a pin was collected but never finished, and stays until its client is closed"
+            );
+        }
+        was_held
     }
 }
 

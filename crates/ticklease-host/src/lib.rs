@@ -19,6 +19,7 @@ mod options;
 mod outbox;
 mod process;
 mod queue;
+mod repeats;
 mod signal_socket;
 mod sockets;
 mod task;

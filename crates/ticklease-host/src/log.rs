@@ -1,5 +1,6 @@
 //! ticklease's log records, queued for the host to pull. Renewal thus never waits for the host's
-//! logger. When the queue is full, records are dropped and counted.
+//! logger. When the queue is full, records are dropped and counted. So are warnings and errors
+//! that come in a burst.
 
 use std::{
     collections::VecDeque,
@@ -11,11 +12,18 @@ use std::{
     time::Duration,
 };
 
+use ticklease::{Clock, SystemClock};
 use tracing::{Event, Level, Metadata, Subscriber, field::Field, span, subscriber::Interest};
 
-use crate::{lock, process::PerProcess};
+use crate::{
+    lock,
+    process::PerProcess,
+    repeats::{Record, Repeats},
+};
 
 const CAPACITY: usize = 1024;
+/// A record can hold the host's own text, such as a failure's, which may have any length.
+const LONGEST_BYTES: usize = 4096;
 const WARNING: i32 = 30;
 
 static THRESHOLD: AtomicI32 = AtomicI32::new(WARNING);
@@ -23,8 +31,36 @@ static QUEUE: PerProcess<(Mutex<Records>, Condvar)> = PerProcess::new();
 
 #[derive(Default)]
 struct Records {
-    queued: VecDeque<(i32, String)>,
+    queued: VecDeque<Record>,
     dropped: u64,
+    repeats: Repeats,
+}
+
+impl Records {
+    fn push(&mut self, record: Record) {
+        if self.queued.len() < CAPACITY {
+            self.queued.push_back(record);
+        } else {
+            self.dropped += 1;
+        }
+    }
+
+    fn end_bursts(&mut self, now: Duration) {
+        self.repeats.end(now).into_iter().for_each(|sum| self.push(sum));
+    }
+
+    fn pop(&mut self) -> Option<Record> {
+        self.queued.pop_front().or_else(|| {
+            let dropped = std::mem::take(&mut self.dropped);
+            let text =
+                || format!("{dropped} log records were dropped, as they were not read in time");
+            (dropped > 0).then(|| (WARNING, text()))
+        })
+    }
+}
+
+fn now() -> Duration {
+    SystemClock::new().monotonic()
 }
 
 /// Queues the records from this level up: 10 debug, 20 info, 30 warning (the default), 40 error.
@@ -35,16 +71,25 @@ pub fn set_level(level: i32) {
 /// The next record's level and text, or `None` if there is none within `wait`.
 pub fn next(wait: Duration) -> Option<(i32, String)> {
     let (records, arrived) = QUEUE.get_or_default();
-    let waited = arrived.wait_timeout_while(lock(records), wait, |records| {
-        records.queued.is_empty() && records.dropped == 0
-    });
-    let mut records = waited.unwrap_or_else(PoisonError::into_inner).0;
-    records.queued.pop_front().or_else(|| {
-        let dropped = std::mem::take(&mut records.dropped);
-        (dropped > 0).then(|| {
-            (WARNING, format!("{dropped} log records were dropped, as they were not read in time"))
-        })
-    })
+    let (mut records, deadline) = (lock(records), now().saturating_add(wait));
+    loop {
+        let now = now();
+        records.end_bursts(now);
+        let record = records.pop();
+        if record.is_some() || now >= deadline {
+            return record;
+        }
+        let until = records.repeats.due().map_or(deadline, |due| due.min(deadline));
+        let waited = arrived.wait_timeout(records, until.saturating_sub(now));
+        records = waited.unwrap_or_else(PoisonError::into_inner).0;
+    }
+}
+
+/// Queues the sums of the bursts that are not over, for when the host may stop reading.
+pub(crate) fn end_bursts() {
+    let (records, arrived) = QUEUE.get_or_default();
+    lock(records).end_bursts(Duration::MAX);
+    arrived.notify_all();
 }
 
 /// The library has its own copies of `tracing` and `std`, so this takes nothing from the host.
@@ -81,18 +126,30 @@ impl Subscriber for Queueing {
     }
 
     fn event(&self, event: &Event<'_>) {
-        let mut text = String::new();
+        let (mut text, mut subject) = (String::new(), None);
         event.record(&mut |field: &Field, value: &dyn fmt::Debug| match field.name() {
             "message" => text.insert_str(0, &format!("{value:?}")),
-            name => _ = write!(text, " {name}={value:?}"),
+            name => {
+                subject.get_or_insert_with(|| format!("{value:?}"));
+                _ = write!(text, " {name}={value:?}");
+            }
         });
+        if text.len() > LONGEST_BYTES {
+            text = format!("{}...", &text[..text.floor_char_boundary(LONGEST_BYTES)]);
+        }
+        let (level, now) = (number(*event.metadata().level()), now());
         let (records, arrived) = QUEUE.get_or_default();
         let mut records = lock(records);
-        if records.queued.len() < CAPACITY {
-            records.queued.push_back((number(*event.metadata().level()), text));
+        records.end_bursts(now);
+        // Whoever asks for the lower levels wants each record.
+        let record = if level < WARNING {
+            Some((level, text))
         } else {
-            records.dropped += 1;
-        }
+            let place = event.metadata().callsite();
+            records.repeats.admit(place, subject.unwrap_or_default(), (level, text), now)
+        };
+        record.into_iter().for_each(|record| records.push(record));
+        // Also for one that was only counted, as the reader must wake when its sum is due.
         arrived.notify_one();
     }
 
