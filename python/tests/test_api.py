@@ -126,3 +126,42 @@ def test_a_lease_that_is_let_expire_keeps_its_key_past_its_block(client):
 def test_only_a_store_that_is_down_or_silent_is_transient():
     errors = ticklease.Error.__subclasses__()
     assert {e.kind for e in errors if e("why").is_transient()} == {"unavailable", "timeout"}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda c: c.job("j", every=1).try_tick("9" * 20_000_000),
+        lambda c: c.holders(limit=-(10**4000)),
+        lambda c: c.scheduler(-(10**9000)),
+    ],
+)
+def test_a_huge_argument_is_not_echoed(client, call):
+    with pytest.raises(ticklease.InvalidArgumentError) as raised:
+        call(client)
+    assert len(str(raised.value)) < 200
+
+
+def test_what_stands_for_a_count_or_for_bytes_is_taken(client):
+    class One(float):
+        def __index__(self):
+            return 1
+
+    with client.acquire(("a", "b")):
+        assert len(client.holders(limit=One(1))) == 1
+    ledger = client.ledger("l")
+    for id in (b"a", b"b", b"c"):
+        ledger.put("t", id)
+    (report,) = ledger.sweep(lambda _: ticklease.Verdict.alive([bytearray(b"a"), memoryview(b"b")]))
+    assert (report.outcome, report.deleted) == ("alive", 1)
+    for wrong in ("a", 1):
+        (report,) = ledger.sweep(lambda _, wrong=wrong: ticklease.Verdict.alive([wrong]))
+        assert (report.outcome, report.deleted) == ("unknown", 0)
+
+
+def test_an_error_of_a_kind_without_a_class_keeps_its_word(client, monkeypatch):
+    monkeypatch.delitem(ticklease._errors._BY_KIND, "busy")
+    with client.acquire("k"), pytest.raises(ticklease.Error) as raised:
+        client.acquire("k", wait=0)
+    for error in (raised.value, pickle.loads(pickle.dumps(raised.value))):
+        assert (type(error), error.kind) == (ticklease.Error, "busy")

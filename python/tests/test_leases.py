@@ -19,7 +19,7 @@ def test_a_collected_lease_warns_and_is_not_released(client, other, caplog):
     with pytest.warns(ResourceWarning, match="never released"):  # noqa: PT031
         del lease
         gc.collect()
-    assert "never released" in caplog.text
+    until(lambda: "never released" in caplog.text)
     with pytest.raises(ticklease.BusyError):
         other.acquire("k", wait=0.2)
 

@@ -1,4 +1,5 @@
 import logging
+import re
 import threading
 
 import pytest
@@ -53,3 +54,57 @@ def test_debug_logging_from_eight_threads_does_not_deadlock(start):
     process.succeed()
     for thread in range(8):
         assert f"job-{thread}" in process.errors
+
+
+def count_records(lines):
+    sums = (re.match(r"(\d+) more records like this one", line) for line in lines)
+    return sum(int(found[1]) if found else 1 for found in sums)
+
+
+@pytest.mark.parametrize(
+    ("what", "count", "then"),
+    [("leases", 5000, "stay"), ("leases", 100, "exit"), ("pins", 100, "stay")],
+)
+def test_collected_leases_and_pins_are_summed_up_to_the_last_one(start, what, count, then):
+    def records():
+        lines = process.errors.splitlines()
+        return [line for line in lines if "never" in line and "ResourceWarning" not in line]
+
+    process = start(PROGRAMS / "careless_leases.py", what, count, then, url="memory://")
+    if then == "stay":
+        with process.paused_at("collected"):
+            until(lambda: count_records(records()) >= count)
+    seconds = float(process.succeed()[0].split()[1])
+    assert count_records(records()) == count
+    assert len(records()) <= 11 * (int(seconds) + 1)
+    assert process.errors.count("ResourceWarning: a ") == 1
+
+
+def test_a_job_that_fails_fast_hides_no_other_and_a_close_gives_its_count(start):
+    code = f"""if True:
+        import os, ticklease
+        from ticklease import _native, _process
+        _process.prepare = lambda: None
+        with ticklease.connect("memory://") as client:
+            for name in ["noisy"] * 50 + ["quiet"]:
+                client.job(name, every="{ONE_TICK}").force_tick().finish("broken")
+        while record := _native.next_log(0):
+            print(record[1])
+    """
+    lines = start("-c", code).succeed()
+    assert count_records(lines) == 51
+    assert len(lines) < 51
+    assert any(line.startswith("tick failed") and "quiet" in line for line in lines)
+
+
+def test_a_record_is_cut_however_long_the_failure_in_it(client, caplog):
+    client.job("verbose", every=ONE_TICK).try_tick().finish("é" * 10_000_000)
+    until(lambda: levels(caplog, "verbose"))
+    assert len(caplog.text) < 10_000
+
+
+def test_a_lease_that_is_let_expire_is_not_reported_as_collected(start):
+    code = "import ticklease; ticklease.connect('memory://').acquire('k').let_expire()"
+    process = start("-Wdefault", "-c", code)
+    process.succeed()
+    assert process.errors == ""

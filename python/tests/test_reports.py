@@ -1,3 +1,5 @@
+import functools
+import json
 from datetime import timedelta
 
 import pytest
@@ -55,3 +57,18 @@ async def test_asyncio_gives_the_same_reports(connect_aio, namespace, other):
         assert "lease" in [finding.check for finding in await client.doctor()]
         await client.delete_job("j")
         assert await client.jobs() == []
+
+
+def test_a_word_that_the_package_does_not_list_is_passed_on(client, monkeypatch):
+    def reword(fields):
+        words = {"reason", "state", "outcome", "severity"} & set(fields)
+        return fields | {name: f"new_{name}" for name in words}
+
+    job, ledger = client.job("j", every=ONE_TICK), client.ledger("l")
+    job.try_run(lambda _: None)
+    ledger.put("t", b"id")
+    monkeypatch.setattr(json, "loads", functools.partial(json.loads, object_hook=reword))
+    assert job.try_tick().reason == "new_reason"
+    assert (job.status().state, job.status().last_run.outcome) == ("new_state", "new_outcome")
+    assert ledger.sweep(lambda _: ticklease.Verdict.gone())[0].outcome == "new_outcome"
+    assert client.doctor()[0].severity == "new_severity"

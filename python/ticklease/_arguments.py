@@ -1,5 +1,6 @@
 """Python's values, in the forms that the native module takes."""
 
+import operator
 import sys
 from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
@@ -18,22 +19,31 @@ MICROSECOND = timedelta(microseconds=1)
 
 
 def setting(value: Duration | None, name: str = "a duration") -> float | str | None:
-    if value is None or isinstance(value, (str, bool)):
+    return None if value is None else _given(value, name)
+
+
+def _given(value: Duration, name: str) -> float | str:
+    if isinstance(value, (str, bool)):
         return value
     if isinstance(value, timedelta):
-        return value.total_seconds()
+        return float(value.total_seconds())
     if not hasattr(value, "__float__"):
         raise TypeError(f"{name} cannot be given as {type(value).__name__}")
     return float(value)
 
 
-def settings(**values: Duration | None) -> dict[str, float | str | None]:
+def settings(**values: Duration | None) -> dict[str, float | str]:
     # Most are left at their defaults, and a loop is quicker than a comprehension for so few.
-    given: dict[str, float | str | None] = {}
+    given: dict[str, float | str] = {}
     for name, value in values.items():
         if value is not None:
-            given[name] = setting(value, name)
+            given[name] = _given(value, name)
     return given
+
+
+def flag(value: bool) -> bool:
+    """Convert what equals a `bool`, such as NumPy's. The native module refuses anything else."""
+    return bool(value) if value in (False, True) else value
 
 
 def key_list(keys: Keys) -> list[str]:
@@ -44,14 +54,15 @@ def micros(at: datetime | None) -> int | None:
     if at is None:
         return None
     if not isinstance(at, datetime) or at.utcoffset() is None:
-        raise InvalidArgumentError(f"at is {at!r}; give a datetime that has a time zone")
-    return (at - EPOCH) // MICROSECOND
+        given = at.isoformat() if isinstance(at, datetime) else f"of type {type(at).__name__}"
+        raise InvalidArgumentError(f"at is {given}; give a datetime that has a time zone")
+    return operator.index((at - EPOCH) // MICROSECOND)
 
 
 def count(name: str, value: int) -> int:
     if value < 0:
-        raise InvalidArgumentError(f"{name} is {value}; it must not be negative")
-    return min(value, sys.maxsize)
+        raise InvalidArgumentError(f"{name} must not be negative")
+    return operator.index(min(value, sys.maxsize))
 
 
 def page_size(limit: int | None) -> int | None:

@@ -7,10 +7,9 @@ from contextvars import ContextVar
 from datetime import datetime, timedelta
 from typing import NoReturn
 
-from . import _native
+from . import _native, _process
 from ._arguments import EPOCH, MICROSECOND
 from ._errors import InternalError, InvalidArgumentError
-from ._process import logger
 
 CURRENT_TICK: ContextVar[_native.Lease] = ContextVar("ticklease_tick")
 
@@ -23,9 +22,8 @@ def running_tick() -> _native.Lease:
 
 
 def _warn(message: str) -> None:
-    # Python hides a `ResourceWarning` by default, and this one matters in production.
-    logger.warning(message)
-    warnings.warn(message, ResourceWarning, stacklevel=1)
+    # The library has logged it, with the key. Python shows a warning with the same text once.
+    _process.report(lambda: warnings.warn(message, ResourceWarning, stacklevel=1))
 
 
 class BaseLease:
@@ -85,7 +83,7 @@ class BaseLease:
 
     def let_expire(self) -> bool:
         """Stop renewing without releasing, as work may still run. Tell whether it was held."""
-        return self._native.collect()
+        return self._native.let_expire()
 
     def _save_checkpoint(self, checkpoint: bytes) -> _native.Call[None]:
         if checkpoint is None:
@@ -105,7 +103,7 @@ class BaseLease:
 
     def __del__(self) -> None:
         if self._is_ours and self._native.collect():
-            _warn(f"the lease on {self.keys} was never released; it is left to expire")
+            _warn("a lease was never released; it is left to expire")
 
 
 class BaseTick(BaseLease):

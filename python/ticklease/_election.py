@@ -29,7 +29,8 @@ class Election:
         A leader whose work returns stays leader. One whose work raises steps down.
         """
         require_blocking(work)
-        return Running(wait(self._native.start()), lambda lease: work(Lease(lease)))
+        task = wait(self._native.start())
+        return Running(task, lambda lease: work(Lease(lease)), f"the candidacy for {self._name!r}")
 
     def run(self, work: Callable[[Lease], object]) -> None:
         """Stand as with `start`, until the client is closed. Ctrl-C stops it, with its grace."""

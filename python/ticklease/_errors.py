@@ -2,9 +2,14 @@
 
 from typing import ClassVar
 
+from . import _native
+
 
 class Error(Exception):
-    """The base of ticklease's errors. `kind` is stable; the message's wording may change."""
+    """The base of ticklease's errors. `kind` is stable; the message's wording may change.
+
+    A kind that has no subclass is raised as this class, with its own word in `kind`.
+    """
 
     kind: ClassVar[str] = "internal"
 
@@ -91,10 +96,8 @@ _BY_KIND = {error.kind: error for error in Error.__subclasses__()}
 for _error in (Error, *_BY_KIND.values()):
     _error.__module__ = "ticklease"
 
-
-def from_kind(kind: str, message: str) -> Error:
-    """Make the exception that the native module raises."""
-    return _BY_KIND.get(kind, InternalError)(message)
+# The native module makes the instances, so the classes must have no `__init__` or `__new__`.
+_native.set_errors(Error, _BY_KIND)
 
 
 def describe(failure: BaseException) -> str:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import select
+import sys
 import types
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from . import _native
 
@@ -16,7 +17,22 @@ def is_patched() -> bool:
 
 
 def wait(call: _native.Call[T]) -> T:
-    """Wait in the patched `select`, which lets the other greenlets run."""
+    """Wait in a way that lets the other greenlets run."""
+    monkey = sys.modules.get("gevent.monkey")
+    if monkey is not None and monkey.is_module_patched("select"):
+        # Here, as the package does not depend on gevent.
+        from . import _gevent
+
+        result = _gevent.wait(call)
+    else:
+        result = _wait_in_select(call)
+    if isinstance(result, BaseException):
+        raise result
+    return cast("T", result)
+
+
+def _wait_in_select(call: _native.Call[Any]) -> object:
+    """For any other library that patches `select`."""
     queue = _native.Queue()
     try:
         call.submit(queue, 0)
@@ -26,6 +42,4 @@ def wait(call: _native.Call[T]) -> T:
         call.cancel()
         # A traceback must not keep the queue, and with it a grant that nobody takes.
         del queue
-    if isinstance(event[1], BaseException):
-        raise event[1]
-    return cast("T", event[1])
+    return event[1]

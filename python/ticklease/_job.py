@@ -38,7 +38,8 @@ class Job(BaseJob):
         An exception of the work is recorded and logged, and the loop goes on.
         """
         require_blocking(work)
-        return Running(wait(self._native.start()), lambda tick: work(Tick(tick)))
+        task = wait(self._native.start())
+        return Running(task, lambda tick: work(Tick(tick)), f"the job {self._name!r}")
 
     def run(self, work: Callable[[Tick], object]) -> None:
         """Run the loop of `start` until the client is closed. Ctrl-C stops it, with its grace."""

@@ -1,4 +1,7 @@
-"""What calls return: plain, frozen data. Times are aware, in UTC. Fields may be added."""
+"""What calls return: plain, frozen data. Times are aware, in UTC. Fields may be added.
+
+A reason, state, outcome or severity is the library's word, even if its type does not list it.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from ._errors import Error, describe
-from ._work import log_failure, perform, spawn, wait
+from ._work import log_end, log_failure, loop_error, perform, spawn, wait
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -25,13 +25,20 @@ class Running:
         self,
         task: _native.Task[_native.Lease],
         work: Callable[[_native.Lease], object],
+        name: str = "a loop",
     ) -> None:
+        self._name = name
         self._task = task
         self._work = work
         self._pid = os.getpid()
         self._ended = threading.Event()
         self._error: Error | None = None
-        spawn("ticklease-loop", self._pull)
+        try:
+            spawn("ticklease-loop", self._pull)
+        except BaseException:
+            # The traceback keeps the task, which would win ticks that nobody runs.
+            task.stop()
+            raise
 
     def stop(self) -> None:
         """Start nothing new, give running work its grace, and wait until it has ended.
@@ -42,7 +49,11 @@ class Running:
         wait(self._task.stop())
 
     def wait(self) -> None:
-        """Wait until the loop is stopped, or its client is closed."""
+        """Wait until the loop is stopped, or its client is closed.
+
+        Raises:
+            Error: Something else has ended the loop.
+        """
         if os.getpid() == self._pid:
             self._ended.wait()
         if self._error is not None:
@@ -58,8 +69,11 @@ class Running:
         try:
             while self._start_next():
                 pass
-        except Error as error:
-            self._error = error
+        except BaseException as cause:
+            # A greenlet is also there in a forked child, where the loop has no more to do.
+            if os.getpid() == self._pid:
+                self._error = loop_error(cause)
+                log_end(self._name, self._error)
         finally:
             self._task.stop()
             self._ended.set()

@@ -18,7 +18,7 @@ class Scheduler(Running):
 
     def __init__(self, task: _native.Task[_native.Lease]) -> None:
         routes = self._routes = Routes[Tick, object]()
-        super().__init__(task, lambda tick: routes.call(tick.keys()[0], Tick(tick)))
+        super().__init__(task, lambda tick: routes.call(tick.keys()[0], Tick(tick)), "a scheduler")
 
     def add(self, job: Job, work: Callable[[Tick], object]) -> None:
         """Start the job's loop. Adding a name twice is `InvalidArgumentError`."""

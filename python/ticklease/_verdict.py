@@ -43,4 +43,9 @@ class Verdict:
 def answer(probe: _native.Probe, verdict: object) -> None:
     if not isinstance(verdict, Verdict):
         raise InvalidArgumentError(f"the probe returned {type(verdict).__name__}, not a Verdict")
-    probe.answer(verdict.kind, verdict.ids)
+    probe.answer(verdict.kind, [_as_bytes(id) for id in verdict.ids])
+
+
+def _as_bytes(id: bytes) -> bytes:
+    """Convert a `bytearray` or the like. The native module refuses text, and takes `bytes`."""
+    return id if isinstance(id, bytes | str) else bytes(iter(id))

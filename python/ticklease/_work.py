@@ -5,13 +5,19 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import inspect
-import threading
 from collections.abc import Callable
 from typing import TypeVar
 
 from . import _decode, _green, _native, _process
 from ._base import CURRENT_TICK
-from ._errors import Error, InvalidArgumentError, describe
+from ._errors import (
+    CancelledError,
+    Error,
+    InternalError,
+    InvalidArgumentError,
+    TimeoutError,
+    describe,
+)
 from ._reports import Ran, Skip
 
 T = TypeVar("T")
@@ -21,7 +27,17 @@ _NOT_BLOCKING = "the work is async, and this call would not await it; use tickle
 
 def wait(call: _native.Call[T]) -> T:
     _process.prepare()
-    return _green.wait(call) if _green.is_patched() else call.wait()
+    if _green.is_patched():
+        return _green.wait(call)
+    try:
+        # Signal handlers run between two waits.
+        while (result := call.wait()) is ...:
+            pass
+    except BaseException:
+        # The traceback keeps the call, which would go on and be granted.
+        call.cancel()
+        raise
+    return result
 
 
 def is_async(function: object) -> bool:
@@ -44,7 +60,29 @@ def require_blocking(work: object) -> None:
 
 def log_failure(lease: _native.Lease, failure: BaseException) -> None:
     """Log the traceback of background work, which has no caller to raise it in."""
-    _process.logger.error("the work for %r raised", lease.keys()[0], exc_info=failure)
+    key = lease.keys()[0]
+    _process.report(lambda: _process.logger.error("the work for %r raised", key, exc_info=failure))
+
+
+def loop_error(cause: BaseException) -> Error:
+    """Give what a loop's `wait` raises if `cause` has ended the loop."""
+    if isinstance(cause, Error):
+        return cause
+    # A kill or a cancellation was meant for the loop, and must not pass for the waiter's own.
+    kind = InternalError if isinstance(cause, Exception) else CancelledError
+    error = kind(f"the loop was ended by {describe(cause):.200}")
+    error.__cause__ = cause
+    return error
+
+
+def log_end(name: str, error: Error) -> None:
+    """Log the end of a loop that was not asked to stop, as nobody may be waiting for it."""
+    # The library has logged a stop that timed out.
+    if not isinstance(error, TimeoutError):
+        trace = error if isinstance(error, InternalError) else None
+        _process.report(
+            lambda: _process.logger.error("%s runs no more: %s", name, error, exc_info=trace)
+        )
 
 
 def perform(lease: _native.Lease, work: Callable[[_native.Lease], T]) -> T:
@@ -93,4 +131,4 @@ def try_run(
 def spawn(name: str, function: Callable[..., object], *args: object) -> None:
     """Call the function on a daemon thread, with a copy of the caller's context variables."""
     run = contextvars.copy_context().run
-    threading.Thread(target=run, args=(function, *args), name=name, daemon=True).start()
+    _process.daemon_thread(name, lambda: run(function, *args)).start()

@@ -1,20 +1,35 @@
 //! `ticklease._native`: the host crate's objects, one for one. The package's API is written in
 //! Python over it, and `python/ticklease/_native.pyi` describes it.
+//!
+//! No Python code may run under this module's frames. It could give up the GIL, and before 3.14 an
+//! exiting interpreter ends a daemon thread that asks for the GIL again by unwinding its stack,
+//! which aborts the process at a Rust frame. PyO3 guards against that only around `detach`. So
+//! arguments are read by `arguments`, exceptions are made by `errors`, results are wrapped in
+//! `convert::Object`, and signal handlers run between two calls.
 
+mod arguments;
 mod call;
+mod collector;
 mod convert;
+mod errors;
 mod objects;
 
 use std::{ffi::OsString, time::Duration};
 
-use pyo3::prelude::*;
+use pyo3::{panic::PanicException, prelude::*};
 use ticklease_host as host;
 
-use crate::convert::{Settings, raise};
+use crate::{
+    arguments::{Any, read},
+    convert::Object,
+    errors::raise,
+};
 
 #[pyfunction]
-fn connect(url: &str, options: Settings) -> PyResult<call::Call> {
-    host::Client::connect(url, options.into()).map(Into::into).map_err(raise)
+fn connect(url: &Any<'_>, options: &Any<'_>) -> PyResult<Object<call::Call>> {
+    host::Client::connect(&read::<String>("url", url)?, read("an option", options)?)
+        .map(Into::into)
+        .map_err(raise)
 }
 
 #[pyfunction]
@@ -28,8 +43,9 @@ fn set_log_level(level: i32) {
 }
 
 #[pyfunction]
-fn next_log(py: Python<'_>, wait: f64) -> Option<(i32, String)> {
-    py.detach(|| host::log::next(Duration::try_from_secs_f64(wait).unwrap_or_default()))
+fn next_log(py: Python<'_>, wait: f64) -> Object<Option<(i32, String)>> {
+    let wait = Duration::try_from_secs_f64(wait).unwrap_or_default();
+    Object(py.detach(|| host::log::next(wait)))
 }
 
 #[pyfunction]
@@ -39,9 +55,12 @@ fn cli(py: Python<'_>, args: Vec<OsString>, relaunch: Vec<OsString>) -> u8 {
 
 #[pymodule(name = "_native")]
 fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    // PyO3 gives up the GIL to make this class, at the first error if not here.
+    module.py().get_type::<PanicException>();
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(connect, module)?)?;
     module.add_function(wrap_pyfunction!(close_all, module)?)?;
+    module.add_function(wrap_pyfunction!(errors::set_errors, module)?)?;
     module.add_function(wrap_pyfunction!(set_log_level, module)?)?;
     module.add_function(wrap_pyfunction!(next_log, module)?)?;
     module.add_function(wrap_pyfunction!(cli, module)?)?;

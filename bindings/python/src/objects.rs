@@ -4,11 +4,13 @@ use pyo3::prelude::*;
 use ticklease_host::{self as host, Error, Verdict};
 
 use crate::{
+    arguments::{Any, duration, page_size, read, time},
     call::Call,
-    convert::{Setting, Settings, duration, raise, time},
+    convert::Object,
+    errors::raise,
 };
 
-fn call(call: host::Result<host::Call>) -> PyResult<Call> {
+fn call(call: host::Result<host::Call>) -> PyResult<Object<Call>> {
     call.map(Into::into).map_err(raise)
 }
 
@@ -17,80 +19,94 @@ pub(crate) struct Client(pub(crate) host::Client);
 
 #[pymethods]
 impl Client {
-    fn info(&self) -> Call {
+    fn info(&self) -> Object<Call> {
         self.0.info().into()
     }
 
-    fn close(&self) -> Call {
+    fn close(&self) -> Object<Call> {
         self.0.close().into()
     }
 
-    fn try_acquire(&self, keys: Vec<String>, options: Settings) -> PyResult<Call> {
-        call(self.0.try_acquire(keys, options.into()))
+    fn try_acquire(&self, keys: &Any<'_>, options: &Any<'_>) -> PyResult<Object<Call>> {
+        call(self.0.try_acquire(read("a key", keys)?, read("an option", options)?))
     }
 
-    fn acquire(&self, keys: Vec<String>, options: Settings) -> PyResult<Call> {
-        call(self.0.acquire(keys, options.into()))
+    fn acquire(&self, keys: &Any<'_>, options: &Any<'_>) -> PyResult<Object<Call>> {
+        call(self.0.acquire(read("a key", keys)?, read("an option", options)?))
     }
 
-    fn renew(&self, token: String, ttl: Option<Setting>) -> PyResult<Call> {
-        Ok(self.0.renew(token, duration("ttl", ttl)?).into())
+    fn renew(&self, token: &Any<'_>, ttl: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.renew(read("token", token)?, duration("ttl", ttl)?).into())
     }
 
-    fn release(&self, token: String) -> Call {
-        self.0.release(token).into()
+    fn release(&self, token: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.release(read("token", token)?).into())
     }
 
-    fn revoke(&self, key: String, force: bool) -> Call {
-        self.0.revoke(key, force).into()
+    fn revoke(&self, key: &Any<'_>, force: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.revoke(read("key", key)?, read("force", force)?).into())
     }
 
-    fn holders(&self, prefix: String, after: Option<String>, limit: Option<usize>) -> Call {
-        self.0.holders(prefix, after, limit.unwrap_or(usize::MAX)).into()
+    fn holders(
+        &self,
+        prefix: &Any<'_>,
+        after: &Any<'_>,
+        limit: &Any<'_>,
+    ) -> PyResult<Object<Call>> {
+        Ok(self.0.holders(read("prefix", prefix)?, read("after", after)?, page_size(limit)?).into())
     }
 
-    fn jobs(&self, prefix: String, after: Option<String>, limit: Option<usize>) -> Call {
-        self.0.jobs(prefix, after, limit.unwrap_or(usize::MAX)).into()
+    fn jobs(&self, prefix: &Any<'_>, after: &Any<'_>, limit: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.jobs(read("prefix", prefix)?, read("after", after)?, page_size(limit)?).into())
     }
 
-    fn job_status(&self, name: String) -> Call {
-        self.0.job_status(name).into()
+    fn job_status(&self, name: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.job_status(read("name", name)?).into())
     }
 
-    fn pause(&self, name: String) -> Call {
-        self.0.pause(name).into()
+    fn pause(&self, name: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.pause(read("name", name)?).into())
     }
 
-    fn resume(&self, name: String) -> Call {
-        self.0.resume(name).into()
+    fn resume(&self, name: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.resume(read("name", name)?).into())
     }
 
-    fn forget(&self, name: String) -> Call {
-        self.0.forget(name).into()
+    fn forget(&self, name: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.forget(read("name", name)?).into())
     }
 
-    fn delete_job(&self, name: String) -> Call {
-        self.0.delete_job(name).into()
+    fn delete_job(&self, name: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.delete_job(read("name", name)?).into())
     }
 
-    fn doctor(&self) -> Call {
+    fn doctor(&self) -> Object<Call> {
         self.0.doctor().into()
     }
 
-    fn job(&self, name: String, options: Settings) -> PyResult<Job> {
-        host::Job::new(&self.0, name, options.into()).map(Job).map_err(raise)
+    fn job(&self, name: &Any<'_>, options: &Any<'_>) -> PyResult<Object<Job>> {
+        host::Job::new(&self.0, read("name", name)?, read("an option", options)?)
+            .map(Job)
+            .map(Object)
+            .map_err(raise)
     }
 
-    fn election(&self, name: String, options: Settings) -> PyResult<Election> {
-        host::Election::new(&self.0, name, options.into()).map(Election).map_err(raise)
+    fn election(&self, name: &Any<'_>, options: &Any<'_>) -> PyResult<Object<Election>> {
+        host::Election::new(&self.0, read("name", name)?, read("an option", options)?)
+            .map(Election)
+            .map(Object)
+            .map_err(raise)
     }
 
-    fn ledger(&self, name: String, options: Settings) -> PyResult<Ledger> {
-        host::Ledger::new(&self.0, name, options.into()).map(Ledger).map_err(raise)
+    fn ledger(&self, name: &Any<'_>, options: &Any<'_>) -> PyResult<Object<Ledger>> {
+        host::Ledger::new(&self.0, read("name", name)?, read("an option", options)?)
+            .map(Ledger)
+            .map(Object)
+            .map_err(raise)
     }
 
-    fn scheduler(&self, concurrency: usize) -> Call {
-        host::Task::scheduler(&self.0, concurrency).into()
+    fn scheduler(&self, concurrency: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(host::Task::scheduler(&self.0, read("concurrency", concurrency)?).into())
     }
 }
 
@@ -99,27 +115,27 @@ pub(crate) struct Job(host::Job);
 
 #[pymethods]
 impl Job {
-    fn try_tick(&self, at_micros: Option<i64>) -> PyResult<Call> {
+    fn try_tick(&self, at_micros: &Any<'_>) -> PyResult<Object<Call>> {
         Ok(self.0.try_tick(time(at_micros)?).into())
     }
 
-    fn force_tick(&self) -> Call {
+    fn force_tick(&self) -> Object<Call> {
         self.0.force_tick().into()
     }
 
-    fn wait_tick(&self) -> Call {
+    fn wait_tick(&self) -> Object<Call> {
         self.0.wait_tick().into()
     }
 
-    fn status(&self) -> Call {
+    fn status(&self) -> Object<Call> {
         self.0.status().into()
     }
 
-    fn try_run(&self, at_micros: Option<i64>) -> PyResult<Call> {
+    fn try_run(&self, at_micros: &Any<'_>) -> PyResult<Object<Call>> {
         Ok(self.0.try_run(time(at_micros)?).into())
     }
 
-    fn start(&self) -> Call {
+    fn start(&self) -> Object<Call> {
         self.0.start().into()
     }
 }
@@ -137,12 +153,12 @@ impl Lease {
         self.0.fence()
     }
 
-    fn keys(&self) -> Vec<&str> {
-        self.0.keys()
+    fn keys(&self) -> Object<Vec<&str>> {
+        Object(self.0.keys())
     }
 
-    fn tick(&self) -> Option<(i64, u32)> {
-        self.0.tick().map(|(at, attempt)| (at.as_microsecond(), attempt))
+    fn tick(&self) -> Object<Option<(i64, u32)>> {
+        Object(self.0.tick().map(|(at, attempt)| (at.as_microsecond(), attempt)))
     }
 
     fn receive(&self) {
@@ -181,36 +197,40 @@ impl Lease {
         self.0.collect()
     }
 
-    fn wait_lost(&self, timeout: Option<Setting>) -> PyResult<Call> {
+    fn let_expire(&self) -> bool {
+        self.0.let_expire()
+    }
+
+    fn wait_lost(&self, timeout: &Any<'_>) -> PyResult<Object<Call>> {
         Ok(self.0.wait_lost(duration("timeout", timeout)?).into())
     }
 
-    fn wait_stopping(&self, timeout: Option<Setting>) -> PyResult<Call> {
+    fn wait_stopping(&self, timeout: &Any<'_>) -> PyResult<Object<Call>> {
         Ok(self.0.wait_stopping(duration("timeout", timeout)?).into())
     }
 
-    fn wait_cancelled(&self, timeout: Option<Setting>) -> PyResult<Call> {
+    fn wait_cancelled(&self, timeout: &Any<'_>) -> PyResult<Object<Call>> {
         Ok(self.0.wait_cancelled(duration("timeout", timeout)?).into())
     }
 
-    fn renew(&self, ttl: Option<Setting>) -> PyResult<Call> {
+    fn renew(&self, ttl: &Any<'_>) -> PyResult<Object<Call>> {
         Ok(self.0.renew(duration("ttl", ttl)?).into())
     }
 
-    fn save_checkpoint(&self, checkpoint: Option<&[u8]>) -> Call {
-        self.0.save_checkpoint(checkpoint.map(Into::into)).into()
+    fn save_checkpoint(&self, checkpoint: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.save_checkpoint(read("checkpoint", checkpoint)?).into())
     }
 
-    fn release(&self) -> Call {
+    fn release(&self) -> Object<Call> {
         self.0.release().into()
     }
 
-    fn abandon(&self) -> Call {
+    fn abandon(&self) -> Object<Call> {
         self.0.abandon().into()
     }
 
-    fn finish(&self, error: Option<String>) -> Call {
-        self.0.finish(error).into()
+    fn finish(&self, error: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.finish(read("error", error)?).into())
     }
 }
 
@@ -219,24 +239,24 @@ pub(crate) struct Task(pub(crate) host::Task);
 
 #[pymethods]
 impl Task {
-    fn next(&self) -> Call {
+    fn next(&self) -> Object<Call> {
         self.0.next().into()
     }
 
-    fn stop(&self) -> Call {
+    fn stop(&self) -> Object<Call> {
         self.0.stop().into()
     }
 
-    fn add(&self, job: &Job) -> PyResult<Call> {
-        call(self.0.add(&job.0))
+    fn add(&self, job: &Any<'_>) -> PyResult<Object<Call>> {
+        call(self.0.add(&read::<Bound<'_, Job>>("job", job)?.get().0))
     }
 
-    fn remove(&self, name: String) -> PyResult<Call> {
-        call(self.0.remove(name))
+    fn remove(&self, name: &Any<'_>) -> PyResult<Object<Call>> {
+        call(self.0.remove(read("name", name)?))
     }
 
-    fn names(&self, after: Option<String>, limit: Option<usize>) -> PyResult<Call> {
-        call(self.0.names(after, limit.unwrap_or(usize::MAX)))
+    fn names(&self, after: &Any<'_>, limit: &Any<'_>) -> PyResult<Object<Call>> {
+        call(self.0.names(read("after", after)?, page_size(limit)?))
     }
 }
 
@@ -245,7 +265,7 @@ pub(crate) struct Election(host::Election);
 
 #[pymethods]
 impl Election {
-    fn start(&self) -> Call {
+    fn start(&self) -> Object<Call> {
         self.0.start().into()
     }
 
@@ -253,7 +273,7 @@ impl Election {
         self.0.is_leader()
     }
 
-    fn members(&self) -> Call {
+    fn members(&self) -> Object<Call> {
         self.0.members().into()
     }
 }
@@ -263,36 +283,37 @@ pub(crate) struct Ledger(host::Ledger);
 
 #[pymethods]
 impl Ledger {
-    fn get(&self, target: String, id: &[u8]) -> Call {
-        self.0.get(target, id.into()).into()
+    fn get(&self, target: &Any<'_>, id: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.get(read("target", target)?, read("id", id)?).into())
     }
 
-    fn put(&self, target: String, id: &[u8]) -> Call {
-        self.0.put(target, id.into()).into()
+    fn put(&self, target: &Any<'_>, id: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.put(read("target", target)?, read("id", id)?).into())
     }
 
-    fn tombstone(&self, target: String, id: &[u8]) -> Call {
-        self.0.tombstone(target, id.into()).into()
+    fn tombstone(&self, target: &Any<'_>, id: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.tombstone(read("target", target)?, read("id", id)?).into())
     }
 
-    fn admit(&self, target: String, id: &[u8]) -> Call {
-        self.0.admit(target, id.into()).into()
+    fn admit(&self, target: &Any<'_>, id: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.admit(read("target", target)?, read("id", id)?).into())
     }
 
-    fn mark_down(&self, target: String) -> Call {
-        self.0.mark_down(target).into()
+    fn mark_down(&self, target: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.mark_down(read("target", target)?).into())
     }
 
-    fn resume(&self, target: String) -> Call {
-        self.0.resume(target).into()
+    fn resume(&self, target: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.resume(read("target", target)?).into())
     }
 
-    fn targets(&self) -> Call {
+    fn targets(&self) -> Object<Call> {
         self.0.targets().into()
     }
 
-    fn sweep(&self, options: Settings, under: Option<PyRef<'_, Lease>>) -> PyResult<Call> {
-        call(self.0.sweep(options.into(), under.as_ref().map(|lease| &lease.0)))
+    fn sweep(&self, options: &Any<'_>, under: &Any<'_>) -> PyResult<Object<Call>> {
+        let under: Option<Bound<'_, Lease>> = read("under", under)?;
+        call(self.0.sweep(read("an option", options)?, under.as_ref().map(|lease| &lease.get().0)))
     }
 }
 
@@ -305,7 +326,7 @@ impl Pin {
         self.0.is_held()
     }
 
-    fn finish(&self) -> Call {
+    fn finish(&self) -> Object<Call> {
         self.0.finish().into()
     }
 
@@ -323,12 +344,13 @@ impl Probe {
         self.0.target()
     }
 
-    fn wait_cancelled(&self) -> Call {
+    fn wait_cancelled(&self) -> Object<Call> {
         self.0.wait_cancelled().into()
     }
 
-    fn answer(&self, verdict: &str, ids: Vec<Vec<u8>>) -> PyResult<()> {
-        self.0.answer(Ok(match verdict {
+    fn answer(&self, verdict: &Any<'_>, ids: &Any<'_>) -> PyResult<()> {
+        let (verdict, ids): (String, Vec<Vec<u8>>) = (read("kind", verdict)?, read("an id", ids)?);
+        self.0.answer(Ok(match verdict.as_str() {
             "alive" => Verdict::alive(ids),
             "gone" => Verdict::Gone,
             "unreachable" => Verdict::Unreachable,

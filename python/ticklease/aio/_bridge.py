@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
-import itertools
 import os
 import weakref
 from typing import Any, TypeVar, cast
 
 from .. import _native, _process
+from .._mailbox import Mailbox
 
 T = TypeVar("T")
 
@@ -17,33 +17,22 @@ T = TypeVar("T")
 class _Bridge:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
-        self._queue = _native.Queue()
-        self._tags = itertools.count()
-        self._waiters: dict[int, asyncio.Future[None]] = {}
-        # Results are kept here and not in the futures, which a traceback can keep alive: a grant
-        # that nobody takes is released by dropping the only reference to it.
-        self._results: dict[int, object] = {}
-        contextvars.Context().run(loop.add_reader, self._queue.fileno(), self._deliver)
+        self._mailbox = Mailbox()
+        contextvars.Context().run(loop.add_reader, self._mailbox.fileno(), self._deliver)
 
     async def wait(self, call: _native.Call[Any]) -> object:
-        tag = next(self._tags)
-        arrived = self._waiters[tag] = self._loop.create_future()
-        try:
-            call.submit(self._queue, tag)
+        arrived: asyncio.Future[None] = self._loop.create_future()
+
+        def wake() -> None:
+            if not arrived.done():
+                arrived.set_result(None)
+
+        with self._mailbox.expecting(call, wake) as result:
             await arrived
-            return self._results[tag]
-        finally:
-            call.cancel()
-            del self._waiters[tag]
-            self._results.pop(tag, None)
+            return result()
 
     def _deliver(self) -> None:
-        while event := self._queue.pop():
-            tag, result = event
-            arrived = self._waiters.get(tag)
-            if arrived is not None and not arrived.done():
-                self._results[tag] = result
-                arrived.set_result(None)
+        self._mailbox.deliver()
 
 
 # A loop keeps its bridge alive, as a reader, until it is closed.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from .. import _decode, _native
-from .._arguments import Duration, Keys, count, key_list, page_size, setting, settings
+from .._arguments import Duration, Keys, count, flag, key_list, page_size, setting, settings
 from .._base_client import BaseClient
 from .._reports import ClientInfo, Finding, Holder, JobStatus, Metrics, Skip
 from ._bridge import wait as _wait
@@ -77,7 +77,7 @@ class Client(BaseClient[Job, Election, Ledger]):
         With `force` the key is freed at once, before its holder knows. Only the fence then tells
         that holder from the next.
         """
-        return _decode.optional(Holder, await _wait(self._native.revoke(key, force)))
+        return _decode.optional(Holder, await _wait(self._native.revoke(key, flag(force))))
 
     async def holders(
         self, prefix: str = "", *, after: str | None = None, limit: int | None = None

@@ -30,7 +30,8 @@ class Election:
         A leader whose work returns stays leader. One whose work raises steps down.
         """
         require_callable(work)
-        return Running(await wait(self._native.start()), lambda lease: work(Lease(lease)))
+        task = await wait(self._native.start())
+        return Running(task, lambda lease: work(Lease(lease)), f"the candidacy for {self._name!r}")
 
     async def run(self, work: Callable[[Lease], Awaitable[object]]) -> None:
         """Stand as with `start` until the client is closed. Cancelling this cancels the work."""

@@ -42,7 +42,8 @@ class Job(BaseJob):
         An exception of the work is recorded and logged, and the loop goes on.
         """
         require_callable(work)
-        return Running(await wait(self._native.start()), lambda tick: work(Tick(tick)))
+        task = await wait(self._native.start())
+        return Running(task, lambda tick: work(Tick(tick)), f"the job {self._name!r}")
 
     async def run(self, work: Callable[[Tick], Awaitable[object]]) -> None:
         """Loop as with `start` until the client is closed. Cancelling this cancels the work."""
