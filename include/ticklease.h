@@ -168,7 +168,7 @@ typedef ticklease_handle ticklease_queue;
 #define TICKLEASE_SKIP_PAUSED 1
 
 /**
- * Skipped: a key is held.
+ * Skipped: a key is held, or for a reason with no status, which ticklease_error_reason_name gives.
  */
 #define TICKLEASE_SKIP_BUSY 2
 
@@ -258,7 +258,7 @@ typedef ticklease_handle ticklease_queue;
 #define TICKLEASE_CLOSED -11
 
 /**
- * A fault in ticklease.
+ * A fault in ticklease, or a kind of error with no status, which ticklease_error_kind_name gives.
  */
 #define TICKLEASE_INTERNAL -12
 
@@ -1102,6 +1102,18 @@ const char *ticklease_error_message(ticklease_error error);
  * `store_time`; for a sweep that is done its reports; otherwise `null`. Never NULL.
  */
 const char *ticklease_error_details(ticklease_error error);
+
+/**
+ * The exact kind of an error, such as "lease_lost", also where its status is only the nearest one.
+ * It is valid until the error is freed. "" for anything else, such as a skip; never NULL.
+ */
+const char *ticklease_error_kind_name(ticklease_error error);
+
+/**
+ * The exact reason of a skip, such as "already_ran", also where its status is only the nearest
+ * one. It is valid until the error is freed. "" for anything else; never NULL.
+ */
+const char *ticklease_error_reason_name(ticklease_error error);
 
 /**
  * Queues the log records from this TICKLEASE_LOG_* level up. The library prints nothing, and

@@ -25,20 +25,30 @@ pub(crate) struct Failure {
     pub(crate) status: ticklease_status,
     pub(crate) message: CString,
     pub(crate) details: CString,
+    /// The error's kind or the skip's reason, which a status may only come near to.
+    pub(crate) word: CString,
 }
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 
 impl Failure {
     pub(crate) fn new(status: ticklease_status, message: &str, details: Option<String>) -> Self {
-        let text = |text: &str| CString::new(text.replace('\0', "\\0")).unwrap_or_default();
-        Self { status, message: text(message), details: text(details.as_deref().unwrap_or("null")) }
+        let details = c_text(details.as_deref().unwrap_or("null"));
+        Self { status, message: c_text(message), details, word: CString::default() }
     }
+
+    fn named(self, word: &str) -> Self {
+        Self { word: c_text(word), ..self }
+    }
+}
+
+fn c_text(text: &str) -> CString {
+    CString::new(text.replace('\0', "\\0")).unwrap_or_default()
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self::new(of_kind(error.kind()), error.message(), None)
+        Self::new(of_kind(error.kind()), error.message(), None).named(error.kind().as_str())
     }
 }
 
@@ -108,11 +118,10 @@ pub(crate) fn handle_of(value: Value) -> Result<ticklease_handle> {
         Value::Pin(pin) => insert(pin),
         Value::Probe(probe) => insert(probe),
         Value::Skip(skip) => {
-            return Err(Failure::new(
-                of_skip(skip.reason),
-                &skip.to_string(),
-                Some(Value::json(&skip)?),
-            ));
+            let (status, details) = (of_skip(skip.reason), Some(Value::json(&skip)?));
+            return Err(
+                Failure::new(status, &skip.to_string(), details).named(skip.reason.as_str())
+            );
         }
         Value::Done(reports) => {
             return Err(Failure::new(TICKLEASE_DONE, "the task has ended", reports));

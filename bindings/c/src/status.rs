@@ -10,7 +10,7 @@ pub type ticklease_status = i32;
 pub const TICKLEASE_OK: ticklease_status = 0;
 /// Skipped: the job is paused.
 pub const TICKLEASE_SKIP_PAUSED: ticklease_status = 1;
-/// Skipped: a key is held.
+/// Skipped: a key is held, or for a reason with no status, which ticklease_error_reason_name gives.
 pub const TICKLEASE_SKIP_BUSY: ticklease_status = 2;
 /// Skipped: the tick has been claimed.
 pub const TICKLEASE_SKIP_ALREADY_RAN: ticklease_status = 3;
@@ -46,7 +46,7 @@ pub const TICKLEASE_INCOMPATIBLE_STORE: ticklease_status = -9;
 pub const TICKLEASE_CANCELLED: ticklease_status = -10;
 /// The client, the queue or the scheduler was closed.
 pub const TICKLEASE_CLOSED: ticklease_status = -11;
-/// A fault in ticklease.
+/// A fault in ticklease, or a kind of error with no status, which ticklease_error_kind_name gives.
 pub const TICKLEASE_INTERNAL: ticklease_status = -12;
 
 pub(crate) fn of_kind(kind: ErrorKind) -> ticklease_status {
@@ -69,9 +69,10 @@ pub(crate) fn of_kind(kind: ErrorKind) -> ticklease_status {
 pub(crate) fn of_skip(reason: SkipReason) -> ticklease_status {
     match reason {
         SkipReason::Paused => TICKLEASE_SKIP_PAUSED,
-        SkipReason::Busy => TICKLEASE_SKIP_BUSY,
         SkipReason::AlreadyRan => TICKLEASE_SKIP_ALREADY_RAN,
-        _ => TICKLEASE_SKIP_NOT_DUE,
+        SkipReason::NotDue => TICKLEASE_SKIP_NOT_DUE,
+        // Also for a reason with no status: it says "not here, not now", and nothing of the tick.
+        _ => TICKLEASE_SKIP_BUSY,
     }
 }
 

@@ -43,6 +43,25 @@ pub extern "C" fn ticklease_error_details(error: ticklease_error) -> *const c_ch
     get::<Failure>(error).map_or(c"null".as_ptr(), |error| error.details.as_ptr())
 }
 
+/// The exact kind of an error, such as "lease_lost", also where its status is only the nearest one.
+/// It is valid until the error is freed. "" for anything else, such as a skip; never NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_error_kind_name(error: ticklease_error) -> *const c_char {
+    word(error, ticklease_status::is_negative)
+}
+
+/// The exact reason of a skip, such as "already_ran", also where its status is only the nearest
+/// one. It is valid until the error is freed. "" for anything else; never NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_error_reason_name(error: ticklease_error) -> *const c_char {
+    word(error, ticklease_status::is_positive)
+}
+
+fn word(error: ticklease_error, applies: fn(ticklease_status) -> bool) -> *const c_char {
+    let error = get::<Failure>(error).ok().filter(|error| applies(error.status));
+    error.map_or(c"".as_ptr(), |error| error.word.as_ptr())
+}
+
 /// A log level: each grant and skip.
 pub const TICKLEASE_LOG_DEBUG: i32 = 10;
 /// A log level: ticks won and elections.

@@ -180,6 +180,8 @@ TEST(a_function_with_no_status_gives_the_safe_answer_for_a_bad_handle) {
         SAME(ticklease_text_length(bad[i]), 0);
         CONTAINS(ticklease_error_message(bad[i]), "not a live");
         SAME_TEXT(ticklease_error_details(bad[i]), "null");
+        SAME_TEXT(ticklease_error_kind_name(bad[i]), "");
+        SAME_TEXT(ticklease_error_reason_name(bad[i]), "");
     }
     FREE(0);
 }

@@ -77,6 +77,35 @@ TEST(every_status_has_the_name_of_its_constant) {
     SAME_TEXT(ticklease_status_name(INT32_MIN), "unknown");
 }
 
+static void expect_words(ticklease_error error, const char *kind, const char *reason) {
+    SAME_TEXT(ticklease_error_kind_name(error), kind);
+    SAME_TEXT(ticklease_error_reason_name(error), reason);
+    FREE(error);
+}
+
+TEST(an_error_has_the_word_for_its_kind_and_a_skip_the_word_for_its_reason) {
+    ticklease_client client = client_of("a");
+    ticklease_job job = job_of(client, "k", ONE_TICK);
+    ticklease_lease tick, other;
+    ticklease_error error;
+    const char *key = "k";
+    OK(ticklease_job_try_tick, job, 0, 0, &tick);
+    SAME(ticklease_try_acquire(client, &key, 1, 0, 0, &other, &error), TICKLEASE_SKIP_BUSY);
+    expect_words(error, "", "busy");
+    ticklease_options brief = options_of("wait=0.01");
+    SAME(ticklease_acquire(client, &key, 1, brief, 0, &other, &error), TICKLEASE_BUSY);
+    expect_words(error, "busy", "");
+    SAME(ticklease_lease_checkpoint(tick, &other, &error), TICKLEASE_EMPTY);
+    expect_words(error, "", "");
+    OK(ticklease_lease_release, tick, 0, NULL);
+    SAME(ticklease_lease_ensure_held(tick, &error), TICKLEASE_LEASE_LOST);
+    expect_words(error, "lease_lost", "");
+    ticklease_queue queue = queue_of();
+    OK(ticklease_job_try_tick_async, job, 0, 0, queue, 0);
+    OK(ticklease_queue_next, queue, 30, NULL, NULL, &error);
+    expect_words(error, "", "already_ran");
+}
+
 TEST(the_version_is_that_of_the_pkg_config_file) {
     SAME_TEXT(ticklease_version(), PACKAGE_VERSION);
 }
