@@ -14,6 +14,8 @@
  * - `error`, the very last, may be NULL. Otherwise any status but TICKLEASE_OK writes a handle
  *   to it, which says why and which the caller frees.
  * - A function with a `cancel` blocks. Pass 0, or a handle from ticklease_cancel_new.
+ * - pthread_cancel ends only a function that says it is a cancellation point, and that call then
+ *   leaves nothing held. Any other returns first. Asynchronous cancellation is not supported.
  * - `options` is 0, or a handle from ticklease_options_new, which can be used again.
  * - Durations are seconds. Times are microseconds since the Unix epoch. Reports are JSON, with
  *   the fields of `ticklease status --json`, and may gain more.
@@ -133,7 +135,8 @@ typedef ticklease_handle ticklease_job;
 
 /**
  * Work under a tick. It returns NULL, or the text of its failure, which is copied before the
- * thread does anything else. It must not free the tick, or unwind.
+ * thread does anything else. It must not free the tick, or leave by `longjmp`. If it throws or
+ * its thread ends, a failure is recorded, and the unwinding goes on to the caller.
  */
 typedef ticklease_string (*ticklease_work)(ticklease_lease tick, void *context);
 
@@ -303,6 +306,8 @@ ticklease_status ticklease_doctor(ticklease_client client,
 /**
  * Takes a lease on all the keys (1 to 64), or gives TICKLEASE_SKIP_BUSY.
  * Options: ttl, label, auto_renew, max_hold.
+ *
+ * A cancellation point.
  */
 ticklease_status ticklease_try_acquire(ticklease_client client,
                                        const ticklease_string *keys,
@@ -315,6 +320,8 @@ ticklease_status ticklease_try_acquire(ticklease_client client,
 /**
  * Waits for a lease on all the keys. Options: those of ticklease_try_acquire, and wait, after
  * which it gives TICKLEASE_BUSY. Without that it waits for ever.
+ *
+ * A cancellation point.
  */
 ticklease_status ticklease_acquire(ticklease_client client,
                                    const ticklease_string *keys,
@@ -475,6 +482,8 @@ ticklease_status ticklease_job_new(ticklease_client client,
  * it ran and the lease was lost; it should watch ticklease_lease_is_cancelled. `cancel` ends only
  * the wait for the tick. Closing the client cancels the work after its grace, which gives
  * TICKLEASE_CANCELLED, or TICKLEASE_TIMEOUT if it did not end.
+ *
+ * A cancellation point.
  */
 ticklease_status ticklease_job_try_run(ticklease_job job,
                                        int64_t at,
@@ -487,6 +496,8 @@ ticklease_status ticklease_job_try_run(ticklease_job job,
  * The job's loop, on this thread: calls `work` for each tick that this replica wins, through
  * failures, lost leases and store errors. Returns TICKLEASE_OK once `cancel` is triggered or the
  * client is closed. Running work is then given its grace, as by ticklease_task_stop.
+ *
+ * A cancellation point.
  */
 ticklease_status ticklease_job_run(ticklease_job job,
                                    ticklease_work work,
@@ -497,6 +508,8 @@ ticklease_status ticklease_job_run(ticklease_job job,
 /**
  * Takes the current tick, or gives a skip. End it with ticklease_lease_finish. `at` is 0, or a
  * scheduler's fire time, which names the tick at or before it.
+ *
+ * A cancellation point.
  */
 ticklease_status ticklease_job_try_tick(ticklease_job job,
                                         int64_t at,
@@ -506,6 +519,8 @@ ticklease_status ticklease_job_try_tick(ticklease_job job,
 
 /**
  * Takes the current tick even if it has run or the job is paused, but not if the key is held.
+ *
+ * A cancellation point.
  */
 ticklease_status ticklease_job_force_tick(ticklease_job job,
                                           ticklease_cancel cancel,
@@ -514,6 +529,8 @@ ticklease_status ticklease_job_force_tick(ticklease_job job,
 
 /**
  * Waits until this replica wins a tick, through store errors.
+ *
+ * A cancellation point.
  */
 ticklease_status ticklease_job_wait_tick(ticklease_job job,
                                          ticklease_cancel cancel,
@@ -614,6 +631,8 @@ ticklease_status ticklease_lease_remaining(ticklease_lease lease,
 
 /**
  * Waits up to `wait` seconds, or for ever if that is negative, until the lease is not held.
+ *
+ * A cancellation point.
  */
 ticklease_status ticklease_lease_wait_lost(ticklease_lease lease,
                                            double wait,
@@ -623,6 +642,8 @@ ticklease_status ticklease_lease_wait_lost(ticklease_lease lease,
 
 /**
  * Like ticklease_lease_wait_lost, until ticklease_lease_is_stopping.
+ *
+ * A cancellation point.
  */
 ticklease_status ticklease_lease_wait_stopping(ticklease_lease lease,
                                                double wait,
@@ -632,6 +653,8 @@ ticklease_status ticklease_lease_wait_stopping(ticklease_lease lease,
 
 /**
  * Like ticklease_lease_wait_lost, until ticklease_lease_is_cancelled.
+ *
+ * A cancellation point.
  */
 ticklease_status ticklease_lease_wait_cancelled(ticklease_lease lease,
                                                 double wait,
@@ -756,6 +779,8 @@ ticklease_status ticklease_ledger_tombstone(ticklease_ledger ledger,
 
 /**
  * Pins the record, or gives TICKLEASE_TARGET_DOWN or TICKLEASE_TOMBSTONED.
+ *
+ * A cancellation point.
  */
 ticklease_status ticklease_ledger_admit(ticklease_ledger ledger,
                                         ticklease_string target,
@@ -906,6 +931,8 @@ ticklease_status ticklease_queue_fd(ticklease_queue queue, int32_t *fd, tickleas
  * `status` is what the blocking function would have returned, unless the one that started the call
  * says otherwise. `result` is then its new handle
  * (0 if it has none) or its error object; the caller frees either.
+ *
+ * A cancellation point.
  */
 ticklease_status ticklease_queue_next(ticklease_queue queue,
                                       double wait,
@@ -1030,6 +1057,8 @@ const char *ticklease_version(void);
  *
  * Once the task has ended this gives TICKLEASE_DONE, or its skip or error. A task claims ticks
  * whether or not a thread is waiting, so keep one waiting.
+ *
+ * A cancellation point.
  */
 ticklease_status ticklease_task_next(ticklease_task task,
                                      ticklease_cancel cancel,
@@ -1123,7 +1152,9 @@ void ticklease_log_set_level(int32_t level);
 
 /**
  * Takes the next log record, waiting up to `wait` seconds. TICKLEASE_EMPTY if there is none.
- * Nothing cancels the wait, so it cannot be negative: call it in a loop.
+ * No `cancel` ends the wait, so it cannot be negative: call it in a loop.
+ *
+ * A cancellation point.
  */
 ticklease_status ticklease_log_next(double wait, int32_t *level, ticklease_text *message);
 

@@ -3,7 +3,7 @@
 C_PREFIX ?= target/prefix
 C_OUT := target/c-tests
 C_TESTS := bindings/c/tests
-C_FILES := $(wildcard $(C_TESTS)/*.[ch] tests/bindings/*.c examples/*.c)
+C_FILES := $(wildcard bindings/c/src/*.c $(C_TESTS)/*.[ch] $(C_TESTS)/*.cc tests/bindings/*.c examples/*.c)
 C_LIBDIR := $(abspath $(C_PREFIX))/lib
 C_HEADER := $(C_PREFIX)/include/ticklease.h
 C_CONFIG := PKG_CONFIG_PATH="$(C_LIBDIR)/pkgconfig" pkg-config ticklease
@@ -11,7 +11,7 @@ C_FORMAT_VERSION := 23.1.3
 C_FORMAT := .tools/clang-format-$(C_FORMAT_VERSION)/bin/clang-format
 
 C_COMPILE = mkdir -p $(@D) && $(CC) -std=c99 -Wall -Wextra -Werror -g -pthread -o $@ \
-	$(filter %.c,$^) $$($(C_CONFIG) --cflags)
+	$(filter %.c %.o,$^) $$($(C_CONFIG) --cflags)
 C_SHARED = $$($(C_CONFIG) --libs) -Wl,-rpath,"$(C_LIBDIR)"
 C_STATIC = $$($(C_CONFIG) --static --libs | sed 's/-lticklease/-l:libticklease.a/')
 # Older sanitizers crash at random in a position-independent program on newer kernels.
@@ -22,7 +22,7 @@ C_DEFINES = -D_GNU_SOURCE -DCHECKOUT='"$(CURDIR)"' -DLIBRARY='"$(C_LIBDIR)/libti
 c_sources = $(1:%=$(C_TESTS)/%.c) $(wildcard $(C_TESTS)/*.h) $(C_HEADER) bindings/c/c.mk
 C_SUITE := check json support mock functions scenarios verbs misuse threads cancel queue jobs \
 	sweeps reports
-C_HOST := check json support mock fork signals
+C_HOST := check json support mock functions fork signals unwinding
 
 c-build: $(addprefix $(C_OUT)/,suite host host-static unload docs service replica churn)
 
@@ -30,11 +30,14 @@ $(C_OUT)/suite: $(call c_sources,$(C_SUITE))
 	@$(C_COMPILE) $(C_DEFINES) $(C_ASAN) $(C_SHARED)
 
 # The sanitizer's allocator can deadlock in the child of a threaded process, so these go without.
-$(C_OUT)/host: $(call c_sources,$(C_HOST))
-	@$(C_COMPILE) $(C_DEFINES) $(C_SHARED)
+$(C_OUT)/host: $(call c_sources,$(C_HOST)) $(C_OUT)/exceptions.o
+	@$(C_COMPILE) $(C_DEFINES) $(C_SHARED) -lstdc++
 
-$(C_OUT)/host-static: $(call c_sources,$(C_HOST)) $(C_LIBDIR)/libticklease.a
-	@$(C_COMPILE) $(C_DEFINES) $(C_STATIC)
+$(C_OUT)/host-static: $(call c_sources,$(C_HOST)) $(C_OUT)/exceptions.o $(C_LIBDIR)/libticklease.a
+	@$(C_COMPILE) $(C_DEFINES) $(C_STATIC) -lstdc++
+
+$(C_OUT)/exceptions.o: $(C_TESTS)/exceptions.cc $(C_TESTS)/exceptions.h
+	@mkdir -p $(@D) && $(CXX) -Wall -Wextra -Werror -g -c -o $@ $<
 
 $(C_OUT)/unload: $(call c_sources,check unload)
 	@$(C_COMPILE) $(C_DEFINES) $(C_ASAN) -ldl

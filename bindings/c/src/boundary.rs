@@ -9,10 +9,10 @@ use std::{
     time::Duration,
 };
 
-use ticklease_host::{Call, Cancel, Error, Setting, Value};
+use ticklease_host::{Call, Cancel, CancellationHeld, Error, Setting, Value};
 
 use crate::{
-    handles::{insert, optional, ticklease_cancel, ticklease_handle},
+    handles::{get, insert, optional, ticklease_cancel, ticklease_handle},
     status::*,
     text::Text,
 };
@@ -52,15 +52,18 @@ impl From<Error> for Failure {
     }
 }
 
-/// Runs a function's body. No panic gets past this.
+pub(crate) fn caught<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let panicked = |_| Err(Error::internal("ticklease panicked").into());
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(panicked)
+}
+
+/// Runs a function's body. No panic gets past this, and `pthread_cancel` does not end it.
 pub(crate) fn guard(
     error: Out<'_, ticklease_handle>,
     body: impl FnOnce() -> Result,
 ) -> ticklease_status {
-    let panicked = |_| Err(Error::internal("ticklease panicked").into());
-    let Err(failure) = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(panicked) else {
-        return TICKLEASE_OK;
-    };
+    let _held = CancellationHeld::new();
+    let Err(failure) = caught(body) else { return TICKLEASE_OK };
     let status = failure.status;
     if let Some(error) = error {
         error.write(insert(failure));
@@ -68,9 +71,23 @@ pub(crate) fn guard(
     status
 }
 
+/// Like [`guard`], for a function with no status that reads one object. `None` for a bad handle.
+pub(crate) fn read<T: Send + Sync + 'static, U>(
+    handle: ticklease_handle,
+    body: impl FnOnce(&T) -> U,
+) -> Option<U> {
+    let _held = CancellationHeld::new();
+    caught(|| Ok(body(&*get(handle)?))).ok()
+}
+
 pub(crate) fn write<T>(out: Out<'_, T>, value: T) -> Result {
     out.map(|out| out.write(value));
     Ok(())
+}
+
+/// The place for a new handle.
+pub(crate) fn place(out: Out<'_, ticklease_handle>) -> Result<&mut MaybeUninit<ticklease_handle>> {
+    Ok(out.ok_or_else(|| Error::invalid("the pointer for the new handle is NULL"))?)
 }
 
 /// Makes an object, unless there is nowhere to put its handle.
@@ -78,8 +95,7 @@ pub(crate) fn give(
     out: Out<'_, ticklease_handle>,
     make: impl FnOnce() -> Result<ticklease_handle>,
 ) -> Result {
-    let out = out.ok_or_else(|| Error::invalid("the pointer for the new handle is NULL"))?;
-    out.write(make()?);
+    place(out)?.write(make()?);
     Ok(())
 }
 
@@ -146,6 +162,8 @@ pub(crate) fn seconds(name: &str, seconds: f64, is_none: bool) -> Result<Option<
 pub struct ticklease_string(*const c_char);
 
 impl ticklease_string {
+    pub(crate) const NULL: Self = Self(std::ptr::null());
+
     pub(crate) fn optional(self, name: &str) -> Result<Option<String>> {
         // SAFETY: the caller passed NULL or a string that ends with a NUL, valid during the call.
         let text = (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_str());

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use ticklease_host::Client;
 
-use crate::{boundary::*, handles::*, options::settings, status::*};
+use crate::{boundary::*, handles::*, options::settings, status::*, steps::*};
 
 /// # Safety
 ///
@@ -68,7 +68,10 @@ pub extern "C" fn ticklease_doctor(
 
 /// Takes a lease on all the keys (1 to 64), or gives TICKLEASE_SKIP_BUSY.
 /// Options: ttl, label, auto_renew, max_hold.
+///
+/// A cancellation point.
 #[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
 pub unsafe extern "C" fn ticklease_try_acquire(
     client: ticklease_client,
     keys: *const ticklease_string,
@@ -78,16 +81,32 @@ pub unsafe extern "C" fn ticklease_try_acquire(
     lease: Option<&mut MaybeUninit<ticklease_lease>>,
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
-    guard(error, || {
+    enter!(begin_try_acquire(client, keys, key_count, options, cancel, lease, error))
+}
+
+unsafe extern "C" fn begin_try_acquire<'a>(
+    client: ticklease_client,
+    keys: *const ticklease_string,
+    key_count: usize,
+    options: ticklease_options,
+    cancel: ticklease_cancel,
+    lease: Out<'a, ticklease_lease>,
+    error: Out<'a, ticklease_error>,
+) -> Box<Steps<'a>> {
+    steps(error, async move {
         // SAFETY: the caller passes `key_count` keys.
         let keys = unsafe { keys_of(keys, key_count) }?;
-        wait_object(get::<Client>(client)?.try_acquire(keys, settings(options)?)?, cancel, lease)
+        wait_grant(get::<Client>(client)?.try_acquire(keys, settings(options)?)?, cancel, lease)
+            .await
     })
 }
 
 /// Waits for a lease on all the keys. Options: those of ticklease_try_acquire, and wait, after
 /// which it gives TICKLEASE_BUSY. Without that it waits for ever.
+///
+/// A cancellation point.
 #[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
 pub unsafe extern "C" fn ticklease_acquire(
     client: ticklease_client,
     keys: *const ticklease_string,
@@ -97,10 +116,22 @@ pub unsafe extern "C" fn ticklease_acquire(
     lease: Option<&mut MaybeUninit<ticklease_lease>>,
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
-    guard(error, || {
+    enter!(begin_acquire(client, keys, key_count, options, cancel, lease, error))
+}
+
+unsafe extern "C" fn begin_acquire<'a>(
+    client: ticklease_client,
+    keys: *const ticklease_string,
+    key_count: usize,
+    options: ticklease_options,
+    cancel: ticklease_cancel,
+    lease: Out<'a, ticklease_lease>,
+    error: Out<'a, ticklease_error>,
+) -> Box<Steps<'a>> {
+    steps(error, async move {
         // SAFETY: the caller passes `key_count` keys.
         let keys = unsafe { keys_of(keys, key_count) }?;
-        wait_object(get::<Client>(client)?.acquire(keys, settings(options)?)?, cancel, lease)
+        wait_grant(get::<Client>(client)?.acquire(keys, settings(options)?)?, cancel, lease).await
     })
 }
 

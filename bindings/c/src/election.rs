@@ -41,7 +41,7 @@ pub extern "C" fn ticklease_election_start(
 /// Whether this candidate leads, by this host's clock. False for a bad handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_election_is_leader(election: ticklease_election) -> bool {
-    get::<Election>(election).is_ok_and(|election| election.is_leader())
+    read(election, Election::is_leader).unwrap_or(false)
 }
 
 /// The live candidates, the leader first, each with `owner`, `label`, `since` and `is_leader`.

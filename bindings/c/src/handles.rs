@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, Once, PoisonError},
 };
 
-use ticklease_host::{Error, Queue, Result, Task};
+use ticklease_host::{CancellationHeld, Error, Queue, Result, Task};
 
 use crate::{boundary::guard, status::ticklease_status};
 
@@ -63,7 +63,8 @@ fn table() -> MutexGuard<'static, Table> {
     static HANDLERS: Once = Once::new();
     HANDLERS.call_once(|| {
         // SAFETY: the handlers are plain functions, and the library is never unloaded.
-        _ = unsafe { nix::libc::pthread_atfork(Some(lock), Some(unlock), Some(unlock)) }
+        _ = unsafe { nix::libc::pthread_atfork(Some(lock), Some(unlock), Some(unlock)) };
+        CancellationHeld::around_forks();
     });
     TABLE.lock().unwrap_or_else(PoisonError::into_inner)
 }

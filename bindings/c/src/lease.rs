@@ -1,10 +1,10 @@
 //! Leases and ticks.
 
-use std::{ffi::c_void, mem::MaybeUninit};
+use std::{ffi::c_void, mem::MaybeUninit, time::Duration};
 
-use ticklease_host::{Cancel, Error, Lease, Value};
+use ticklease_host::{Call, Cancel, Error, Lease, Value};
 
-use crate::{boundary::*, handles::*, status::*, text::Text};
+use crate::{boundary::*, handles::*, status::*, steps::*, text::Text};
 
 /// The lease's id, in hex.
 #[unsafe(no_mangle)]
@@ -83,14 +83,14 @@ pub extern "C" fn ticklease_lease_ensure_held(
 /// bad handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_lease_is_stopping(lease: ticklease_lease) -> bool {
-    get::<Lease>(lease).ok().is_none_or(|lease| lease.is_stopping())
+    read(lease, Lease::is_stopping).unwrap_or(true)
 }
 
 /// Whether the work must end now: the lease is not held, or a stop's grace is over. True for a
 /// bad handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_lease_is_cancelled(lease: ticklease_lease) -> bool {
-    get::<Lease>(lease).ok().is_none_or(|lease| lease.is_cancelled())
+    read(lease, Lease::is_cancelled).unwrap_or(true)
 }
 
 /// The seconds until the deadline, by which work must have stopped unless a renewal moves it.
@@ -103,8 +103,23 @@ pub extern "C" fn ticklease_lease_remaining(
     guard(error, || write(remaining, get::<Lease>(lease)?.remaining().as_secs_f64()))
 }
 
+async fn wait_until(
+    event: fn(&Lease, Option<Duration>) -> Call,
+    lease: ticklease_lease,
+    wait: f64,
+    cancel: ticklease_cancel,
+    has_come: Out<'_, bool>,
+) -> Result {
+    // In a statement of its own, so that the wait does not keep a freed lease.
+    let call = event(&*get::<Lease>(lease)?, seconds("wait", wait, wait < 0.0)?);
+    write(has_come, matches!(wait_cancellably(call, cancel).await?, Value::Flag(true)))
+}
+
 /// Waits up to `wait` seconds, or for ever if that is negative, until the lease is not held.
+///
+/// A cancellation point.
 #[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
 pub extern "C" fn ticklease_lease_wait_lost(
     lease: ticklease_lease,
     wait: f64,
@@ -112,15 +127,24 @@ pub extern "C" fn ticklease_lease_wait_lost(
     is_lost: Option<&mut MaybeUninit<bool>>,
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
-    guard(error, || {
-        // In a statement of its own, so that the wait does not keep a freed lease.
-        let call = get::<Lease>(lease)?.wait_lost(seconds("wait", wait, wait < 0.0)?);
-        wait_flag(call, cancel, is_lost)
-    })
+    enter!(begin_lease_wait_lost(lease, wait, cancel, is_lost, error))
+}
+
+extern "C" fn begin_lease_wait_lost<'a>(
+    lease: ticklease_lease,
+    wait: f64,
+    cancel: ticklease_cancel,
+    is_lost: Out<'a, bool>,
+    error: Out<'a, ticklease_error>,
+) -> Box<Steps<'a>> {
+    steps(error, wait_until(Lease::wait_lost, lease, wait, cancel, is_lost))
 }
 
 /// Like ticklease_lease_wait_lost, until ticklease_lease_is_stopping.
+///
+/// A cancellation point.
 #[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
 pub extern "C" fn ticklease_lease_wait_stopping(
     lease: ticklease_lease,
     wait: f64,
@@ -128,14 +152,24 @@ pub extern "C" fn ticklease_lease_wait_stopping(
     is_stopping: Option<&mut MaybeUninit<bool>>,
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
-    guard(error, || {
-        let call = get::<Lease>(lease)?.wait_stopping(seconds("wait", wait, wait < 0.0)?);
-        wait_flag(call, cancel, is_stopping)
-    })
+    enter!(begin_lease_wait_stopping(lease, wait, cancel, is_stopping, error))
+}
+
+extern "C" fn begin_lease_wait_stopping<'a>(
+    lease: ticklease_lease,
+    wait: f64,
+    cancel: ticklease_cancel,
+    is_stopping: Out<'a, bool>,
+    error: Out<'a, ticklease_error>,
+) -> Box<Steps<'a>> {
+    steps(error, wait_until(Lease::wait_stopping, lease, wait, cancel, is_stopping))
 }
 
 /// Like ticklease_lease_wait_lost, until ticklease_lease_is_cancelled.
+///
+/// A cancellation point.
 #[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
 pub extern "C" fn ticklease_lease_wait_cancelled(
     lease: ticklease_lease,
     wait: f64,
@@ -143,10 +177,17 @@ pub extern "C" fn ticklease_lease_wait_cancelled(
     is_cancelled: Option<&mut MaybeUninit<bool>>,
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
-    guard(error, || {
-        let call = get::<Lease>(lease)?.wait_cancelled(seconds("wait", wait, wait < 0.0)?);
-        wait_flag(call, cancel, is_cancelled)
-    })
+    enter!(begin_lease_wait_cancelled(lease, wait, cancel, is_cancelled, error))
+}
+
+extern "C" fn begin_lease_wait_cancelled<'a>(
+    lease: ticklease_lease,
+    wait: f64,
+    cancel: ticklease_cancel,
+    is_cancelled: Out<'a, bool>,
+    error: Out<'a, ticklease_error>,
+) -> Box<Steps<'a>> {
+    steps(error, wait_until(Lease::wait_cancelled, lease, wait, cancel, is_cancelled))
 }
 
 /// Extends the lease by `ttl` seconds from now, or by its own TTL for 0. Needed only with

@@ -4,7 +4,7 @@ use std::{ffi::c_void, mem::MaybeUninit};
 
 use ticklease_host::{Call, Client, Error, Lease, Ledger, Pin, Probe, Verdict};
 
-use crate::{boundary::*, handles::*, options::settings, status::*, text::Text};
+use crate::{boundary::*, handles::*, options::settings, status::*, steps::*, text::Text};
 
 /// The target answered, and still needs the ids given. Its other records are deleted.
 pub const TICKLEASE_VERDICT_ALIVE: i32 = 1;
@@ -105,7 +105,10 @@ pub unsafe extern "C" fn ticklease_ledger_tombstone(
 }
 
 /// Pins the record, or gives TICKLEASE_TARGET_DOWN or TICKLEASE_TOMBSTONED.
+///
+/// A cancellation point.
 #[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
 pub unsafe extern "C" fn ticklease_ledger_admit(
     ledger: ticklease_ledger,
     target: ticklease_string,
@@ -115,13 +118,22 @@ pub unsafe extern "C" fn ticklease_ledger_admit(
     pin: Option<&mut MaybeUninit<ticklease_pin>>,
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
-    guard(error, || {
+    enter!(begin_ledger_admit(ledger, target, id, id_length, cancel, pin, error))
+}
+
+unsafe extern "C" fn begin_ledger_admit<'a>(
+    ledger: ticklease_ledger,
+    target: ticklease_string,
+    id: *const c_void,
+    id_length: usize,
+    cancel: ticklease_cancel,
+    pin: Out<'a, ticklease_pin>,
+    error: Out<'a, ticklease_error>,
+) -> Box<Steps<'a>> {
+    steps(error, async move {
         // SAFETY: the caller passes `id_length` bytes.
-        wait_object(
-            unsafe { on_record(ledger, target, id, id_length, Ledger::admit) }?,
-            cancel,
-            pin,
-        )
+        let call = unsafe { on_record(ledger, target, id, id_length, Ledger::admit) }?;
+        wait_grant(call, cancel, pin).await
     })
 }
 
@@ -186,7 +198,7 @@ pub extern "C" fn ticklease_ledger_sweep(
 /// Whether the pin still protects its record. False for a bad handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_pin_is_held(pin: ticklease_pin) -> bool {
-    get::<Pin>(pin).is_ok_and(|pin| pin.is_held())
+    read(pin, Pin::is_held).unwrap_or(false)
 }
 
 /// Unpins the record.
@@ -224,7 +236,7 @@ pub extern "C" fn ticklease_probe_target(
 /// Whether the sweep has stopped waiting for this probe. True for a bad handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_probe_is_cancelled(probe: ticklease_probe) -> bool {
-    get::<Probe>(probe).ok().is_none_or(|probe| probe.is_cancelled())
+    read(probe, Probe::is_cancelled).unwrap_or(true)
 }
 
 /// Gives the sweep a TICKLEASE_VERDICT_*. Only TICKLEASE_VERDICT_ALIVE uses the `id_count` ids

@@ -14,6 +14,8 @@ mod ledger;
 mod options;
 mod queue;
 mod status;
+/// cbindgen:ignore
+mod steps;
 mod task;
 mod text;
 

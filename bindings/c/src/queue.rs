@@ -4,7 +4,7 @@ use std::{mem::MaybeUninit, time::Duration};
 
 use ticklease_host::{Call, Cancel, Client, Job, Lease, Probe, Queue, Task};
 
-use crate::{boundary::*, client::keys_of, handles::*, options::settings, status::*};
+use crate::{boundary::*, client::keys_of, handles::*, options::settings, status::*, steps::*};
 
 fn submit(call: Call, cancel: ticklease_cancel, queue: ticklease_queue, tag: u64) -> Result {
     Ok(get::<Queue>(queue)?.submit(call, optional::<Cancel>(cancel)?.as_deref(), tag)?)
@@ -35,7 +35,10 @@ pub extern "C" fn ticklease_queue_fd(
 /// `status` is what the blocking function would have returned, unless the one that started the call
 /// says otherwise. `result` is then its new handle
 /// (0 if it has none) or its error object; the caller frees either.
+///
+/// A cancellation point.
 #[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
 pub extern "C" fn ticklease_queue_next(
     queue: ticklease_queue,
     wait: f64,
@@ -44,18 +47,35 @@ pub extern "C" fn ticklease_queue_next(
     result: Option<&mut MaybeUninit<ticklease_handle>>,
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
-    guard(error, || {
-        give(result, || {
-            let event = get::<Queue>(queue)?
-                .next(seconds("wait", wait, wait < 0.0)?.unwrap_or(Duration::MAX))?;
-            let (its_tag, outcome) = event
-                .ok_or_else(|| Failure::new(TICKLEASE_EMPTY, "the queue has no event", None))?;
-            let (its_status, handle) = match outcome.map_err(Failure::from).and_then(handle_of) {
-                Ok(handle) => (TICKLEASE_OK, handle),
-                Err(failure) => (failure.status, insert(failure)),
-            };
-            write(tag, its_tag).and(write(status, its_status)).map(|()| handle)
-        })
+    enter!(begin_queue_next(queue, wait, tag, status, result, error))
+}
+
+extern "C" fn begin_queue_next<'a>(
+    queue: ticklease_queue,
+    wait: f64,
+    tag: Out<'a, u64>,
+    status: Out<'a, ticklease_status>,
+    result: Out<'a, ticklease_handle>,
+    error: Out<'a, ticklease_error>,
+) -> Box<Steps<'a>> {
+    steps(error, async move {
+        let (result, queue) = (place(result)?, get::<Queue>(queue)?);
+        let wait = seconds("wait", wait, wait < 0.0)?.unwrap_or(Duration::MAX);
+        let event = look_for(wait, async |slice| {
+            queue.wait(slice)?;
+            // Before the event is taken, so that a cancelled thread leaves it for another.
+            cancellation_point().await;
+            Ok(queue.next(Duration::ZERO)?)
+        });
+        let (its_tag, outcome) = event
+            .await?
+            .ok_or_else(|| Failure::new(TICKLEASE_EMPTY, "the queue has no event", None))?;
+        let (its_status, handle) = match outcome.map_err(Failure::from).and_then(handle_of) {
+            Ok(handle) => (TICKLEASE_OK, handle),
+            Err(failure) => (failure.status, insert(failure)),
+        };
+        result.write(handle);
+        write(tag, its_tag).and(write(status, its_status))
     })
 }
 

@@ -4,21 +4,33 @@ use std::mem::MaybeUninit;
 
 use ticklease_host::{Cancel, Client, Job, Task};
 
-use crate::{boundary::*, client::page_limit, handles::*, status::*};
+use crate::{boundary::*, client::page_limit, handles::*, status::*, steps::*};
 
 /// Waits for the task's next work: a lease, which you end with ticklease_lease_finish, or for a
 /// sweep a probe, which you answer. Free it afterwards. Any number of threads may wait.
 ///
 /// Once the task has ended this gives TICKLEASE_DONE, or its skip or error. A task claims ticks
 /// whether or not a thread is waiting, so keep one waiting.
+///
+/// A cancellation point.
 #[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
 pub extern "C" fn ticklease_task_next(
     task: ticklease_task,
     cancel: ticklease_cancel,
     work: Option<&mut MaybeUninit<ticklease_handle>>,
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
-    guard(error, || wait_object(get::<Task>(task)?.next(), cancel, work))
+    enter!(begin_task_next(task, cancel, work, error))
+}
+
+extern "C" fn begin_task_next<'a>(
+    task: ticklease_task,
+    cancel: ticklease_cancel,
+    work: Out<'a, ticklease_handle>,
+    error: Out<'a, ticklease_error>,
+) -> Box<Steps<'a>> {
+    steps(error, async move { wait_grant(get::<Task>(task)?.next(), cancel, work).await })
 }
 
 /// Starts nothing new, gives running work its grace, cancels it, and waits until it is finished.

@@ -1,10 +1,10 @@
 //! Text, error objects and log records.
 
-use std::{ffi::c_char, mem::MaybeUninit, time::Duration};
+use std::{ffi::c_char, mem::MaybeUninit};
 
 use ticklease_host::log;
 
-use crate::{boundary::*, handles::*, status::*};
+use crate::{boundary::*, handles::*, status::*, steps::*};
 
 /// Bytes with a NUL after them.
 pub(crate) struct Text(Vec<u8>);
@@ -20,27 +20,27 @@ impl Text {
 /// The text's bytes, with a NUL after them, valid until it is freed. NULL for a bad handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_text_data(text: ticklease_text) -> *const c_char {
-    get::<Text>(text).map_or(std::ptr::null(), |text| text.0.as_ptr().cast())
+    read(text, |text: &Text| text.0.as_ptr().cast()).unwrap_or(std::ptr::null())
 }
 
 /// The text's length in bytes, without the NUL. 0 for a bad handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_text_length(text: ticklease_text) -> usize {
-    get::<Text>(text).map_or(0, |text| text.0.len() - 1)
+    read(text, |text: &Text| text.0.len() - 1).unwrap_or(0)
 }
 
 /// The cause and the cure, valid until the error is freed. Never NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_error_message(error: ticklease_error) -> *const c_char {
-    get::<Failure>(error)
-        .map_or(c"not a live error handle".as_ptr(), |error| error.message.as_ptr())
+    read(error, |error: &Failure| error.message.as_ptr())
+        .unwrap_or(c"not a live error handle".as_ptr())
 }
 
 /// JSON, valid until the error is freed: for a skip its `reason`, `holder`, `next_at` and
 /// `store_time`; for a sweep that is done its reports; otherwise `null`. Never NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_error_details(error: ticklease_error) -> *const c_char {
-    get::<Failure>(error).map_or(c"null".as_ptr(), |error| error.details.as_ptr())
+    read(error, |error: &Failure| error.details.as_ptr()).unwrap_or(c"null".as_ptr())
 }
 
 /// The exact kind of an error, such as "lease_lost", also where its status is only the nearest one.
@@ -58,8 +58,8 @@ pub extern "C" fn ticklease_error_reason_name(error: ticklease_error) -> *const 
 }
 
 fn word(error: ticklease_error, applies: fn(ticklease_status) -> bool) -> *const c_char {
-    let error = get::<Failure>(error).ok().filter(|error| applies(error.status));
-    error.map_or(c"".as_ptr(), |error| error.word.as_ptr())
+    let word = read(error, |error: &Failure| applies(error.status).then(|| error.word.as_ptr()));
+    word.flatten().unwrap_or(c"".as_ptr())
 }
 
 /// A log level: each grant and skip.
@@ -79,18 +79,29 @@ pub extern "C" fn ticklease_log_set_level(level: i32) {
 }
 
 /// Takes the next log record, waiting up to `wait` seconds. TICKLEASE_EMPTY if there is none.
-/// Nothing cancels the wait, so it cannot be negative: call it in a loop.
+/// No `cancel` ends the wait, so it cannot be negative: call it in a loop.
+///
+/// A cancellation point.
 #[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
 pub extern "C" fn ticklease_log_next(
     wait: f64,
     level: Option<&mut MaybeUninit<i32>>,
     message: Option<&mut MaybeUninit<ticklease_text>>,
 ) -> ticklease_status {
-    guard(None, || {
-        give(message, || {
-            let record = log::next(seconds("wait", wait, false)?.unwrap_or(Duration::ZERO));
-            let (number, text) = record.ok_or_else(|| Failure::new(TICKLEASE_EMPTY, "", None))?;
-            write(level, number).map(|()| insert(Text::new(text)))
-        })
+    enter!(begin_log_next(wait, level, message))
+}
+
+extern "C" fn begin_log_next<'a>(
+    wait: f64,
+    level: Out<'a, i32>,
+    message: Out<'a, ticklease_text>,
+) -> Box<Steps<'a>> {
+    steps(None, async move {
+        let (message, wait) = (place(message)?, seconds("wait", wait, false)?);
+        let record = look_for(wait.unwrap_or_default(), async |slice| Ok(log::next(slice))).await?;
+        let (number, text) = record.ok_or_else(|| Failure::new(TICKLEASE_EMPTY, "", None))?;
+        message.write(insert(Text::new(text)));
+        write(level, number)
     })
 }

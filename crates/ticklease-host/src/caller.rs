@@ -1,7 +1,12 @@
 //! What it takes to run the library's code on a thread of the host's.
 #![expect(unsafe_code)]
 
-use std::{cell::OnceCell, ops::Range};
+use std::{
+    cell::{Cell, OnceCell},
+    ffi::c_int,
+    marker::PhantomData,
+    ops::Range,
+};
 
 use crate::fork;
 
@@ -66,5 +71,52 @@ impl Drop for SignalsHeld {
             unsafe { libc::sigtimedwait(pipe.as_ref(), std::ptr::null_mut(), &raw const now) };
         }
         let _ = before.thread_set_mask();
+    }
+}
+
+unsafe extern "C" {
+    fn pthread_setcancelstate(state: c_int, before: *mut c_int) -> c_int;
+}
+
+const CANCEL_DISABLE: c_int = if cfg!(target_vendor = "apple") { 0 } else { 1 };
+
+/// Gives the state that this thread had.
+fn swap_cancel_state(state: c_int) -> c_int {
+    let mut before = state;
+    // SAFETY: the pointer is valid, and this is no cancellation point.
+    unsafe { pthread_setcancelstate(state, &raw mut before) };
+    before
+}
+
+/// Holds a `pthread_cancel` of this thread back until it is dropped. It would otherwise unwind the
+/// Rust frames from the next `write` or `close`, which aborts the process.
+pub struct CancellationHeld(c_int, PhantomData<*const ()>);
+
+impl CancellationHeld {
+    /// Begins to hold it back.
+    #[expect(clippy::new_without_default, reason = "it is an act, and not a value")]
+    pub fn new() -> Self {
+        Self(swap_cancel_state(CANCEL_DISABLE), PhantomData)
+    }
+
+    /// Holds it back during this crate's fork handlers too. Call it once.
+    pub fn around_forks() {
+        thread_local!(static BEFORE: Cell<c_int> = const { Cell::new(CANCEL_DISABLE) });
+        extern "C" fn hold() {
+            BEFORE.set(swap_cancel_state(CANCEL_DISABLE));
+        }
+        extern "C" fn restore() {
+            swap_cancel_state(BEFORE.get());
+        }
+        // This registers the others. Later handlers run first before a fork, and last after it.
+        fork::generation();
+        // SAFETY: the handlers are plain functions, and the library is never unloaded.
+        unsafe { libc::pthread_atfork(Some(hold), Some(restore), Some(restore)) };
+    }
+}
+
+impl Drop for CancellationHeld {
+    fn drop(&mut self) {
+        swap_cancel_state(self.0);
     }
 }

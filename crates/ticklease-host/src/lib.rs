@@ -25,6 +25,7 @@ mod sockets;
 mod task;
 
 pub use call::{Call, Cancel, Pending, Running, Value};
+pub use caller::CancellationHeld;
 pub use client::{Client, close_all};
 pub use election::Election;
 pub use job::Job;

@@ -90,6 +90,15 @@ impl Queue {
         Ok(event)
     }
 
+    /// Waits up to `wait` until there is an event or the queue is closed, and takes nothing.
+    pub fn wait(&self, wait: Duration) -> Result<()> {
+        let Events { events, arrived, .. } = self.events()?.as_ref();
+        drop(arrived.wait_timeout_while(lock(events), wait, |events| {
+            events.as_ref().is_some_and(VecDeque::is_empty)
+        }));
+        Ok(())
+    }
+
     /// Drops the events, and ends every wait with `closed`.
     pub fn close(&self) {
         if let Some(queue) = self.0.get() {
