@@ -1,6 +1,8 @@
 /* What a child of fork inherits, and what it must leave alone. */
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "mock.h"
@@ -134,6 +136,66 @@ TEST(a_child_does_not_keep_the_connections_of_its_parent_open) {
     }
     SAME(wait_for_child(), 0);
     CHECK(is_free(client, "k"));
+}
+
+/* More than the parent has open. */
+enum { FIRST_DESCRIPTOR = 3, DESCRIPTORS = 128 };
+
+static const char *own_file(int descriptor) { return format("%s/own-%d", scratch, descriptor); }
+
+/* What a daemon does: it closes all that it inherited, and its own files then get those numbers. */
+static void reuse_every_descriptor(void) {
+    for (int fd = FIRST_DESCRIPTOR; fd < DESCRIPTORS; fd++) close(fd);
+    for (int fd = FIRST_DESCRIPTOR; fd < DESCRIPTORS; fd++) {
+        SAME(open(own_file(fd), O_RDWR | O_CREAT | O_EXCL, 0600), fd);
+        SAME(pwrite(fd, "mine", 4, 0), 4);
+    }
+}
+
+static void expect_own_files_untouched(void) {
+    for (int fd = FIRST_DESCRIPTOR; fd < DESCRIPTORS; fd++) {
+        struct stat opened, named;
+        char text[16] = "";
+        SAME(stat(about = own_file(fd), &named), 0);
+        SAME(fstat(fd, &opened), 0);
+        CHECK(opened.st_dev == named.st_dev && opened.st_ino == named.st_ino);
+        SAME(lseek(fd, 0, SEEK_CUR), 0);
+        SAME(read(fd, text, sizeof text - 1), 4);
+        SAME_TEXT(text, "mine");
+    }
+}
+
+TEST(a_child_that_closes_every_descriptor_works_and_its_own_files_are_left_alone) {
+    ticklease_client client = shared_client("parent"), remote;
+    OK(ticklease_connect, format("redis://127.0.0.1:%d", mock_start(ANSWER)), 0, 0, &remote);
+    ticklease_job job = job_of(client, "job", ONE_TICK);
+    ticklease_lease lease = lease_of(client, "k", "");
+    ticklease_queue queue = queue_of();
+    OK(ticklease_queue_fd, queue, NULL);
+    CHECK(entries("/proc/self/fd") < DESCRIPTORS);
+    if (is_child()) {
+        reuse_every_descriptor();
+        int runs = 0;
+        OK(ticklease_job_try_run, job, 0, count_run, &runs, 0);
+        SAME(runs, 1);
+        CHECK(is_free(remote, "k"));
+        ticklease_client fresh = client_of("child");
+        SAME_TEXT(holder_of(fresh, "k"), "parent");
+        if (is_child()) {
+            SAME_TEXT(holder_of(fresh, "k"), "parent");
+            for (int fd = FIRST_DESCRIPTOR; fd < DESCRIPTORS; fd++) SAME(lseek(fd, 0, SEEK_CUR), 0);
+            exit(0);
+        }
+        SAME(wait_for_child(), 0);
+        ticklease_handle handles[] = {client, remote, fresh, job, lease, queue};
+        for (size_t i = 0; i < 3; i++) OK(ticklease_close, handles[i], 0);
+        for (size_t i = 0; i < COUNT(handles); i++) FREE(handles[i]);
+        expect_own_files_untouched();
+        exit(0);
+    }
+    SAME(wait_for_child(), 0);
+    OK(ticklease_lease_renew, lease, 0, 0);
+    SAME_TEXT(status_field(client, "job", "last_run.outcome"), "success");
 }
 
 static ticklease_client exiting;
