@@ -216,6 +216,8 @@ final class Abi {
 
   static native long errorDetails(long error);
 
+  static native long errorKindName(long error);
+
   static native void logSetLevel(int level);
 
   static native int logNext(double wait, long level, long message);

@@ -24,7 +24,7 @@ public enum ErrorKind {
   CANCELLED(-10),
   /** The client or the scheduler was closed. */
   CLOSED(-11),
-  /** A fault in ticklease. */
+  /** A fault in ticklease, or a kind with no constant: see {@link TickleaseException#kindName}. */
   INTERNAL(-12);
 
   private final int status;

@@ -13,9 +13,14 @@ public final class Finding extends Report {
     return json.get("check").text();
   }
 
-  /** How much it matters. */
+  /** How much it matters. A severity with no constant is {@link Severity#WARNING}. */
   public Severity severity() {
     return json.get("severity").constant(Severity.WARNING);
+  }
+
+  /** The exact word for the severity, such as {@code warning}. Later releases may add words. */
+  public String severityName() {
+    return json.get("severity").text();
   }
 
   /** What was found. */

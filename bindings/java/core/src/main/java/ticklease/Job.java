@@ -64,7 +64,7 @@ public final class Job {
       // The work has run, so its outcome is waited for even if this thread is interrupted.
       Reply end = Call.reply(c -> Abi.taskNext(c.of(task), NONE, c.out(), c.error()));
       if (end.isError() && !(failure instanceof Error)) {
-        throw new TickleaseException(ErrorKind.of(end.status()), end.message(), failure);
+        throw end.exception(failure);
       }
       if (failure != null) {
         Job.<RuntimeException>rethrow(failure);

@@ -19,9 +19,24 @@ public final class JobStatus extends Report {
     return json.get("schedule").optional(Json::text);
   }
 
-  /** What the job is doing. */
+  /** What the job is doing. For a state with no constant, it is the first one that applies. */
   public JobState state() {
-    return json.get("state").constant(JobState.IDLE);
+    return json.get("state").constant(nearestState());
+  }
+
+  /** The exact word for the state, such as {@code overdue}. Later releases may add words. */
+  public String stateName() {
+    return json.get("state").text();
+  }
+
+  private JobState nearestState() {
+    if (holder().isPresent()) {
+      return JobState.RUNNING;
+    }
+    if (paused().isPresent()) {
+      return JobState.PAUSED;
+    }
+    return overdueSince().isPresent() ? JobState.OVERDUE : JobState.IDLE;
   }
 
   /** A run, or a plain lease on the name. */

@@ -1,15 +1,16 @@
 package ticklease;
 
 /** A status, with its result if it is a success, or else with what its error object said. */
-record Reply(int status, long value, String message, String details) {
+record Reply(int status, long value, String kindName, String message, String details) {
   /** Frees {@code result} if it is an error object. */
   static Reply of(int status, long result) {
     if (status == Abi.OK) {
-      return new Reply(status, result, null, null);
+      return new Reply(status, result, null, null, null);
     }
     try {
       String details = status > 0 ? Jna.string(Abi.errorDetails(result)) : "null";
-      return new Reply(status, Abi.NONE, Jna.string(Abi.errorMessage(result)), details);
+      String kindName = status < 0 ? Jna.string(Abi.errorKindName(result)) : null;
+      return new Reply(status, Abi.NONE, kindName, Jna.string(Abi.errorMessage(result)), details);
     } finally {
       Abi.free(result);
     }
@@ -39,6 +40,10 @@ record Reply(int status, long value, String message, String details) {
   }
 
   TickleaseException exception() {
-    return new TickleaseException(ErrorKind.of(status), message);
+    return exception(null);
+  }
+
+  TickleaseException exception(Throwable cause) {
+    return new TickleaseException(ErrorKind.of(status), kindName, message, cause);
   }
 }

@@ -39,9 +39,14 @@ public final class Run extends Report {
     return json.get("ended").optional(Json::time);
   }
 
-  /** How it ended. */
+  /** How it ended. An outcome with no constant is {@link Outcome#UNKNOWN}. */
   public Outcome outcome() {
     return json.get("outcome").constant(Outcome.UNKNOWN);
+  }
+
+  /** The exact word for the outcome, such as {@code success}. Later releases may add words. */
+  public String outcomeName() {
+    return json.get("outcome").text();
   }
 
   /** Up to 2 KiB of the failure's text. */

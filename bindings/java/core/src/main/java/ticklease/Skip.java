@@ -15,9 +15,14 @@ public final class Skip {
     this.details = details;
   }
 
-  /** The first reason that applies. */
+  /** The first reason that applies. One with no constant is {@link SkipReason#BUSY}. */
   public SkipReason reason() {
-    return field("reason").constant(SkipReason.NOT_DUE);
+    return field("reason").constant(SkipReason.BUSY);
+  }
+
+  /** The exact word for the reason, such as {@code already_ran}. Later releases may add words. */
+  public String reasonName() {
+    return field("reason").text();
   }
 
   /** Who holds the key. */

@@ -4,7 +4,7 @@ package ticklease;
 public enum SkipReason {
   /** Someone paused the job. */
   PAUSED,
-  /** A key is held. */
+  /** A key is held, or the reason has no constant: see {@link Skip#reasonName}. */
   BUSY,
   /** This tick or a later one was claimed, and no attempt is left to make. */
   ALREADY_RAN,

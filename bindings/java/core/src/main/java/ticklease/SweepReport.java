@@ -13,9 +13,14 @@ public final class SweepReport extends Report {
     return json.get("target").text();
   }
 
-  /** What was done. */
+  /** What was done. An outcome with no constant is {@link SweepOutcome#UNKNOWN}. */
   public SweepOutcome outcome() {
     return json.get("outcome").constant(SweepOutcome.UNKNOWN);
+  }
+
+  /** The exact word for the outcome, such as {@code alive}. Later releases may add words. */
+  public String outcomeName() {
+    return json.get("outcome").text();
   }
 
   /** How many records were deleted. */

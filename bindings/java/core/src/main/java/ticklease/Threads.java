@@ -57,9 +57,7 @@ final class Threads {
     } catch (InterruptedException interruption) {
       throw interrupted();
     } catch (ExecutionException failure) {
-      Throwable cause = failure.getCause();
-      ErrorKind kind = cause instanceof TickleaseException ours ? ours.kind() : ErrorKind.INTERNAL;
-      throw new TickleaseException(kind, cause.getMessage(), cause);
+      throw TickleaseException.relayed(failure.getCause());
     }
   }
 
