@@ -295,7 +295,7 @@ public final class Client implements AutoCloseable {
       Call.run(c -> Abi.close(c.of(handle), NONE, c.error()));
     } finally {
       if (!isClosed.getAndSet(true)) {
-        Log.closed();
+        Ticklease.dismissThreads();
       }
     }
   }

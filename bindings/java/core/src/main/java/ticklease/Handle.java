@@ -1,14 +1,11 @@
 package ticklease;
 
-import java.lang.ref.Cleaner;
 import java.util.function.LongConsumer;
 
 /** Owns a native object, and frees it when it is collected. Read it through {@link Call#of}. */
 final class Handle {
-  private static final Cleaner CLEANER = Cleaner.create();
-
   private final Disposal disposal;
-  private final Cleaner.Cleanable cleanable;
+  private final Collector.Entry entry;
 
   Handle(long number) {
     this(number, Abi::free);
@@ -17,7 +14,7 @@ final class Handle {
   /** {@code collected} takes the place of freeing, unless {@link #free} was called. */
   Handle(long number, LongConsumer collected) {
     disposal = new Disposal(number, collected);
-    cleanable = CLEANER.register(this, disposal);
+    entry = Collector.register(this, disposal);
   }
 
   long number() {
@@ -31,7 +28,7 @@ final class Handle {
   /** A second call does nothing. */
   void free() {
     disposal.isFreed = true;
-    cleanable.clean();
+    entry.runOnce();
   }
 
   private static final class Disposal implements Runnable {

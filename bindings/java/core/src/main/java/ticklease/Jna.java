@@ -11,6 +11,8 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 
 /** Loads the native library and reaches native memory. No other class names JNA. */
 final class Jna {
@@ -32,8 +34,14 @@ final class Jna {
 
   /** Binds {@link Abi}, once. A failure is thrown to each caller. */
   static void load() {
-    if (!loaded) {
-      loadOnce();
+    if (loaded) {
+      return;
+    }
+    try {
+      // JNA starts a thread that never ends, and that must inherit nothing from the caller's.
+      CompletableFuture.runAsync(Jna::loadOnce, Threads.POOL).join();
+    } catch (CompletionException failure) {
+      throw TickleaseException.relayed(failure.getCause());
     }
   }
 

@@ -2,7 +2,6 @@ package ticklease;
 
 import static ticklease.Abi.NONE;
 
-import java.lang.System.Logger.Level;
 import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.EnumMap;
@@ -51,12 +50,7 @@ public sealed class Lease implements AutoCloseable permits Tick {
   private static void collect(long lease) {
     try {
       if (Call.flag(c -> Abi.leaseLetExpire(lease, c.out(), c.error()))) {
-        String key = Call.string(c -> Abi.leaseKey(lease, c.out(), c.error()));
-        Log.LOGGER.log(
-            Level.WARNING,
-            "the lease on \""
-                + key
-                + "\" was collected while held, and is left to expire; close it");
+        Log.STRAYS.addLease(Call.string(c -> Abi.leaseKey(lease, c.out(), c.error())));
       }
     } finally {
       Abi.free(lease);

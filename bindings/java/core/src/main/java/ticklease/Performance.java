@@ -19,7 +19,7 @@ final class Performance {
     }
     interrupter.leave();
     try {
-      lease.finishWith(failure == null ? null : failure.toString());
+      lease.finishWith(failure == null ? null : Texts.ofFailure(failure));
     } finally {
       // A leader whose work has returned still leads, so its lease stays usable.
       if (lease instanceof Tick || failure != null) {
@@ -33,7 +33,7 @@ final class Performance {
   static <L extends Lease> void logged(L lease, Work<? super L, ?> work) {
     Throwable failure = of(lease, work);
     if (failure != null && !isInterruption(failure)) {
-      Log.LOGGER.log(Level.WARNING, "the work of \"" + lease.key() + "\" threw", failure);
+      Log.write(Level.WARNING, "the work of \"" + lease.key() + "\" threw", failure);
     }
   }
 

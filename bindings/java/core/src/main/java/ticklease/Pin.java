@@ -1,6 +1,5 @@
 package ticklease;
 
-import java.lang.System.Logger.Level;
 import java.lang.ref.Reference;
 
 /**
@@ -17,7 +16,7 @@ public final class Pin implements AutoCloseable {
   private static void collect(long pin) {
     try {
       if (Call.flag(c -> Abi.pinKeep(pin, c.out(), c.error()))) {
-        Log.LOGGER.log(Level.WARNING, "a pin was collected while held, and stays; close it");
+        Log.STRAYS.addPin();
       }
     } finally {
       Abi.free(pin);

@@ -26,6 +26,9 @@ public final class Running implements AutoCloseable {
   static Running start(long task, LongConsumer perform) {
     Running running = new Running(task, perform);
     running.pull();
+    if (running.end.isCompletedExceptionally()) {
+      running.waitStopped();
+    }
     return running;
   }
 
@@ -34,30 +37,54 @@ public final class Running implements AutoCloseable {
   }
 
   private void pull() {
-    Wait.start(next(task)).reply().thenAccept(this::dispatch);
+    try {
+      Wait.start(next(task)).reply().thenAccept(this::dispatch).exceptionally(this::breakDown);
+    } catch (Throwable failure) {
+      breakDown(failure);
+    }
   }
 
   private void dispatch(Reply reply) {
     if (!reply.isOk()) {
+      // The library has logged the work that a stop could not end.
+      if (reply.isError() && ErrorKind.of(reply.status()) != ErrorKind.TIMEOUT) {
+        Log.post(Level.ERROR, "a loop has ended", reply.exception());
+      }
       end.complete(reply);
       return;
     }
     try {
-      pool.execute(
-          () -> {
-            // Here and not in dispatch, so that a backlog cannot overflow the stack.
-            try {
-              pull();
-            } finally {
-              perform.accept(reply.value());
-            }
-          });
-    } catch (OutOfMemoryError noThread) {
+      pool.execute(() -> work(reply.value()));
+    } catch (Throwable noThread) {
       // The task records the work as failed, and goes on.
       Abi.free(reply.value());
       pull();
-      Log.LOGGER.log(Level.ERROR, "no thread can be started for the work", noThread);
+      Log.post(Level.ERROR, "no thread can be started for the work", noThread);
     }
+  }
+
+  private void work(long lease) {
+    // Here and not in dispatch, so that a backlog cannot overflow the stack.
+    pull();
+    try {
+      perform.accept(lease);
+    } catch (Throwable failure) {
+      // Otherwise the task would wait for this work for ever.
+      Abi.free(lease);
+      Log.write(Level.ERROR, "a loop's work could not be run or finished", failure);
+    }
+  }
+
+  /** Nobody takes the task's work any more, so it must not go on claiming. This does not block. */
+  private Void breakDown(Throwable cause) {
+    long atOnce = Abi.cancelNew();
+    Abi.cancelTrigger(atOnce, NONE);
+    Abi.taskStop(task.number(), atOnce, NONE);
+    Abi.free(atOnce);
+    String message = "a loop has ended, as it cannot wait for work: " + cause;
+    Log.post(Level.ERROR, message, cause);
+    end.completeExceptionally(new TickleaseException(ErrorKind.INTERNAL, message, cause));
+    return null;
   }
 
   /** Waits for the end. An interruption stops the task before it is reported. */
@@ -70,8 +97,8 @@ public final class Running implements AutoCloseable {
   }
 
   /**
-   * Waits until the loop is stopped or its client is closed, and fails as {@link #stop} would. If
-   * this thread is interrupted, the loop goes on.
+   * Waits until the loop is stopped or its client is closed, and fails as {@link #stop} would, or
+   * with the reason if the loop ends by itself. If this thread is interrupted, the loop goes on.
    */
   public void waitStopped() {
     Reply reply = Threads.await(end);

@@ -55,6 +55,8 @@ final class Settings {
 
   @Override
   public String toString() {
-    return values.toString();
+    Map<String, Object> shown = new TreeMap<>(values);
+    shown.replaceAll((name, value) -> Texts.brief(value));
+    return shown.toString();
   }
 }

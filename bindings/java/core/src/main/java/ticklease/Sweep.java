@@ -47,7 +47,7 @@ final class Sweep {
       String target = Call.string(c -> Abi.probeTarget(c.of(request), c.out(), c.error()));
       Objects.requireNonNull(probe.probe(target), "the probe returned null").answer(request);
     } catch (Throwable failure) {
-      Call.run(c -> Abi.probeFail(c.of(request), c.prose(failure.toString()), c.error()));
+      Call.run(c -> Abi.probeFail(c.of(request), c.prose(Texts.ofFailure(failure)), c.error()));
     } finally {
       interrupter.leave();
       request.free();

@@ -1,5 +1,7 @@
 package ticklease;
 
+import java.security.AccessController;
+import java.security.PrivilegedAction;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
@@ -24,11 +26,29 @@ final class Threads {
 
   private Threads() {}
 
+  /**
+   * A thread that inherits nothing from this one. It may outlast the application that happened to
+   * start it, and would keep that application's class loader from being collected.
+   */
+  @SuppressWarnings("removal")
   static Thread daemon(String name, Runnable body) {
-    Thread thread = new Thread(null, body, name, 0, false);
-    thread.setDaemon(true);
-    thread.setContextClassLoader(Threads.class.getClassLoader());
-    return thread;
+    PrivilegedAction<Thread> make =
+        () -> {
+          Thread thread = new Thread(rootGroup(), body, name, 0, false);
+          thread.setDaemon(true);
+          thread.setContextClassLoader(Threads.class.getClassLoader());
+          return thread;
+        };
+    // Before Java 24, a new thread otherwise refers to the loader of each class on this stack.
+    return Runtime.version().feature() < 24 ? AccessController.doPrivileged(make) : make.run();
+  }
+
+  private static ThreadGroup rootGroup() {
+    ThreadGroup group = Thread.currentThread().getThreadGroup();
+    while (group.getParent() != null) {
+      group = group.getParent();
+    }
+    return group;
   }
 
   /** The pool, with this thread's context class loader, where frameworks look for classes. */

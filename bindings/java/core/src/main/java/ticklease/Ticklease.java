@@ -24,15 +24,31 @@ public final class Ticklease {
   /** Connects, with options. */
   public static Client connect(String url, ClientOptions options) {
     Jna.load();
-    Log.opened();
+    startThreads();
     try {
       Handle settings = options.settings.handle();
       return new Client(
           Call.run(c -> Abi.connect(c.text(url), c.of(settings), Abi.NONE, c.out(), c.error())));
-    } catch (RuntimeException failure) {
-      Log.closed();
+    } catch (Throwable failure) {
+      dismissThreads();
       throw failure;
     }
+  }
+
+  private static void startThreads() {
+    Collector.SERVICE.opened();
+    try {
+      Log.opened();
+    } catch (Throwable noThread) {
+      Collector.SERVICE.closed();
+      throw noThread;
+    }
+  }
+
+  /** One client needs the shared threads no more. They end with the last one. */
+  static void dismissThreads() {
+    Collector.SERVICE.closed();
+    Log.closed();
   }
 
   /** The version of the native library, such as {@code 0.1.0}. */

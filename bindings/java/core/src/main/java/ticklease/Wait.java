@@ -97,7 +97,7 @@ final class Wait {
           Abi.free(events);
           return;
         }
-      } catch (OutOfMemoryError shortage) {
+      } catch (Throwable failure) {
         // Every other wait, and the news of every loss, depends on this thread.
         continue;
       }
@@ -110,10 +110,27 @@ final class Wait {
           Abi.queueNext(
               events, Threads.IDLE_SECONDS, call.out(0), call.out(1), call.out(2), Abi.NONE);
       if (status == Abi.OK) {
-        dismiss(call.longAt(0)).reply.complete(Reply.of(call.intAt(1), call.longAt(2)));
+        deliver(dismiss(call.longAt(0)), call.intAt(1), call.longAt(2));
       }
       return status == Abi.OK;
     }
+  }
+
+  private static void deliver(Wait wait, int status, long result) {
+    if (wait == null) {
+      // Its start failed after the call had begun.
+      Abi.free(result);
+      return;
+    }
+    Reply reply;
+    try {
+      reply = Reply.of(status, result);
+    } catch (Throwable failure) {
+      Abi.free(result);
+      wait.reply.completeExceptionally(failure);
+      return;
+    }
+    wait.reply.complete(reply);
   }
 
   private static boolean retire() {

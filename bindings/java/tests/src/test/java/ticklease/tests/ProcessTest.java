@@ -68,6 +68,25 @@ class ProcessTest {
   }
 
   @Test
+  void no_thread_keeps_the_class_loader_of_an_application_that_has_closed_its_client()
+      throws Exception {
+    assertTrue(Jvm.run(folder, Hosts.Container.class.getName()).contains("collected"));
+  }
+
+  @Test
+  void a_logger_that_throws_errors_fails_no_call_and_ends_no_thread() throws Exception {
+    assertEquals("closed", Jvm.run(folder, Hosts.BrokenLogger.class.getName()).strip());
+  }
+
+  @Test
+  void the_jvm_exits_cleanly_while_daemon_threads_are_in_calls() throws Exception {
+    for (String way : List.of("return", "exit")) {
+      String output = Jvm.run(folder, "-Xss4m", Hosts.Exiting.class.getName(), way);
+      assertFalse(output.contains("Exception") || output.contains("SEVERE"), output);
+    }
+  }
+
+  @Test
   void a_temp_folder_that_cannot_be_used_names_a_setting_that_works() throws Exception {
     // Not even root can make a folder under a file.
     Path unusable = Files.createFile(folder.resolve("file")).resolve("temp");

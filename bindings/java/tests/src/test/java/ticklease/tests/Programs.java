@@ -6,11 +6,13 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
 import ticklease.Client;
 import ticklease.JobOptions;
 import ticklease.Lease;
+import ticklease.LeaseOptions;
 import ticklease.Ledger;
 import ticklease.Ticklease;
 import ticklease.Verdict;
@@ -92,15 +94,20 @@ public final class Programs {
 
   /** Closes its client, and waits until the binding has no thread left. */
   public static final class Tidy {
+    /** It is never collected, and neither is the native object behind it. */
+    private static final LeaseOptions OPTIONS = LeaseOptions.defaults().label("constant");
+
     private Tidy() {}
 
     public static void main(String[] args) throws InterruptedException {
+      Set<Thread> before = Thread.getAllStackTraces().keySet();
       try (Client client = Ticklease.connect("memory://", "tidy")) {
         client.election("e").start(Lease::waitStopping);
-        client.acquire("k").whenLost();
+        client.acquire("k", OPTIONS).whenLost();
       }
       while (Thread.getAllStackTraces().keySet().stream()
-          .anyMatch(it -> it.getName().startsWith("ticklease"))) {
+          .anyMatch(
+              it -> !before.contains(it) && !it.getName().matches("JNA Cleaner|process reaper"))) {
         Thread.sleep(200);
       }
       try (Client client = Ticklease.connect("memory://", "tidy")) {
