@@ -6,12 +6,15 @@ import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static ticklease.tests.Support.ONCE;
+import static ticklease.tests.Support.assertFails;
 
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.function.Executable;
 import ticklease.ClientOptions;
+import ticklease.ErrorKind;
 import ticklease.Job;
 import ticklease.JobOptions;
 import ticklease.LeaseOptions;
@@ -59,6 +62,23 @@ class MessagesTest extends TwoClients {
       int length = options.toString().length();
       assertTrue(length < 1000, length + " characters");
       assertTrue(options.toString().contains("xxx..."));
+    }
+  }
+
+  @Test
+  void an_exception_shows_only_a_part_of_a_long_argument() {
+    List<Executable> calls =
+        List.of(
+            () -> Ticklease.connect(HUGE + "://", "n"),
+            () -> Ticklease.connect("memory://", HUGE),
+            () -> a.tryAcquire(HUGE),
+            () -> a.renew(HUGE),
+            () -> a.job(HUGE, ONCE),
+            () -> a.job("j", JobOptions.cron(HUGE)),
+            () -> a.job("j", JobOptions.cron("0 3 * * *").tz(HUGE)));
+    for (Executable call : calls) {
+      int length = assertFails(ErrorKind.INVALID_ARGUMENT, call).getMessage().length();
+      assertTrue(length < 10_000, "call " + calls.indexOf(call) + ": " + length + " characters");
     }
   }
 
