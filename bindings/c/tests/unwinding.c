@@ -46,6 +46,8 @@ static ticklease_status run_function_cancelled(struct call *call) {
 }
 
 TEST(a_pending_cancellation_ends_a_cancellation_point_and_outlasts_any_other_function) {
+    /* It makes a client for each function, which is slow on a server. */
+    unsetenv("TICKLEASE_TEST_URL");
     EACH_FUNCTION(f) {
         new_namespace();
         struct arguments a = good_arguments();
