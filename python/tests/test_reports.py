@@ -16,6 +16,7 @@ def test_status_follows_a_job_from_its_run_to_its_deletion(client, other):
         status = other.job_status("j")
         assert (status.state, status.schedule, status.problem) == ("running", "every 3000d", None)
         assert (status.holder.label, status.holder.fence) == ("mine", tick.fence)
+        assert status.last_run.outcome_name == "running"
         assert (status.last_run.tick, status.last_run.ended) == (tick.at, None)
     other.pause("j")
     (status,) = other.jobs()

@@ -58,6 +58,8 @@ class Run:
     started: datetime
     ended: datetime | None
     outcome: Literal["running", "success", "failure", "abandoned", "lost", "unknown"]
+    outcome_name: str = ""
+    """The outcome's exact word, also if that is one of a later release's."""
     error: str | None
 
 

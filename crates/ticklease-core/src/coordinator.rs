@@ -98,8 +98,8 @@ pub trait Coordinator: Send + Sync + 'static {
         Ok(Vec::new())
     }
 
-    /// Called before the process forks. A backend whose open connections would harm a child
-    /// closes them, and opens none until the value that it returns is dropped.
+    /// For a host that is about to fork. A backend whose open connections would harm a child
+    /// closes them, and opens none until the value that it returns is dropped. No built-in one does.
     async fn prepare_fork(&self) -> Box<dyn Send> {
         Box::new(())
     }

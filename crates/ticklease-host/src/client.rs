@@ -11,7 +11,9 @@ use ticklease::{Attempt, ClientBuilder, Error, Result};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Call, Lease, Options, Pending, Value, fork, lock, log, process::PerProcess};
+use crate::{
+    Call, Lease, Options, Pending, Value, engine::engine, fork, lock, log, process::PerProcess,
+};
 
 /// Every client that has connected in this process.
 static CLIENTS: PerProcess<Mutex<Vec<Weak<Inner>>>> = PerProcess::new();
@@ -32,7 +34,7 @@ struct Inner {
     closing: PerProcess<CancellationToken>,
 }
 
-pub(crate) fn connected() -> Vec<ticklease::Client> {
+fn connected() -> Vec<ticklease::Client> {
     let clients = CLIENTS.get().map(|clients| lock(clients).clone()).unwrap_or_default();
     clients.iter().filter_map(|client| Client(client.upgrade()?).here().cloned()).collect()
 }
@@ -139,7 +141,8 @@ impl Client {
                 format!(":{}", std::process::id())
             };
             let owner = self.0.owner.iter().map(|owner| format!("{owner}{child}"));
-            let client = owner.fold(self.0.builder.clone(), ClientBuilder::owner).connect().await?;
+            let builder = self.0.builder.clone().renewal_runtime(engine()?.renewals());
+            let client = owner.fold(builder, ClientBuilder::owner).connect().await?;
             self.check_open()?;
             let mut clients = lock(CLIENTS.get_or_default());
             clients.retain(|client| client.strong_count() > 0);

@@ -27,11 +27,13 @@ const TURN: Duration = Duration::from_millis(5);
 /// How often the library's thread looks whether callers still drive.
 const STANDBY: Duration = Duration::from_millis(2);
 
-/// After this many looks it takes a turn all the same, so that no run of calls can starve renewal.
+/// After this many looks it takes a turn all the same, so that no run of calls can starve the loops.
 const LOOKS: usize = 25;
 
 pub(crate) struct Engine {
     runtime: Runtime,
+    /// Does nothing else, on a thread of its own, so that no work and no caller can delay it.
+    renewals: Runtime,
     thread: OnceLock<Result<Thread>>,
     /// Asks the library's thread to stand by.
     wanted: Notify,
@@ -69,17 +71,33 @@ fn new_runtime() -> Result<Runtime> {
 impl Engine {
     fn new() -> Result<Self> {
         log::install();
-        let runtime = new_runtime()?;
+        let (runtime, renewals) = (new_runtime()?, new_runtime()?);
         let (thread, wanted, stands_by, recalled, is_borrowed, was_borrowed, urgent) =
             Default::default();
-        Ok(Self { runtime, thread, wanted, stands_by, recalled, is_borrowed, was_borrowed, urgent })
+        Ok(Self {
+            runtime,
+            renewals,
+            thread,
+            wanted,
+            stands_by,
+            recalled,
+            is_borrowed,
+            was_borrowed,
+            urgent,
+        })
     }
 
     fn start(&'static self) -> Result<Thread> {
         // Signals are the host's. The thread, and those that it starts, inherit the mask.
         let _masked = caller::SignalsHeld::new();
-        let builder = thread::Builder::new().name("ticklease".into()).stack_size(4 << 20);
-        Ok(builder.spawn(|| self.serve()).map_err(cannot_start)?.thread().clone())
+        let builder = |name: &str| thread::Builder::new().name(name.into()).stack_size(4 << 20);
+        let renew = || self.renewals.block_on(std::future::pending::<()>());
+        builder("ticklease-renew").spawn(renew).map_err(cannot_start)?;
+        Ok(builder("ticklease").spawn(|| self.serve()).map_err(cannot_start)?.thread().clone())
+    }
+
+    pub(crate) fn renewals(&self) -> Handle {
+        self.renewals.handle().clone()
     }
 
     fn serve(&self) {

@@ -48,10 +48,9 @@ pub(crate) enum End {
     Skip(Skip),
 }
 
-/// Runs a loop until `stop`.
+/// Runs a loop until `stop`, or until it ends by itself.
 pub(crate) async fn until(running: Running, stop: CancellationToken) -> Result<End> {
-    stop.cancelled().await;
-    running.stop().await.map(|()| End::Done(None))
+    running.stop_on(stop.cancelled()).await.map(|()| End::Done(None))
 }
 
 /// Runs a single call, which `stop` cancels unless it `must_finish` by then.

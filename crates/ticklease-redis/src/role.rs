@@ -23,8 +23,8 @@ pub(crate) async fn on_primary(
     command: Cmd,
 ) -> Result<RedisResult<Value>> {
     let mut pipeline = redis::pipe();
-    pipeline.add_command(command).cmd("HELLO").ignore_errors();
-    let (reply, hello): (Value, Value) = pipeline.query_async(connection).await.map_err(convert)?;
+    pipeline.cmd("HELLO").add_command(command).ignore_errors();
+    let (hello, reply): (Value, Value) = pipeline.query_async(connection).await.map_err(convert)?;
     refuse_replica(&hello).map(|()| reply.extract_error())
 }
 

@@ -194,8 +194,22 @@ impl Running {
 
     /// Waits until the client is closed and the loop has stopped.
     pub async fn wait(self) -> Result<()> {
-        self.task
-            .await
-            .unwrap_or_else(|error| Err(Error::internal(format!("the loop ended: {error}"))))
+        self.stop_on(std::future::pending()).await
+    }
+
+    /// Like [`wait`](Self::wait), but also stops the loop once `signal` is ready.
+    #[doc(hidden)]
+    pub async fn stop_on(mut self, signal: impl Future<Output = ()>) -> Result<()> {
+        let stop = async {
+            signal.await;
+            self.stop.token().cancel();
+            std::future::pending().await
+        };
+        let ended = tokio::select! {
+            biased;
+            ended = &mut self.task => ended,
+            never = stop => never,
+        };
+        ended.unwrap_or_else(|error| Err(Error::internal(format!("the loop ended: {error}"))))
     }
 }

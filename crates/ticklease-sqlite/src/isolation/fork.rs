@@ -2,6 +2,7 @@
 
 use std::{
     cell::Cell,
+    ffi::c_int,
     sync::{
         MutexGuard,
         atomic::{AtomicBool, Ordering},
@@ -24,6 +25,21 @@ const MUTEXES: [i32; 7] = [
     sqlite::SQLITE_MUTEX_STATIC_PMEM,
     sqlite::SQLITE_MUTEX_STATIC_VFS1,
 ];
+
+unsafe extern "C" {
+    fn pthread_setcancelstate(state: c_int, before: *mut c_int) -> c_int;
+}
+
+/// Runs a handler, in which a `pthread_cancel` must not unwind the stack.
+fn without_cancellation(handler: impl FnOnce()) {
+    const DISABLE: c_int = 1;
+    let mut state = DISABLE;
+    // SAFETY: the pointer is valid.
+    unsafe { pthread_setcancelstate(state, &raw mut state) };
+    handler();
+    // SAFETY: as above.
+    unsafe { pthread_setcancelstate(state, &raw mut state) };
+}
 
 /// The locks that a child would otherwise find held by a thread that it does not have.
 struct Held {
@@ -82,7 +98,9 @@ impl Drop for Held {
 }
 
 extern "C" fn before() {
-    let _ = HELD.try_with(|held| held.set(held.take().or_else(|| Some(Held::take()))));
+    without_cancellation(|| {
+        _ = HELD.try_with(|held| held.set(held.take().or_else(|| Some(Held::take()))))
+    });
 }
 
 extern "C" fn in_parent() {
@@ -91,6 +109,6 @@ extern "C" fn in_parent() {
 
 extern "C" fn in_child() {
     if let Ok(Some(mut held)) = HELD.try_with(Cell::take) {
-        held.descriptors.close_all();
+        without_cancellation(|| held.descriptors.close_all());
     }
 }

@@ -86,6 +86,8 @@ pub struct Run {
     pub ended: Option<Timestamp>,
     /// How it ended.
     pub outcome: Outcome,
+    /// The outcome's exact word, also if that is one of a later release's.
+    pub outcome_name: String,
     /// The failure's text, up to 2 KiB.
     pub error: Option<String>,
 }
@@ -147,7 +149,9 @@ impl Run {
             None => Outcome::Lost,
         };
         let Claim { tick, attempt, started, ended, owner, error, trigger, .. } = claim.clone();
-        Self { tick, attempt, forced: trigger == "force", owner, started, ended, outcome, error }
+        let outcome_name = claim.outcome.clone().unwrap_or_else(|| outcome.as_str().into());
+        let forced = trigger == "force";
+        Self { tick, attempt, forced, owner, started, ended, outcome, outcome_name, error }
     }
 
     /// How long it took, if it has ended.

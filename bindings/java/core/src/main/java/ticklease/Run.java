@@ -46,7 +46,7 @@ public final class Run extends Report {
 
   /** The exact word for the outcome, such as {@code success}. Later releases may add words. */
   public String outcomeName() {
-    return json.get("outcome").text();
+    return json.get("outcome_name").text();
   }
 
   /** Up to 2 KiB of the failure's text. */

@@ -34,7 +34,11 @@ class LaterWordsTest {
 
   @Test
   void an_outcome_or_a_severity_with_no_constant_keeps_its_word() {
-    Json report = Json.parse("{\"outcome\": \"handed_over\", \"severity\": \"notice\"}");
+    Json report =
+        Json.parse(
+            """
+            {"outcome": "handed_over", "outcome_name": "handed_over", "severity": "notice"}
+            """);
     assertEquals(Outcome.UNKNOWN, new Run(report).outcome());
     assertEquals("handed_over", new Run(report).outcomeName());
     assertEquals(SweepOutcome.UNKNOWN, new SweepReport(report).outcome());
