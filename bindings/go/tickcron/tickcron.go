@@ -10,6 +10,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"ticklease"
+	"ticklease/internal/echo"
 )
 
 // Job returns a [cron.Job] that calls [ticklease.Job.TryRun] and logs its errors. The work's
@@ -17,7 +18,7 @@ import (
 func Job(job *ticklease.Job, work ticklease.Work) cron.Job {
 	return cron.FuncJob(func() {
 		if _, err := job.TryRun(context.Background(), work); err != nil {
-			ticklease.Logger().Error("ticklease: the job did not succeed", "job", job.Name(), "error", err)
+			ticklease.Logger().Error("ticklease: the job did not succeed", "job", job.Name(), "error", echo.CutError(err))
 		}
 	})
 }

@@ -3,6 +3,8 @@ package tickcron_test
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -46,6 +48,26 @@ func TestThreeSchedulersWithTheWrapperRunEachTickOnce(t *testing.T) {
 		}
 		last = tick
 	}
+}
+
+func TestAnEntryThatIsRunAtTheStartOfThreeReplicasRunsOnce(t *testing.T) {
+	t.Parallel()
+	space, runs := kit.NewSpace(), 0
+	for _, owner := range []string{"a", "b", "c"} {
+		job := kit.Must(space.Connect(t, owner).Job("report", kit.Rarely))
+		tickcron.Wrapper(job)(cron.FuncJob(func() { runs++ })).Run()
+	}
+	kit.Equal(t, runs, 1)
+}
+
+func TestAHugeErrorIsCutInTheLog(t *testing.T) {
+	var log kit.Output
+	ticklease.SetLogger(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelError})))
+	defer ticklease.SetLogger(nil)
+	tickcron.Job(kit.Must(kit.NewSpace().Connect(t, "a").Job("report", kit.Rarely)), func(context.Context, *ticklease.Tick) error {
+		return errors.New(strings.Repeat("e", 1<<20))
+	}).Run()
+	kit.Equal(t, len(log.String()) < 10_000 && log.HasLine("did not succeed", "eee", "1048576 bytes"), true)
 }
 
 func TestAPanicUnderTheWrapperIsRecordedAndReachesCron(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/go-co-op/gocron/v2"
 
 	"ticklease"
+	"ticklease/internal/echo"
 )
 
 // Locker is a [gocron.Locker] that grants each tick of a job once. A plain lock would only prevent
@@ -45,7 +46,7 @@ func (l *Locker) Lock(ctx context.Context, key string) (gocron.Lock, error) {
 	switch {
 	case err != nil:
 		if ctx.Err() == nil {
-			ticklease.Logger().ErrorContext(ctx, "ticklease: the job was not run", "job", key, "error", err)
+			ticklease.Logger().ErrorContext(ctx, "ticklease: the job was not run", "job", echo.Cut(key), "error", err)
 		}
 		return nil, err
 	case skip != nil:
@@ -57,7 +58,7 @@ func (l *Locker) Lock(ctx context.Context, key string) (gocron.Lock, error) {
 func (l *Locker) tryTick(ctx context.Context, key string) (*ticklease.Tick, *ticklease.Skip, error) {
 	job, found := l.jobs[key]
 	if !found {
-		message := fmt.Sprintf("the locker has no job called %q; pass one to NewLocker, and its name to gocron.WithName", key)
+		message := fmt.Sprintf("the locker has no job called %q; pass one to NewLocker, and its name to gocron.WithName", echo.Cut(key))
 		return nil, nil, &ticklease.Error{Kind: ticklease.ErrInvalidArgument, Message: message}
 	}
 	return job.TryTick(ctx)
