@@ -2,6 +2,8 @@ package tickgocron_test
 
 import (
 	"errors"
+	"log/slog"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -63,6 +65,87 @@ func TestAJobThatTheLockerDoesNotKnowIsRefusedAndNotRun(t *testing.T) {
 	schedule(t, gocron.WithDistributedLocker(tickgocron.NewLocker(job)), "other",
 		func() { t.Error("it ran") }, func(err error) { refusals <- err })
 	kit.Equal(t, errors.Is(kit.Receive(t, refusals), ticklease.ErrInvalidArgument), true)
+}
+
+// startImmediately starts a daily job that also fires now, and sends "ran" or "refused" for that.
+func startImmediately(t *testing.T, option gocron.SchedulerOption, results chan<- string) {
+	scheduler := kit.Must(gocron.NewScheduler(option, gocron.WithMonitor(refusals(results))))
+	kit.Must(scheduler.NewJob(gocron.DurationJob(24*time.Hour), gocron.NewTask(func() { results <- "ran" }),
+		gocron.WithName("report"), gocron.WithStartAt(gocron.WithStartImmediately())))
+	scheduler.Start()
+	t.Cleanup(func() { _ = scheduler.Shutdown() })
+}
+
+type refusals chan<- string
+
+func (r refusals) IncrementJob(_ uuid.UUID, _ string, _ []string, status gocron.JobStatus) {
+	if status == gocron.Skip {
+		r <- "refused"
+	}
+}
+
+func (refusals) RecordJobTiming(time.Time, time.Time, uuid.UUID, string, []string) {}
+
+func runsAmong(t *testing.T, replicas int, results <-chan string) (runs int) {
+	for range replicas {
+		if kit.Receive(t, results) == "ran" {
+			runs++
+		}
+	}
+	return runs
+}
+
+func TestAJobThatStartsImmediatelyRunsOnceOnThreeReplicasWithAnElector(t *testing.T) {
+	t.Parallel()
+	// On a file the election takes long enough for the firings to come first.
+	space, results := kit.NewSharedSpace(t), make(chan string, 3)
+	var elections []*ticklease.Election
+	for range 3 {
+		elections = append(elections, kit.Must(space.Connect(t, "same").Election("cron")))
+	}
+	for _, election := range elections {
+		startImmediately(t, gocron.WithDistributedElector(kit.Must(tickgocron.NewElector(t.Context(), election))), results)
+	}
+	kit.Equal(t, runsAmong(t, 3, results), 1)
+}
+
+func TestAReplicaThatJoinsALeaderRefusesItsImmediateStart(t *testing.T) {
+	t.Parallel()
+	space, results := kit.NewSpace(), make(chan string, 1)
+	for _, want := range []string{"ran", "refused"} {
+		elector := kit.Must(tickgocron.NewElector(t.Context(), kit.Must(space.Connect(t, "a").Election("cron"))))
+		startImmediately(t, gocron.WithDistributedElector(elector), results)
+		kit.Equal(t, kit.Receive(t, results), want)
+	}
+}
+
+func TestAJobThatStartsImmediatelyRunsOnceWithALockerIfItsTickIsNotTooLate(t *testing.T) {
+	t.Parallel()
+	halfADayAgo := ticklease.Cron(time.Now().UTC().Add(-12 * time.Hour).Format("4 15 * * *"))
+	for _, c := range []struct {
+		schedule ticklease.Schedule
+		late     ticklease.Option
+		runs     int
+	}{
+		{kit.Rarely, ticklease.Option{}, 1},
+		{halfADayAgo, ticklease.WithLate(24 * time.Hour), 1},
+		{halfADayAgo, ticklease.Option{}, 0},
+	} {
+		space, results := kit.NewSpace(), make(chan string, 3)
+		for _, owner := range []string{"a", "b", "c"} {
+			job := kit.Must(space.Connect(t, owner).Job("report", c.schedule, c.late))
+			startImmediately(t, gocron.WithDistributedLocker(tickgocron.NewLocker(job)), results)
+		}
+		kit.Equal(t, runsAmong(t, 3, results), c.runs)
+	}
+}
+
+func TestAHugeNameIsCutInTheLockersErrorAndLog(t *testing.T) {
+	var log kit.Output
+	ticklease.SetLogger(slog.New(slog.NewTextHandler(&log, nil)))
+	defer ticklease.SetLogger(nil)
+	_, err := tickgocron.NewLocker().Lock(t.Context(), strings.Repeat("n", 1<<20))
+	kit.Equal(t, len(err.Error()) < 10_000 && len(log.String()) < 10_000 && log.HasLine("nnn", "1048576 bytes"), true)
 }
 
 func TestOnlyTheLeadersSchedulerRunsAndTheLeadPassesOn(t *testing.T) {
