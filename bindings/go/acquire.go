@@ -54,7 +54,7 @@ func leaseOf(r reply) (*Lease, *Skip, error) {
 	if skip, err := skipOf(r); skip != nil || err != nil {
 		return nil, skip, err
 	}
-	return ownLease(r.handle), nil, nil
+	return ownLease(r), nil, nil
 }
 
 // Acquire waits for a lease on key, through store errors, until ctx ends. The lease outlives ctx.
@@ -66,16 +66,29 @@ func (c *Client) Acquire(ctx context.Context, key string, options ...Option) (*L
 // AcquireAll is [Client.Acquire] for 1 to 64 keys, which it takes all at once.
 func (c *Client) AcquireAll(ctx context.Context, keys []string, options ...Option) (*Lease, error) {
 	r := withKeys(keys, options, func(array *C.ticklease_string, count C.size_t, settings handle) reply {
+		start := func(f *frame, queue handle, tag C.uint64_t) status {
+			return C.ticklease_acquire_async(f.self, array, count, settings, f.cancel, queue, tag, &f.error)
+		}
+		// A blocked thread would stop the clock that the holder, or ctx, may be waiting on.
+		if inBubble() {
+			return c.object.await(ctx, start)
+		}
 		return c.object.awaitSoon(ctx, func(f *frame) status {
 			return C.ticklease_acquire(f.self, array, count, settings, f.cancel, &f.result, &f.error)
-		}, func(f *frame, queue handle, tag C.uint64_t) status {
-			return C.ticklease_acquire_async(f.self, array, count, settings, f.cancel, queue, tag, &f.error)
-		})
+		}, start)
 	})
-	if r.err != nil {
+	return granted(r)
+}
+
+// granted is for a wait, which has no skip.
+func granted(r reply) (*Lease, error) {
+	switch {
+	case r.err != nil:
 		return nil, r.err
+	case r.status != C.TICKLEASE_OK:
+		return nil, r.unexpected()
 	}
-	return ownLease(r.handle), nil
+	return ownLease(r), nil
 }
 
 func withKeys(keys []string, options []Option, call func(*C.ticklease_string, C.size_t, handle) reply) reply {
@@ -116,7 +129,7 @@ func (c *Client) Release(ctx context.Context, token string) (wasHeld bool, err e
 	if err != nil {
 		return false, err
 	}
-	r := c.object.end(ctx, holdCalls, func(f *frame) status {
+	r := c.object.end(forCleanup(ctx), holdCalls, func(f *frame) status {
 		return C.ticklease_release(f.self, text, f.cancel, &f.flag, &f.error)
 	})
 	return r.flag, r.err

@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 )
 
@@ -20,16 +21,15 @@ func free(object handle) {
 }
 
 // object owns a handle, which lives until the object is collected.
-type object struct{ handle handle }
+type object struct {
+	handle handle
+	client *clientState
+}
 
-func newObject(h handle, dispose func(handle)) *object {
-	// The padding keeps it from the tiny allocator, where a neighbour would delay its cleanup.
-	padded := &struct {
-		object
-		_ *byte
-	}{object: object{h}}
-	runtime.AddCleanup(padded, dispose, h)
-	return &padded.object
+func newObject(r reply, dispose func(handle)) *object {
+	made := r.object()
+	runtime.AddCleanup(&made, dispose, r.handle)
+	return &made
 }
 
 // frame holds the arguments and outputs that C functions have in common.
@@ -52,7 +52,11 @@ type reply struct {
 	message string
 	details []byte
 	err     error
+	client  *clientState
 }
+
+// object is what the call made, which belongs to the same client.
+func (r reply) object() object { return object{r.handle, r.client} }
 
 // newReply takes over the result's handle or the error object, whichever the status implies.
 func newReply(code status, result, failure handle) reply {
@@ -67,6 +71,12 @@ func newReply(code status, result, failure handle) reply {
 	return reply{status: code, message: C.GoString(message), details: []byte(C.GoString(details))}
 }
 
+// unexpected is the error for an answer that a later library gives, and this call has no place for.
+func (r reply) unexpected() error {
+	return &Error{Kind: ErrUnsupported, Message: fmt.Sprintf(
+		"the C library answered %s (%s), which this package does not know; upgrade the package", statusName(r.status), r.message)}
+}
+
 // within names the context as the reason for a cancellation.
 func (r reply) within(ctx context.Context) reply {
 	if r.status == C.TICKLEASE_CANCELLED && ctx.Err() != nil {
@@ -75,49 +85,9 @@ func (r reply) within(ctx context.Context) reply {
 	return r
 }
 
-// A lane bounds a class of C calls, each of which occupies a thread. The classes are apart so
-// that no call queues behind those that are waiting for it.
-type lane chan struct{}
-
-var (
-	storeCalls = make(lane, 256) // Each ends within the client's timeout.
-	holdCalls  = make(lane, 256) // Renewals and releases.
-	stopCalls  = make(lane, 128) // These wait for work to end.
-	briefCalls = make(lane, 8)   // These wait for nothing, but come in crowds.
-	waitCalls  = make(lane, 16)  // Waits that are often short. When it is full, they use the queue.
-)
-
-func (l lane) tryEnter() bool {
-	select {
-	case l <- struct{}{}:
-		return true
-	default:
-		return false
-	}
-}
-
-func (l lane) enter(done <-chan struct{}) bool {
-	if l.tryEnter() {
-		return true
-	}
-	select {
-	case l <- struct{}{}:
-		return true
-	case <-done:
-		return false
-	}
-}
-
-func (l lane) leave() { <-l }
-
-func (l lane) do(call func()) {
-	l.enter(nil)
-	defer l.leave()
-	call()
-}
-
 func trigger(cancel handle) {
 	briefCalls.do(func() { C.ticklease_cancel_trigger(cancel, nil) })
+	nudgeBubble()
 }
 
 // alreadyCancelled makes a call return at once. One that ends something is still begun.
@@ -128,20 +98,18 @@ var alreadyCancelled = func() handle {
 }()
 
 func (o *object) invoke(cancel handle, call function) reply {
-	f := &frame{cancel: cancel}
-	if o != nil {
-		f.self = o.handle
-	}
+	f := &frame{self: o.handle, cancel: cancel}
 	code := call(f)
 	runtime.KeepAlive(o)
+	nudgeBubble()
 	r := newReply(code, f.result, f.error)
-	r.flag = bool(f.flag)
+	r.flag, r.client = bool(f.flag), o.client
 	return r
 }
 
 // brief calls a function that does not touch the store.
 func (o *object) brief(call function) reply {
-	briefCalls.enter(nil)
+	briefCalls.enter()
 	defer briefCalls.leave()
 	return o.invoke(0, call)
 }
@@ -159,27 +127,30 @@ func (o *object) interruptible(ctx context.Context, call function) reply {
 }
 
 // block calls a function that blocks, unless ctx ends before its turn.
-func (o *object) block(ctx context.Context, in lane, call function) reply {
-	if ctx.Err() != nil || !in.enter(ctx.Done()) {
-		return reply{status: C.TICKLEASE_CANCELLED, err: cancelled(ctx)}
+func (o *object) block(ctx context.Context, in class, call function) reply {
+	if ctx.Err() == nil {
+		if entered := o.client.lanes.enter(in, ctx.Done()); entered != nil {
+			defer entered.leave()
+			return o.interruptible(ctx, call)
+		}
 	}
-	defer in.leave()
-	return o.interruptible(ctx, call)
+	return reply{status: C.TICKLEASE_CANCELLED, err: cancelled(ctx)}
 }
 
-// end calls a function that ends something. It is begun whatever becomes of ctx.
-func (o *object) end(ctx context.Context, in lane, call function) reply {
-	ctx = forCleanup(ctx)
-	if !in.enter(ctx.Done()) {
+// end calls a function that ends something. It is begun whatever becomes of ctx, which the
+// caller passes through forCleanup.
+func (o *object) end(ctx context.Context, in class, call function) reply {
+	entered := o.client.lanes.enter(in, ctx.Done())
+	if entered == nil {
 		return o.begin(call).within(ctx)
 	}
-	defer in.leave()
+	defer entered.leave()
 	return o.interruptible(ctx, call)
 }
 
 // begin starts a function that ends something, and does not wait for it.
 func (o *object) begin(call function) reply {
-	briefCalls.enter(nil)
+	briefCalls.enter()
 	defer briefCalls.leave()
 	return o.invoke(alreadyCancelled, call)
 }

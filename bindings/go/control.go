@@ -13,13 +13,11 @@ func (c *Client) Holders(ctx context.Context, prefix string) ([]Holder, error) {
 
 // HoldersPage is [Client.Holders] for up to limit keys (0 for all) that sort after after.
 func (c *Client) HoldersPage(ctx context.Context, prefix, after string, limit int) (Page[Holder], error) {
-	from, count, err := cPage(after, limit)
-	if err != nil {
-		return Page[Holder]{}, err
-	}
-	return report[Page[Holder]](c.object.named(ctx, "the prefix", prefix, func(f *frame, prefix C.ticklease_string) status {
-		return C.ticklease_holders(f.self, prefix, from, count, f.cancel, &f.result, &f.error)
-	}))
+	return list[Holder](after, limit, func(from C.ticklease_string, count C.size_t) reply {
+		return c.object.named(ctx, "the prefix", prefix, func(f *frame, prefix C.ticklease_string) status {
+			return C.ticklease_holders(f.self, prefix, from, count, f.cancel, &f.result, &f.error)
+		})
+	})
 }
 
 // Revoke forbids the renewal of the lease on key, and returns its holder, or nil. The keys are
@@ -48,13 +46,11 @@ func (c *Client) Jobs(ctx context.Context, prefix string) ([]JobStatus, error) {
 
 // JobsPage is [Client.Jobs] for up to limit names (0 for all) that sort after after.
 func (c *Client) JobsPage(ctx context.Context, prefix, after string, limit int) (Page[JobStatus], error) {
-	from, count, err := cPage(after, limit)
-	if err != nil {
-		return Page[JobStatus]{}, err
-	}
-	return report[Page[JobStatus]](c.object.named(ctx, "the prefix", prefix, func(f *frame, prefix C.ticklease_string) status {
-		return C.ticklease_jobs(f.self, prefix, from, count, f.cancel, &f.result, &f.error)
-	}))
+	return list[JobStatus](after, limit, func(from C.ticklease_string, count C.size_t) reply {
+		return c.object.named(ctx, "the prefix", prefix, func(f *frame, prefix C.ticklease_string) status {
+			return C.ticklease_jobs(f.self, prefix, from, count, f.cancel, &f.result, &f.error)
+		})
+	})
 }
 
 // JobStatus returns the status of the job called name, or nil if the store knows no such job.

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"runtime"
 	"strings"
 	"time"
@@ -52,16 +53,33 @@ func cFailure(failure error) C.ticklease_string {
 	return text
 }
 
-// cPage converts the arguments of a listing.
-func cPage(after string, limit int) (C.ticklease_string, C.size_t, error) {
+// pieceLength bounds one call of a listing, and so the JSON that the library and Go hold at once.
+const pieceLength = 1000
+
+// list gathers up to limit items, or all for 0, a piece at a time.
+func list[T any](after string, limit int, read func(from C.ticklease_string, count C.size_t) reply) (Page[T], error) {
 	if limit < 0 {
-		return nil, 0, invalid("limit is %d; it must not be negative", limit)
+		return Page[T]{}, invalid("limit is %d; it must not be negative", limit)
 	}
-	if after == "" {
-		return nil, C.size_t(limit), nil
+	limit = cmp.Or(limit, math.MaxInt)
+	page := Page[T]{Items: []T{}, Next: after}
+	for {
+		from, err := cString("after", page.Next)
+		if err != nil {
+			return Page[T]{}, err
+		}
+		if page.Next == "" {
+			from = nil
+		}
+		piece, err := report[Page[T]](read(from, C.size_t(min(limit-len(page.Items), pieceLength))))
+		if err != nil {
+			return Page[T]{}, err
+		}
+		page = Page[T]{append(page.Items, piece.Items...), piece.Next}
+		if page.Next == "" || len(page.Items) >= limit {
+			return page, nil
+		}
 	}
-	text, err := cString("after", after)
-	return text, C.size_t(limit), err
 }
 
 // cTime converts a fire time. To C, 0 means that there is none.

@@ -39,7 +39,7 @@ func (e *Election) Start(ctx context.Context, lead func(ctx context.Context, lea
 	if lead == nil {
 		return nil, errNoWork()
 	}
-	return e.object.startLoop(ctx, lead, func(f *frame) status {
+	return e.object.startLoop(ctx, e.name, lead, func(f *frame) status {
 		return C.ticklease_election_start(f.self, 0, &f.result, &f.error)
 	})
 }

@@ -6,6 +6,8 @@ import "C"
 import (
 	"context"
 	"fmt"
+
+	"ticklease/internal/echo"
 )
 
 // Kind classifies an [Error]. Its value is the same word in every language. A Kind is itself an
@@ -71,5 +73,5 @@ func cancelled(ctx context.Context) error {
 	if reason := context.Cause(ctx); reason != cause {
 		cause = fmt.Errorf("%w: %w", cause, reason)
 	}
-	return &Error{Kind: ErrCancelled, Message: fmt.Sprint("the call was cancelled: ", cause), cause: cause}
+	return &Error{Kind: ErrCancelled, Message: "the call was cancelled: " + echo.Cut(fmt.Sprint(cause)), cause: cause}
 }

@@ -3,7 +3,7 @@
 C_PREFIX ?= target/prefix
 
 GO_OUT := $(abspath target/go)
-GO_MODULES := bindings/go bindings/go/tickcron bindings/go/tickgocron examples/go
+GO_MODULES := bindings/go bindings/go/tickcron bindings/go/tickgocron bindings/go/internal/testtools examples/go
 # The tags of the tests that need one kind of store.
 GO_TAGS := postgres,mongodb
 STATICCHECK_VERSION := v0.8.2
@@ -31,6 +31,7 @@ go-build: go-toolchain
 	$(GO_ENV) go -C bindings/go test -c -race -vet=off -o '$(GO_OUT)/' . ./internal/replica ./internal/outside
 	$(GO_ENV) go -C bindings/go/tickcron test -c -race -vet=off -o '$(GO_OUT)/' .
 	$(GO_ENV) go -C bindings/go/tickgocron test -c -race -vet=off -o '$(GO_OUT)/' .
+	$(GO_ENV) go -C bindings/go/internal/testtools test -c -race -vet=off -o '$(GO_OUT)/' .
 	$(GO_ENV) go -C bindings/go build -o '$(GO_OUT)/' ./internal/replica
 	$(GO_ENV) go -C examples/go test -c -vet=off -tags $(GO_TAGS) -o '$(GO_OUT)/' ./...
 	$(GO_ENV) go -C examples/go build -o '$(GO_OUT)/' ./...

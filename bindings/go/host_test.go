@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"runtime/pprof"
 	"strings"
@@ -23,7 +24,10 @@ import (
 )
 
 // inOwnProcess runs body in a process that has not used the library yet.
-func inOwnProcess(t *testing.T, body func()) {
+func inOwnProcess(t *testing.T, body func()) { withStandIn(t, "", body) }
+
+// withStandIn is inOwnProcess, with some of the library's functions replaced by those of a C file.
+func withStandIn(t *testing.T, source string, body func()) {
 	if os.Getenv("TICKLEASE_TEST_CHILD") == t.Name() {
 		body()
 		return
@@ -31,6 +35,13 @@ func inOwnProcess(t *testing.T, body func()) {
 	t.Parallel()
 	child := exec.Command(kit.Must(os.Executable()), "-test.v", "-test.timeout=5m", "-test.run=^"+t.Name()+"$")
 	child.Env = append(os.Environ(), "TICKLEASE_TEST_CHILD="+t.Name(), "GOMAXPROCS=4")
+	if source != "" {
+		standIn := filepath.Join(t.TempDir(), "stand-in.so")
+		if output, err := exec.Command("cc", "-shared", "-fPIC", "-I../../include", "-o", standIn, source, "-ldl").CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		child.Env = append(child.Env, "LD_PRELOAD="+standIn)
+	}
 	output, err := child.CombinedOutput()
 	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
 		t.Fatalf("%v\n%s", err, output)
@@ -48,7 +59,7 @@ func parked() (count int) {
 	for stack := range strings.SplitSeq(stacks, "\n\n") {
 		_, frames, _ := strings.Cut(stack, "\n")
 		innermost, _, _ := strings.Cut(frames, "\n")
-		if goroutines := 0; strings.Contains(innermost, ").await+") || strings.Contains(frames, "_Cfunc_ticklease_acquire+") {
+		if goroutines := 0; strings.Contains(innermost, ").awaitAs+") || strings.Contains(frames, "_Cfunc_ticklease_acquire+") {
 			kit.Must(fmt.Sscan(stack, &goroutines))
 			count += goroutines
 		}

@@ -85,7 +85,8 @@ func (j *Job) tryRun(ctx context.Context, at C.int64_t, work Work) (_ *Skip, err
 			err = errors.Join(ended, err)
 		}
 	}()
-	return nil, perform(ctx, lentLease(r.handle), work.underLease)
+	once.working.Add(1)
+	return nil, once.perform(ctx, lentLease(r), work.underLease)
 }
 
 // Start calls work for each tick that this replica wins, in the background. Failures, panics, lost
@@ -97,7 +98,7 @@ func (j *Job) Start(ctx context.Context, work Work) (*Running, error) {
 	if work == nil {
 		return nil, errNoWork()
 	}
-	return j.object.startLoop(ctx, work.underLease, func(f *frame) status {
+	return j.object.startLoop(ctx, j.name, work.underLease, func(f *frame) status {
 		return C.ticklease_job_start(f.self, 0, &f.result, &f.error)
 	})
 }
@@ -141,17 +142,20 @@ func (j *Job) ForceTick(ctx context.Context) (*Tick, *Skip, error) {
 
 // WaitTick waits, through store errors, until this replica wins a tick or ctx ends.
 func (j *Job) WaitTick(ctx context.Context) (*Tick, error) {
-	tick, _, err := tickOf(j.object.await(ctx, func(f *frame, queue handle, tag C.uint64_t) status {
+	lease, err := granted(j.object.await(ctx, func(f *frame, queue handle, tag C.uint64_t) status {
 		return C.ticklease_job_wait_tick_async(f.self, f.cancel, queue, tag, &f.error)
 	}))
-	return tick, err
+	if err != nil {
+		return nil, err
+	}
+	return newTick(lease), nil
 }
 
 func tickOf(r reply) (*Tick, *Skip, error) {
 	if skip, err := skipOf(r); skip != nil || err != nil {
 		return nil, skip, err
 	}
-	return newTick(ownLease(r.handle)), nil, nil
+	return newTick(ownLease(r)), nil, nil
 }
 
 // Status returns what the store has of the job.

@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"context"
+	"log/slog"
 	"runtime"
 	"time"
 )
@@ -20,14 +21,14 @@ type Lease struct {
 }
 
 // ownLease wraps a lease that the caller must end.
-func ownLease(h handle) *Lease { return newLease(h, collectLease) }
+func ownLease(r reply) *Lease { return newLease(r, collectLease) }
 
 // lentLease wraps a task's work. The task ends that lease, and a leader's outlives the work.
-func lentLease(h handle) *Lease { return newLease(h, free) }
+func lentLease(r reply) *Lease { return newLease(r, free) }
 
-func newLease(h handle, dispose func(handle)) *Lease {
-	lease := &Lease{object: object{h}}
-	runtime.AddCleanup(lease, dispose, h)
+func newLease(r reply, dispose func(handle)) *Lease {
+	lease := &Lease{object: r.object()}
+	runtime.AddCleanup(lease, dispose, r.handle)
 	return lease
 }
 
@@ -36,9 +37,8 @@ func collectLease(h handle) {
 	// Outside a task this is the opposite of is_held, and cheaper on a lease that has ended.
 	if !C.ticklease_lease_is_cancelled(h) {
 		C.ticklease_lease_let_expire(h, nil, nil)
-		key := (&Lease{object: object{h}}).Key()
-		// A slow logger must not hold up the process's other cleanups.
-		go Logger().Warn("ticklease: a lease was collected without a release, and is left to expire", "key", key)
+		key := (&Lease{object: object{handle: h}}).Key()
+		logOwn(slog.LevelWarn, "a lease was collected without a release, and is left to expire", "key", key)
 	}
 }
 

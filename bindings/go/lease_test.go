@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -184,6 +185,25 @@ func TestHoldersAndJobsComeInPages(t *testing.T) {
 	kit.Equal(t, len(jobs.Items), 2)
 	jobs = kit.Must(client.JobsPage(t.Context(), "n", jobs.Next, 2))
 	kit.Equal(t, jobs.Items[0].Name+jobs.Next, "n2")
+}
+
+func TestAListingThatIsReadInPiecesIsWholeAndInOrder(t *testing.T) {
+	t.Parallel()
+	client := inMemory().Connect(t, "a")
+	var keys []string
+	for i := range 2050 {
+		keys = append(keys, fmt.Sprintf("k%04d", i))
+	}
+	for some := range slices.Chunk(keys, 64) {
+		defer runtime.KeepAlive(kit.Must(client.AcquireAll(t.Context(), some, ticklease.WithTTL(time.Hour))))
+	}
+	areOf := func(holders []ticklease.Holder, keys []string) bool {
+		return slices.EqualFunc(holders, keys, func(holder ticklease.Holder, key string) bool { return holder.Key == key })
+	}
+	kit.Equal(t, areOf(kit.Must(client.Holders(t.Context(), "")), keys), true)
+	page := kit.Must(client.HoldersPage(t.Context(), "", keys[9], 1500))
+	kit.Equal(t, areOf(page.Items, keys[10:1510]), true)
+	kit.Equal(t, page.Next, keys[1509])
 }
 
 func TestAClientDescribesItselfAndItsStore(t *testing.T) {

@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"context"
+	"log/slog"
 	"runtime"
 	"unsafe"
 )
@@ -80,7 +81,7 @@ func (l *Ledger) Admit(ctx context.Context, target string, id []byte) (*Pin, Ref
 	case r.err != nil:
 		return nil, "", r.err
 	case r.status == C.TICKLEASE_OK:
-		return &Pin{newObject(r.handle, collectPin)}, "", nil
+		return &Pin{newObject(r, collectPin)}, "", nil
 	}
 	return nil, Refusal(statusName(r.status)), nil
 }
@@ -114,7 +115,7 @@ func collectPin(h handle) {
 	defer free(h)
 	var wasHeld C.bool
 	if C.ticklease_pin_keep(h, &wasHeld, nil); wasHeld {
-		go Logger().Warn("ticklease: a pin was collected without being finished, and its record stays pinned")
+		logOwn(slog.LevelWarn, "a pin was collected without being finished, and its record stays pinned")
 	}
 }
 
@@ -127,7 +128,7 @@ func (p *Pin) IsHeld() bool {
 // Finish unpins the record, and reports whether the pin was still held. A ctx that is already done
 // does not cut it short.
 func (p *Pin) Finish(ctx context.Context) (wasHeld bool, err error) {
-	r := p.object.end(ctx, holdCalls, func(f *frame) status {
+	r := p.object.end(forCleanup(ctx), holdCalls, func(f *frame) status {
 		return C.ticklease_pin_finish(f.self, f.cancel, &f.flag, &f.error)
 	})
 	return r.flag, r.err

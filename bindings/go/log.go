@@ -13,19 +13,18 @@ import (
 var (
 	chosenLogger atomic.Pointer[slog.Logger]
 	levelSetting sync.Mutex
-	startLogging = sync.OnceFunc(func() { go forwardLogs() })
 )
 
-var levels = map[C.int32_t]slog.Level{
-	C.TICKLEASE_LOG_DEBUG:   slog.LevelDebug,
-	C.TICKLEASE_LOG_INFO:    slog.LevelInfo,
-	C.TICKLEASE_LOG_WARNING: slog.LevelWarn,
-	C.TICKLEASE_LOG_ERROR:   slog.LevelError,
+// levelOf places a level that a later library adds between its neighbours.
+func levelOf(number C.int32_t) slog.Level {
+	const step, slogStep = C.TICKLEASE_LOG_WARNING - C.TICKLEASE_LOG_INFO, slog.LevelWarn - slog.LevelInfo
+	return slog.LevelInfo + slog.Level(number-C.TICKLEASE_LOG_INFO)*slogStep/step
 }
 
 // SetLogger sends the records of every client to logger, at the levels that it enables. Without
-// one, or after nil, warnings and errors go to [slog.Default]. A slow logger never delays a
-// renewal: records are queued, and past 1,024 they are dropped and counted.
+// one, or after nil, warnings and errors go to [slog.Default]. The logger is called on goroutines
+// of the package's, and one that is slow or panics costs only records: they are queued, and past
+// 1,024 they are dropped and counted.
 func SetLogger(logger *slog.Logger) {
 	chosenLogger.Store(logger)
 	followLevel()
@@ -40,26 +39,48 @@ func Logger() *slog.Logger {
 }
 
 func followLevel() {
-	levelSetting.Lock()
-	defer levelSetting.Unlock()
-	threshold := C.int32_t(C.TICKLEASE_LOG_WARNING)
-	if chosen := chosenLogger.Load(); chosen != nil {
+	chosen, threshold := chosenLogger.Load(), C.int32_t(C.TICKLEASE_LOG_WARNING)
+	if chosen != nil {
 		threshold = C.TICKLEASE_LOG_ERROR
-		for number, level := range levels {
-			if chosen.Enabled(context.Background(), level) {
-				threshold = min(threshold, number)
+		for _, number := range []C.int32_t{C.TICKLEASE_LOG_WARNING, C.TICKLEASE_LOG_INFO, C.TICKLEASE_LOG_DEBUG} {
+			if chosen.Enabled(context.Background(), levelOf(number)) {
+				threshold = number
 			}
 		}
 	}
-	C.ticklease_log_set_level(threshold)
+	// The lock is not held over the logger's code, or one that is stuck could not be replaced.
+	levelSetting.Lock()
+	defer levelSetting.Unlock()
+	if chosen == chosenLogger.Load() {
+		C.ticklease_log_set_level(threshold)
+	}
 }
 
-func forwardLogs() {
-	for {
-		// It wakes each second, because a handler's level can change.
-		forwardRecord(1)
+// goLogging calls f on a goroutine, and again each time that the logger panics or ends that
+// goroutine. A logger's failure has nowhere to be reported.
+func goLogging(f func()) {
+	goCounted(func() {
+		returned := false
+		defer func() {
+			if _ = recover(); !returned {
+				goLogging(f)
+			}
+		}()
+		f()
+		returned = true
+	})
+}
+
+func forwardLogs(stopped *atomic.Bool) {
+	// Nothing interrupts the wait, so the last Close waits for as long.
+	const waitSeconds = 0.05
+	for !stopped.Load() {
+		forwardRecord(waitSeconds)
+		forwardOwn(false)
+		// A handler's level can change.
 		followLevel()
 	}
+	flushLogs()
 }
 
 // flushLogs forwards what is queued, for when the process may be about to exit.
@@ -67,6 +88,7 @@ func flushLogs() {
 	const queueLength = 1024
 	for forwarded := 0; forwarded < queueLength && forwardRecord(0); forwarded++ {
 	}
+	forwardOwn(true)
 }
 
 func forwardRecord(waitSeconds C.double) (found bool) {
@@ -77,6 +99,6 @@ func forwardRecord(waitSeconds C.double) (found bool) {
 	if C.ticklease_log_next(waitSeconds, &level, &message) != C.TICKLEASE_OK {
 		return false
 	}
-	Logger().Log(context.Background(), levels[level], "ticklease: "+string(takeBytes(message)))
+	Logger().Log(context.Background(), levelOf(level), "ticklease: "+string(takeBytes(message)))
 	return true
 }

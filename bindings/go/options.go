@@ -98,7 +98,7 @@ func cOptions(options []Option) (handle, error) {
 	if len(options) == 0 {
 		return 0, nil
 	}
-	briefCalls.enter(nil)
+	briefCalls.enter()
 	defer briefCalls.leave()
 	settings := C.ticklease_options_new()
 	for _, option := range options {

@@ -23,7 +23,7 @@ func (c *Client) Scheduler(ctx context.Context, concurrency int) (*Scheduler, er
 		return nil, invalid("concurrency is %d; it must be positive", concurrency)
 	}
 	s := new(Scheduler)
-	running, err := c.object.startLoop(ctx, s.perform, func(f *frame) status {
+	running, err := c.object.startLoop(ctx, "scheduler", s.perform, func(f *frame) status {
 		return C.ticklease_scheduler_start(f.self, C.size_t(concurrency), 0, &f.result, &f.error)
 	})
 	if err != nil {
@@ -51,7 +51,7 @@ func (s *Scheduler) Add(job *Job, work Work) error {
 	if _, taken := s.works.LoadOrStore(job.name, &work); taken {
 		return s.unlessStopped(invalid("the scheduler already has a job called %q", job.name))
 	}
-	err := s.running.task.block(context.Background(), storeCalls, func(f *frame) status {
+	err := s.running.task.block(context.Background(), localCalls, func(f *frame) status {
 		return C.ticklease_scheduler_add(f.self, job.object.handle, f.cancel, &f.error)
 	}).err
 	if err != nil {
@@ -68,8 +68,10 @@ func (s *Scheduler) Remove(ctx context.Context, name string) (wasThere bool, err
 		return false, err
 	}
 	work, _ := s.works.Load(name)
-	r := s.running.task.end(ctx, stopCalls, func(f *frame) status {
-		return C.ticklease_scheduler_remove(f.self, text, f.cancel, &f.flag, &f.error)
+	r := patiently(forCleanup(ctx), func(ctx context.Context) reply {
+		return s.running.task.end(ctx, stopCalls, func(f *frame) status {
+			return C.ticklease_scheduler_remove(f.self, text, f.cancel, &f.flag, &f.error)
+		})
 	})
 	if r.flag || r.err != nil {
 		s.works.CompareAndDelete(name, work)
@@ -85,13 +87,11 @@ func (s *Scheduler) Names(ctx context.Context) ([]string, error) {
 
 // NamesPage is [Scheduler.Names] for up to limit names (0 for all) that sort after after.
 func (s *Scheduler) NamesPage(ctx context.Context, after string, limit int) (Page[string], error) {
-	from, count, err := cPage(after, limit)
-	if err != nil {
-		return Page[string]{}, err
-	}
-	page, err := report[Page[string]](s.running.task.block(ctx, storeCalls, func(f *frame) status {
-		return C.ticklease_scheduler_names(f.self, from, count, f.cancel, &f.result, &f.error)
-	}))
+	page, err := list[string](after, limit, func(from C.ticklease_string, count C.size_t) reply {
+		return s.running.task.block(ctx, localCalls, func(f *frame) status {
+			return C.ticklease_scheduler_names(f.self, from, count, f.cancel, &f.result, &f.error)
+		})
+	})
 	return page, s.unlessStopped(err)
 }
 

@@ -5,7 +5,9 @@ import "C"
 
 import (
 	"context"
+	"errors"
 	"runtime"
+	"time"
 	"unsafe"
 )
 
@@ -56,7 +58,7 @@ func (l *Ledger) Sweep(ctx context.Context, probe Probe, options ...Option) ([]S
 		case r.status != C.TICKLEASE_OK:
 			return decode[[]SweepReport](r.details)
 		default:
-			go probe.visit(ctx, probing, &object{r.handle})
+			go probe.visit(ctx, probing, r.object())
 		}
 	}
 }
@@ -85,30 +87,39 @@ func (l *Ledger) startSweep(ctx context.Context, options []Option) (*task, error
 }
 
 // visit probes one target. caller is the context that Sweep was given.
-func (probe Probe) visit(caller, probing context.Context, request *object) {
+func (probe Probe) visit(caller, probing context.Context, request object) {
+	defer nudgeBubble()
 	defer free(request.handle)
 	ctx, cancel := context.WithCancelCause(probing)
 	defer cancel(nil)
 	request.submit(0, func(f *frame, queue handle, tag C.uint64_t) status {
 		return C.ticklease_probe_wait_cancelled_async(f.self, 0, queue, tag, &f.error)
-	}, func(reply) {
-		cancel(&Error{Kind: ErrCancelled, Message: "the sweep has stopped waiting for this probe"})
+	}, &wait{
+		handle: func(reply) {
+			cancel(&Error{Kind: ErrCancelled, Message: "the sweep has stopped waiting for this probe"})
+		},
+		isDue:      func() bool { return bool(C.ticklease_probe_is_cancelled(request.handle)) },
+		pacedUntil: time.Now(),
 	})
 
-	verdict, err := probe.call(ctx, string(request.text(func(f *frame) status {
+	// Deferred, so that a probe that ends its goroutine is answered too.
+	verdict, err := Unknown(), errors.New("the probe ended its goroutine")
+	defer func() {
+		if caller.Err() != nil {
+			<-probing.Done()
+			return
+		}
+		if err == nil {
+			err = verdict.answer(&request)
+		}
+		if err != nil {
+			text := cFailure(err)
+			request.brief(func(f *frame) status { return C.ticklease_probe_fail(f.self, text, &f.error) })
+		}
+	}()
+	verdict, err = probe.call(ctx, string(request.text(func(f *frame) status {
 		return C.ticklease_probe_target(f.self, &f.result, &f.error)
 	})))
-	if caller.Err() != nil {
-		<-probing.Done()
-		return
-	}
-	if err == nil {
-		err = verdict.answer(request)
-	}
-	if err != nil {
-		text := cFailure(err)
-		request.brief(func(f *frame) status { return C.ticklease_probe_fail(f.self, text, &f.error) })
-	}
 }
 
 func (probe Probe) call(ctx context.Context, target string) (_ Verdict, err error) {

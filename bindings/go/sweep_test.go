@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"testing"
 	"time"
 
@@ -45,6 +46,15 @@ func TestProbesThatFailPanicOrSayNothingDeleteNothing(t *testing.T) {
 	for _, report := range reports {
 		kit.Equal(t, fmt.Sprintf("%s %d %s", report.Outcome, report.Deleted, report.Error), want[report.Target])
 	}
+}
+
+func TestAProbeThatEndsItsGoroutineFailsAtOnceAndSaysSo(t *testing.T) {
+	_, ledger := newLedger(t, "t")
+	reports := kit.Must(ledger.Sweep(t.Context(), func(context.Context, string) (ticklease.Verdict, error) {
+		runtime.Goexit()
+		return ticklease.Gone(), nil
+	}, ticklease.WithProbeTimeout(time.Hour)))
+	kit.Equal(t, reports[0], ticklease.SweepReport{Target: "t", Outcome: ticklease.SweepUnknown, Error: "the probe ended its goroutine"})
 }
 
 func TestAProbeThatTimesOutIsCancelledWhileTheSweepGoesOn(t *testing.T) {

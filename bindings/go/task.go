@@ -7,14 +7,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime/debug"
 	"sync/atomic"
+	"time"
+
+	"ticklease/internal/echo"
 )
 
 // task hands out work. Whoever takes that work frees the task, which also stops it.
 type task struct {
 	object
-	freed atomic.Bool
+	began   time.Time
+	working atomic.Int32 // The leases whose work has not returned.
+	stopped atomic.Bool
+	freed   atomic.Bool
 }
 
 type leaseWork func(context.Context, *Lease) error
@@ -32,11 +39,25 @@ func (o *object) startTask(ctx context.Context, start function) (*task, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	return &task{object: object{r.handle}}, nil
+	return &task{object: r.object(), began: time.Now()}, nil
 }
 
 // next gives work, or how the task ended.
-func (t *task) next() reply { return t.await(context.Background(), submitNext) }
+func (t *task) next() reply {
+	r := t.awaitAs(context.Background(), submitNext, &wait{
+		isDue:      func() bool { return (t.stopped.Load() || t.client.closed.Load()) && t.working.Load() == 0 },
+		pacedUntil: t.began.Add(realPace),
+	})
+	return r.ofTask()
+}
+
+// ofTask leaves a reply that is work, the end or an error.
+func (r reply) ofTask() reply {
+	if r.err == nil && r.status != C.TICKLEASE_OK && r.status != C.TICKLEASE_DONE {
+		r.err = r.unexpected()
+	}
+	return r
+}
 
 // nextSoon is next for a single try. If ctx ends first, the task stops and no tick is used up.
 func (t *task) nextSoon(ctx context.Context) reply {
@@ -51,6 +72,7 @@ func submitNext(f *frame, queue handle, tag C.uint64_t) status {
 
 // stop does not wait: next tells how the task ended. After free it does nothing.
 func (t *task) stop() {
+	t.stopped.Store(true)
 	t.begin(func(f *frame) status { return C.ticklease_task_stop(f.self, f.cancel, &f.error) })
 }
 
@@ -59,13 +81,16 @@ func (t *task) free() {
 	briefCalls.do(func() { free(t.handle) })
 }
 
-// perform runs a task's work, and hands the result back to the task however the work ends.
-func perform(ctx context.Context, lease *Lease, work leaseWork) (err error) {
+// perform runs work that the caller has counted in working, and hands the result back to the task
+// however the work ends.
+func (t *task) perform(ctx context.Context, lease *Lease, work leaseWork) (err error) {
 	ctx, cancel := lease.Context(ctx)
 	err = errUnwound
 	defer func() {
 		cancel()
-		lease.finish(context.Background(), briefCalls, err)
+		finish := finishing(err)
+		t.working.Add(-1)
+		lease.object.brief(finish)
 	}()
 	return work(ctx, lease)
 }
@@ -73,27 +98,36 @@ func perform(ctx context.Context, lease *Lease, work leaseWork) (err error) {
 // recovered turns a panic into *err, on goroutines where no caller could recover it. Defer it.
 func recovered(name string, err *error) {
 	if value := recover(); value != nil {
-		*err = fmt.Errorf("panic: %v", value)
-		Logger().Error("ticklease: the work panicked", "name", name, "panic", value, "stack", string(debug.Stack()))
+		text := echo.Cut(fmt.Sprint(value))
+		*err = errors.New("panic: " + text)
+		logOwn(slog.LevelError, "the work panicked", "name", name, "panic", text, "stack", string(debug.Stack()))
 	}
 }
 
 // Running is a job's loop or a candidacy, in the background.
 type Running struct {
 	task  *task
+	name  string
 	ended chan struct{}
 	err   error
 }
 
-func (o *object) startLoop(ctx context.Context, work leaseWork, start function) (*Running, error) {
+func (o *object) startLoop(ctx context.Context, name string, work leaseWork, start function) (*Running, error) {
 	loop, err := o.startTask(ctx, start)
 	if err != nil {
 		return nil, err
 	}
-	running := &Running{task: loop, ended: make(chan struct{})}
-	go running.serve(ctx, func(ctx context.Context, lease *Lease) (err error) {
-		defer recovered(lease.Key(), &err)
-		return work(ctx, lease)
+	if _, err := retainBackground(); err != nil {
+		loop.free()
+		return nil, err
+	}
+	running := &Running{task: loop, name: name, ended: make(chan struct{})}
+	goCounted(func() {
+		defer releaseBackground()
+		running.serve(ctx, func(ctx context.Context, lease *Lease) (err error) {
+			defer recovered(lease.Key(), &err)
+			return work(ctx, lease)
+		})
 	})
 	return running, nil
 }
@@ -105,11 +139,19 @@ func (r *Running) serve(ctx context.Context, work leaseWork) {
 	values := context.WithoutCancel(ctx)
 	for {
 		next := r.task.next()
-		if next.status != C.TICKLEASE_OK {
-			r.err = next.err
+		if next.err != nil || next.status != C.TICKLEASE_OK {
+			r.end(next.err)
 			return
 		}
-		go perform(values, lentLease(next.handle), work)
+		r.task.working.Add(1)
+		go r.task.perform(values, lentLease(next), work)
+	}
+}
+
+// end also logs a failure, since a loop in the background may have nobody waiting for it.
+func (r *Running) end(err error) {
+	if r.err = err; err != nil {
+		logOwn(slog.LevelError, "a loop has ended with an error", "name", r.name, "error", err)
 	}
 }
 

@@ -35,21 +35,20 @@ func (t *Tick) Attempt() int { return t.attempt }
 // releases the lease, and reports whether it was still held. A ctx that is already done does not
 // cut it short.
 func (t *Tick) Finish(ctx context.Context, failure error) (wasHeld bool, err error) {
-	r := t.finish(ctx, holdCalls, failure)
+	r := t.object.end(forCleanup(ctx), holdCalls, finishing(failure))
 	return r.flag, r.err
 }
 
 // Abandon is [Tick.Finish] for a tick whose result is unknown, or whose work was not begun.
 func (t *Tick) Abandon(ctx context.Context) (wasHeld bool, err error) {
-	r := t.object.end(ctx, holdCalls, func(f *frame) status {
+	r := t.object.end(forCleanup(ctx), holdCalls, func(f *frame) status {
 		return C.ticklease_lease_abandon(f.self, f.cancel, &f.flag, &f.error)
 	})
 	return r.flag, r.err
 }
 
-func (l *Lease) finish(ctx context.Context, in lane, failure error) reply {
+// finishing is the call that says how the work ended.
+func finishing(failure error) function {
 	text := cFailure(failure)
-	return l.object.end(ctx, in, func(f *frame) status {
-		return C.ticklease_lease_finish(f.self, text, f.cancel, &f.flag, &f.error)
-	})
+	return func(f *frame) status { return C.ticklease_lease_finish(f.self, text, f.cancel, &f.flag, &f.error) }
 }

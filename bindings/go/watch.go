@@ -7,6 +7,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"time"
 )
 
 // signal is a channel that an event closes. Nothing is watched until the channel is asked for.
@@ -15,10 +16,14 @@ type signal struct {
 	fired chan struct{}
 }
 
-func (s *signal) watch(l *Lease, start submission) <-chan struct{} {
+func (s *signal) watch(l *Lease, isDue func() bool, start submission) <-chan struct{} {
 	s.once.Do(func() {
 		s.fired = make(chan struct{})
-		l.object.submit(0, start, func(reply) { close(s.fired) })
+		l.object.submit(0, start, &wait{
+			handle:     func(reply) { close(s.fired) },
+			isDue:      isDue,
+			pacedUntil: time.Now(),
+		})
 	})
 	return s.fired
 }
@@ -26,7 +31,7 @@ func (s *signal) watch(l *Lease, start submission) <-chan struct{} {
 // Lost returns a channel that is closed once the lease is not held: lost, released or detached.
 // From the first call until then, the lease is not collected.
 func (l *Lease) Lost() <-chan struct{} {
-	return l.lost.watch(l, func(f *frame, queue handle, tag C.uint64_t) status {
+	return l.lost.watch(l, func() bool { return !l.IsHeld() }, func(f *frame, queue handle, tag C.uint64_t) status {
 		return C.ticklease_lease_wait_lost_async(f.self, 0, queue, tag, &f.error)
 	})
 }
@@ -34,7 +39,7 @@ func (l *Lease) Lost() <-chan struct{} {
 // Stopping returns a channel that is closed once the work should wind up: its loop was asked to
 // stop and the grace is running, or the lease is not held.
 func (l *Lease) Stopping() <-chan struct{} {
-	return l.stopping.watch(l, func(f *frame, queue handle, tag C.uint64_t) status {
+	return l.stopping.watch(l, l.IsStopping, func(f *frame, queue handle, tag C.uint64_t) status {
 		return C.ticklease_lease_wait_stopping_async(f.self, 0, queue, tag, &f.error)
 	})
 }
@@ -65,11 +70,16 @@ func (l *Lease) Context(parent context.Context) (ctx context.Context, cancel con
 	unwatch := C.ticklease_cancel_new()
 	l.object.submit(unwatch, func(f *frame, queue handle, tag C.uint64_t) status {
 		return C.ticklease_lease_wait_cancelled_async(f.self, f.cancel, queue, tag, &f.error)
-	}, func(reply) {
-		if ctx.Err() == nil {
-			cancelWith(l.whyCancelled())
-		}
-		free(unwatch)
+	}, &wait{
+		handle: func(reply) {
+			if ctx.Err() == nil {
+				// Cancelling calls the methods of parent, which may be the caller's own and slow.
+				go cancelWith(l.whyCancelled())
+			}
+			free(unwatch)
+		},
+		isDue:      func() bool { return ctx.Err() != nil || l.IsCancelled() },
+		pacedUntil: time.Now(),
 	})
 	context.AfterFunc(ctx, func() { trigger(unwatch) })
 	return ctx, func() { cancelWith(nil) }

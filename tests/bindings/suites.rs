@@ -48,9 +48,10 @@ async fn c(store: Option<&Store>) {
 }
 
 async fn go(store: Option<&Store>) {
-    // The crowds are always on memory.
-    let arguments =
-        store.map_or("-test.parallel 8", |_| "-test.parallel 8 -test.skip TenThousand|Crowd");
+    // The crowds, the faulty loggers and the stand-ins are always on memory.
+    let on_a_server =
+        "-test.parallel 8 -test.skip Thousand|Crowd|Pieces|HoldsUp|ALogger|LaterLibrary|UnknownWay";
+    let arguments = store.map_or("-test.parallel 8", |_| on_a_server);
     pass(program(built_in("target/go", "ticklease.test"), arguments), "bindings/go", store).await;
 }
 
@@ -112,6 +113,11 @@ async fn gos_adapters_page_and_sweeper_work() {
     ] {
         go_test(name, folder, None).await;
     }
+}
+
+#[tokio::test]
+async fn go_works_under_goleak_and_synctest() {
+    go_test("testtools.test", "bindings/go/internal/testtools", None).await;
 }
 
 #[tokio::test]

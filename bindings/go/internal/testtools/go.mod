@@ -1,0 +1,21 @@
+module ticklease/internal/testtools
+
+go 1.25
+
+require (
+	go.uber.org/goleak v1.3.0
+	ticklease v0.0.0
+	ticklease/tickgocron v0.0.0
+)
+
+require (
+	github.com/go-co-op/gocron/v2 v2.23.2 // indirect
+	github.com/google/uuid v1.6.0 // indirect
+	github.com/jonboulle/clockwork v0.5.0 // indirect
+	github.com/robfig/cron/v3 v3.0.1 // indirect
+)
+
+replace (
+	ticklease => ../../
+	ticklease/tickgocron => ../../tickgocron
+)
