@@ -71,7 +71,7 @@ func (c *Client) AcquireAll(ctx context.Context, keys []string, options ...Optio
 		}
 		// A blocked thread would stop the clock that the holder, or ctx, may be waiting on.
 		if inBubble() {
-			return c.object.await(ctx, start)
+			return c.object.awaitCall(ctx, start)
 		}
 		return c.object.awaitSoon(ctx, func(f *frame) status {
 			return C.ticklease_acquire(f.self, array, count, settings, f.cancel, &f.result, &f.error)

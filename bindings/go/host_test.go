@@ -59,7 +59,7 @@ func parked() (count int) {
 	for stack := range strings.SplitSeq(stacks, "\n\n") {
 		_, frames, _ := strings.Cut(stack, "\n")
 		innermost, _, _ := strings.Cut(frames, "\n")
-		if goroutines := 0; strings.Contains(innermost, ").awaitAs+") || strings.Contains(frames, "_Cfunc_ticklease_acquire+") {
+		if goroutines := 0; strings.Contains(innermost, ").await+") || strings.Contains(frames, "_Cfunc_ticklease_acquire+") {
 			kit.Must(fmt.Sscan(stack, &goroutines))
 			count += goroutines
 		}

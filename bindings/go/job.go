@@ -142,7 +142,7 @@ func (j *Job) ForceTick(ctx context.Context) (*Tick, *Skip, error) {
 
 // WaitTick waits, through store errors, until this replica wins a tick or ctx ends.
 func (j *Job) WaitTick(ctx context.Context) (*Tick, error) {
-	lease, err := granted(j.object.await(ctx, func(f *frame, queue handle, tag C.uint64_t) status {
+	lease, err := granted(j.object.awaitCall(ctx, func(f *frame, queue handle, tag C.uint64_t) status {
 		return C.ticklease_job_wait_tick_async(f.self, f.cancel, queue, tag, &f.error)
 	}))
 	if err != nil {

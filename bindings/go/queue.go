@@ -87,7 +87,7 @@ func (o *object) awaitUnlessInBubble(ctx context.Context, call function, start s
 	if ctx.Err() == nil && inBubble() {
 		return o.interruptible(ctx, call)
 	}
-	return o.await(ctx, start)
+	return o.awaitCall(ctx, start)
 }
 
 // quickCalls counts the calls of quick that are under way.
@@ -103,16 +103,16 @@ func (o *object) quick(ctx context.Context, call function, start submission) rep
 	return o.interruptible(ctx, call)
 }
 
-// await waits without a thread. A result that beats the cancellation is returned, never dropped.
-func (o *object) await(ctx context.Context, start submission) reply {
-	return o.awaitAs(ctx, start, &wait{
+// awaitCall waits without a thread. A result that beats the cancellation is returned, never dropped.
+func (o *object) awaitCall(ctx context.Context, start submission) reply {
+	return o.await(ctx, start, &wait{
 		isDue:      func() bool { return ctx.Err() != nil || o.client.closed.Load() },
 		pacedUntil: time.Now().Add(realPace),
 	})
 }
 
-// awaitAs is await with a wait that lacks only its handle.
-func (o *object) awaitAs(ctx context.Context, start submission, w *wait) (r reply) {
+// await is awaitCall with a wait that lacks only its handle.
+func (o *object) await(ctx context.Context, start submission, w *wait) (r reply) {
 	var cancel handle
 	if ctx.Err() != nil {
 		cancel = alreadyCancelled

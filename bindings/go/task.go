@@ -44,7 +44,7 @@ func (o *object) startTask(ctx context.Context, start function) (*task, error) {
 
 // next gives work, or how the task ended.
 func (t *task) next() reply {
-	r := t.awaitAs(context.Background(), submitNext, &wait{
+	r := t.await(context.Background(), submitNext, &wait{
 		isDue:      func() bool { return (t.stopped.Load() || t.client.closed.Load()) && t.working.Load() == 0 },
 		pacedUntil: t.began.Add(realPace),
 	})
