@@ -4,6 +4,7 @@ package ticklease
 import "C"
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -60,7 +61,9 @@ func statusName(code status) string { return C.GoString(C.ticklease_status_name(
 // takeError converts an error object, and frees it.
 func takeError(code status, object handle) error {
 	defer free(object)
-	return &Error{Kind: Kind(statusName(code)), Message: C.GoString(C.ticklease_error_message(object))}
+	// A kind that has no status of its own comes with the nearest one.
+	kind := cmp.Or(C.GoString(C.ticklease_error_kind_name(object)), statusName(code))
+	return &Error{Kind: Kind(kind), Message: C.GoString(C.ticklease_error_message(object))}
 }
 
 func invalid(format string, args ...any) error {

@@ -26,6 +26,12 @@ func TestALaterLibrarysReasonStateOutcomeAndSeverityKeepTheirWords(t *testing.T)
 	})
 }
 
+func TestALaterLibrarysKindOfErrorKeepsItsWord(t *testing.T) {
+	withStandIn(t, laterLibrary, func() {
+		is(t, second(ticklease.Connect(t.Context(), "nothing://")), ticklease.Kind("over_quota"))
+	})
+}
+
 func TestALaterLibrarysGraverLogLevelIsNotTakenForInfo(t *testing.T) {
 	withStandIn(t, laterLibrary, func() {
 		log := captureLog()

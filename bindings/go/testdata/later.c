@@ -27,6 +27,11 @@ const char *ticklease_text_data(ticklease_text text) { return reworded(REAL(tick
 
 const char *ticklease_error_details(ticklease_error error) { return reworded(REAL(ticklease_error_details)(error)); }
 
+const char *ticklease_error_kind_name(ticklease_error error) {
+  const char *kind = REAL(ticklease_error_kind_name)(error);
+  return strcmp(kind, "invalid_argument") ? kind : "over_quota";
+}
+
 ticklease_status ticklease_log_next(double wait, int32_t *level, ticklease_text *message) {
   ticklease_status status = REAL(ticklease_log_next)(wait, level, message);
   *level = LATER_LEVEL;
