@@ -9,8 +9,8 @@ SUITE := cargo test --locked --workspace --test suite --
 demo: toolchain
 	@cargo run --locked -p ticklease-examples --no-default-features --bin demo
 
-test: build lint
-	cargo test --locked --workspace -- --test-threads=$(TEST_THREADS) $$(cat .tools/skip)
+test: build lint compat-api
+	cargo test --locked --workspace -- --test-threads=$(TEST_THREADS) --skip compat:: $$(cat .tools/skip)
 
 lint: build
 	scripts/cargo-lint fmt --all --check
@@ -71,4 +71,4 @@ toolchain:
 	@command -v cargo >/dev/null || { echo "Install Rust 1.95 or later: https://rustup.rs" >&2; exit 1; }
 	@command -v cc >/dev/null || { echo "Install a C compiler, such as Debian's build-essential." >&2; exit 1; }
 
-include bindings/c/c.mk bindings/go/go.mk bindings/java/java.mk python/python.mk benches/bench.mk
+include bindings/c/c.mk bindings/go/go.mk bindings/java/java.mk python/python.mk benches/bench.mk tests/compat/compat.mk

@@ -22,6 +22,7 @@ mod support;
 mod backends;
 mod bindings;
 mod cli;
+mod compat;
 mod conformance;
 mod doctor;
 mod faults;

@@ -2,7 +2,7 @@
 
 mod calls;
 mod churn;
-mod history;
+pub mod history;
 mod outage;
 mod sites;
 mod storm;
