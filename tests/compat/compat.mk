@@ -32,7 +32,7 @@ compat: compat-api $(SEMVER_CHECKS)
 	@$(call each_release,$(PYTHON_BIN)/python tests/compat/api/rust.py $$release $(CURDIR))
 	@echo "The Rust API of each release is intact."
 	@$(COMPAT_ENV) tests/compat/plant-removals "$$(tests/compat/extract | tail -n 1)"
-	$(SUITE) compat:: --test-threads=$(TEST_THREADS) $$(cat .tools/skip)
+	$(SUITE) compat:: --test-threads=2 $$(cat .tools/skip)
 
 $(APIDIFF): | go-toolchain
 	GOBIN='$(@D)' go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)

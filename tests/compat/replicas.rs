@@ -78,6 +78,14 @@ impl Replica {
     }
 }
 
+impl Drop for Replica {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("the last grants of {:?}: {:?}", self.build.replica, self.grants());
+        }
+    }
+}
+
 /// MongoDB can keep a dead client's transaction, and with it the keys, for a minute.
 async fn wait_for<T>(what: &str, look: impl Fn() -> Option<T>) -> T {
     let end = Instant::now() + 2 * PATIENCE;
@@ -173,7 +181,7 @@ async fn assert_schema_is_todays(shared: &Store) {
         order by 1";
     if shared.kind == Kind::Postgres {
         let alone = untouched(shared);
-        alone.client().await.close().await.unwrap();
+        Build::today().run(&Shell::new(Some(&alone)), "status --timeout 20s", "").await.success();
         let [shared, alone] = [shared, &alone].map(|store| {
             block_in_place(|| postgres::SHARED.sql(store.url.rsplit_once('/').unwrap().1, SCHEMA))
         });
