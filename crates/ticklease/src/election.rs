@@ -186,12 +186,12 @@ impl Election {
         Ok(members)
     }
 
-    /// Waits for a lease through any error. `None` once `stop` is cancelled or the client closes.
-    async fn hold(&self, stop: &CancellationToken, key: impl Fn() -> Result<Key>) -> Option<Lease> {
-        let shared = &self.0.client.0;
+    /// Waits for the lead through any error. `None` once `stop` is cancelled or the client closes.
+    async fn hold(&self, stop: &CancellationToken) -> Option<Lease> {
+        let (shared, keys) = (&self.0.client.0, [self.0.key.clone()].into());
         let wait = async {
             for failures in 0.. {
-                match async { acquire(shared, &[key()?].into(), None, &self.0.lease).await }.await {
+                match acquire(shared, &keys, None, &self.0.lease).await {
                     Ok(lease) => return Some(lease),
                     Err(_) if shared.closing.is_cancelled() => break,
                     Err(error) => tracing::error!(election = self.name(), "cannot stand: {error}"),
@@ -208,17 +208,38 @@ impl Election {
         env.sleep(env.backoff(failures, Duration::from_secs(2), Duration::from_secs(30))).await;
     }
 
+    /// A try is never cut short, so that a candidate that has stopped is no longer listed.
     async fn stay_listed(&self, left: &CancellationToken) {
-        let new_key = || {
-            Key::new(&format!(
+        let shared = &self.0.client.0;
+        let join = async || {
+            let key = Key::new(&format!(
                 "{}{}",
                 member_prefix(self.name()),
-                self.0.client.0.store.env.lease_id()?
-            ))
+                shared.store.env.lease_id()?
+            ))?;
+            acquire(shared, &[key].into(), Some(Duration::ZERO), &self.0.lease).await
         };
-        while let Some(lease) = self.hold(left, new_key).await {
-            left.run_until_cancelled(lease.wait_lost()).await;
-            let _ = lease.release().await;
+        let mut failures = 0;
+        while !left.is_cancelled() && !shared.closing.is_cancelled() {
+            match join().await {
+                Ok(lease) => {
+                    left.run_until_cancelled(lease.wait_lost()).await;
+                    let _ = lease.release().await;
+                    failures = 0;
+                }
+                Err(_) if shared.closing.is_cancelled() => {}
+                Err(error) => {
+                    tracing::warn!(
+                        election = self.name(),
+                        "cannot join the members, and will try again: {error}"
+                    );
+                    let env = &shared.store.env;
+                    let pause =
+                        env.backoff(failures, Duration::from_millis(100), Duration::from_secs(2));
+                    left.run_until_cancelled(env.sleep(pause)).await;
+                    failures += 1;
+                }
+            }
         }
     }
 
@@ -231,7 +252,7 @@ impl Election {
         F: Future<Output = Result<(), E>> + Send + 'static,
     {
         let mut failures = 0;
-        while let Some(lease) = self.hold(stop, || Ok(self.0.key.clone())).await {
+        while let Some(lease) = self.hold(stop).await {
             let span =
                 tracing::info_span!("leader", election = self.name(), fence = lease.fence().get());
             tracing::info!(parent: &span, "elected");
