@@ -82,6 +82,7 @@ func TestAPanicInTryRunIsRecordedAndGoesOnUp(t *testing.T) {
 		_, _ = job.TryRun(t.Context(), func(context.Context, *ticklease.Tick) error { panic("broken") })
 	}), "broken")
 	kit.Equal(t, lastRun(t, job).Outcome, ticklease.OutcomeFailure)
+	kit.Equal(t, lastRun(t, job).OutcomeName, "failure")
 }
 
 func TestAFailureIsRecordedWhateverItsTextHolds(t *testing.T) {

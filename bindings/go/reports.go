@@ -84,7 +84,9 @@ type Run struct {
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"` // Zero while it runs, and if its holder was lost.
 	Outcome Outcome   `json:"outcome"`
-	Error   string    `json:"error"` // Up to 2 KiB of a failure's text.
+	// OutcomeName is the outcome's exact word, also if that is one of a later release's.
+	OutcomeName string `json:"outcome_name"`
+	Error       string `json:"error"` // Up to 2 KiB of a failure's text.
 }
 
 // Outcome is how a run ended.
