@@ -1,6 +1,7 @@
 //! The `ticklease` program.
 
 mod children;
+mod leftovers;
 mod operator;
 mod terminal;
 mod ticks;

@@ -47,7 +47,7 @@ impl Terminal {
         }
     }
 
-    fn take_back(&mut self) -> bool {
+    pub(super) fn take_back(&mut self) -> bool {
         std::mem::take(&mut self.lent) && self.set_foreground(getpgrp())
     }
 

@@ -28,6 +28,8 @@ pub(super) struct Watch<'a> {
     notice: Duration,
     /// The leader's exit status, and what to record of it.
     exited: Option<(u8, Option<String>)>,
+    /// Until when what the leader left running may go on undisturbed.
+    leftovers_until: Option<Duration>,
     kill_at: Option<Duration>,
     told_to_end: bool,
     /// Whether the command was ended for the lease's sake.
@@ -57,6 +59,7 @@ impl<'a> Watch<'a> {
             grace: work.grace,
             notice,
             exited,
+            leftovers_until: None,
             kill_at,
             told_to_end,
             cut_short,
@@ -118,6 +121,11 @@ impl<'a> Watch<'a> {
                 self.terminal.is_lent() && status == exit::of_signal(Signal::SIGINT);
             // If ticklease was stopped, it is the guard that ended the command.
             self.cut_short |= !self.lease.is_held();
+            // From here on Ctrl-C has to reach ticklease: a shell's background jobs ignore it.
+            self.terminal.take_back();
+            if !self.interrupted && !self.cut_short {
+                self.leftovers_until = Some(now().saturating_add(self.grace));
+            }
         }
     }
 
@@ -126,14 +134,18 @@ impl<'a> Watch<'a> {
         let remaining = self.lease.remaining();
         let lease_is_ending = !self.lease.is_held() || remaining <= self.notice;
         self.cut_short |= lease_is_ending && self.exited.is_none();
-        if (lease_is_ending || self.exited.is_some())
-            && !std::mem::replace(&mut self.told_to_end, true)
-        {
-            if !self.cut_short && !self.interrupted {
-                tracing::warn!(
-                    "the command has ended, so what it left running is ended too; make it wait for its children"
-                );
+        match self.leftovers_until {
+            Some(_) if !self.lease.is_held() => {
+                self.cut_short = true;
+                self.leftovers_until = None;
             }
+            Some(_) if lease_is_ending => self.end_leftovers("the lease is about to end"),
+            Some(_) if self.was_signalled() => self.end_leftovers("a signal ended the command"),
+            Some(until) if until <= now() => self.end_leftovers("--grace is over"),
+            _ => {}
+        }
+        let is_over = self.exited.is_some() && self.leftovers_until.is_none();
+        if (lease_is_ending || is_over) && !std::mem::replace(&mut self.told_to_end, true) {
             self.group.signal(Signal::SIGTERM);
             self.group.signal(Signal::SIGCONT);
             self.kill_within(self.grace);
@@ -146,6 +158,21 @@ impl<'a> Watch<'a> {
         }
     }
 
+    /// Whether the leader's status tells of a signal that asks for an end.
+    fn was_signalled(&self) -> bool {
+        let status = self.exited.as_ref().map(|exited| exited.0);
+        Signal::iterator().any(|it| asks_to_end(it) && status == Some(exit::of_signal(it)))
+    }
+
+    /// Ends the wait for what the command left running, if there is one.
+    fn end_leftovers(&mut self, reason: &str) {
+        if self.leftovers_until.take().is_some() {
+            tracing::warn!(
+                "what the command left running is ended unfinished, as {reason}; make the command wait for its children"
+            );
+        }
+    }
+
     fn kill_within(&mut self, wait: Duration) {
         self.kill_at = Some(now().saturating_add(wait).min(self.kill_at.unwrap_or(Duration::MAX)));
     }
@@ -153,14 +180,24 @@ impl<'a> Watch<'a> {
     /// Often enough that the guard hears of each renewal long before the old deadline.
     fn next_look(&self) -> Duration {
         let until_notice = self.lease.remaining().saturating_sub(self.notice);
-        let pause =
-            if self.kill_at.is_some() { Duration::from_millis(10) } else { until_notice / 4 };
+        let is_ending = self.kill_at.is_some() || self.exited.is_some();
+        let pause = if is_ending { Duration::from_millis(10) } else { until_notice / 4 };
         pause.clamp(Duration::from_millis(1), Duration::from_secs(1))
     }
 
     fn forward(&mut self, signal: Signal) {
         if signal != Signal::SIGCHLD {
             self.group.signal(signal);
+        }
+        if asks_to_end(signal) {
+            self.end_leftovers(&format!("ticklease got {signal}"));
+        }
+        // With the leader gone, no stop of its own will tell ticklease to follow.
+        if signal == Signal::SIGTSTP && self.exited.is_some() {
+            self.terminal.suspend();
+            if self.lease.is_held() {
+                self.group.signal(Signal::SIGCONT);
+            }
         }
         if signal == Signal::SIGTERM || (self.mode == Mode::Loop && asks_to_end(signal)) {
             self.interrupted = true;
