@@ -22,6 +22,8 @@ struct Rules {
     cut_reply_to: Option<&'static str>,
     /// Silences every connection in place of passing on the next request that holds this text.
     silence_from: Option<&'static str>,
+    /// Once that has happened, new connections are closed at once.
+    refuses_after_cut: bool,
 }
 
 pub struct Proxy {
@@ -70,6 +72,13 @@ impl Proxy {
         self.rules.borrow().silent_below == usize::MAX
     }
 
+    /// Like `cut_reply_to`, and no connection that is opened afterwards works.
+    pub fn fail_from(&self, text: &'static str) {
+        self.rules.send_modify(|rules| {
+            (rules.cut_reply_to, rules.refuses_after_cut) = (Some(text), true);
+        });
+    }
+
     pub fn has_cut(&self) -> bool {
         self.rules.borrow().cut_reply_to.is_none()
     }
@@ -92,6 +101,9 @@ impl Proxy {
 
 async fn relay(mut client: TcpStream, number: usize, shared: watch::Sender<Rules>) {
     let (mut rules, upstream) = (shared.subscribe(), shared.borrow().upstream);
+    if matches!(*shared.borrow(), Rules { refuses_after_cut: true, cut_reply_to: None, .. }) {
+        return;
+    }
     let Ok(mut server) = TcpStream::connect(("127.0.0.1", upstream)).await else { return };
     let _ = (client.set_nodelay(true), server.set_nodelay(true));
     tokio::select! {

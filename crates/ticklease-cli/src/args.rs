@@ -9,6 +9,7 @@ use ticklease::{JobOptions, LeaseOptions, Timestamp, parse_duration};
 use tracing::Level;
 
 use crate::{
+    echo,
     exit::{self, Exit, Result},
     output,
 };
@@ -53,10 +54,16 @@ pub(crate) struct StoreArgs {
     #[arg(long, global = true)]
     pub(crate) local: bool,
     /// Keeps this service's names apart from those of others
-    #[arg(long, global = true, env = "TICKLEASE_NAMESPACE", default_value = "default")]
+    #[arg(
+        long,
+        global = true,
+        env = "TICKLEASE_NAMESPACE",
+        hide_env_values = true,
+        default_value = "default"
+    )]
     pub(crate) namespace: String,
     /// The name shown for this process [default: host:pid]
-    #[arg(long, global = true, env = "TICKLEASE_OWNER")]
+    #[arg(long, global = true, env = "TICKLEASE_OWNER", hide_env_values = true)]
     pub(crate) owner: Option<String>,
     /// How long to wait for the store, in each call
     #[arg(long, global = true, value_name = "D", value_parser = parse_duration, default_value = "5s", allow_hyphen_values = true)]
@@ -187,10 +194,10 @@ pub(crate) struct JobArgs {
     #[arg(long, value_name = "D", value_parser = parse_duration, allow_hyphen_values = true)]
     every: Option<Duration>,
     /// Tick by a cron expression: 5 fields, 6 with the seconds first, or a name such as @daily
-    #[arg(long, value_name = "EXPRESSION")]
+    #[arg(long, value_name = "EXPRESSION", value_parser = without_password)]
     cron: Option<String>,
     /// The IANA time zone of --cron [default: UTC]
-    #[arg(long, value_name = "ZONE")]
+    #[arg(long, value_name = "ZONE", value_parser = without_password)]
     tz: Option<String>,
     /// Shift the ticks of --every later
     #[arg(long, value_name = "D", value_parser = parse_duration, allow_hyphen_values = true)]
@@ -227,6 +234,11 @@ pub(crate) struct WorkArgs {
 
 fn parse_wait(text: &str) -> ticklease::Result<Duration> {
     if text == "forever" { Ok(Duration::MAX) } else { parse_duration(text) }
+}
+
+/// A schedule's errors repeat single fields of it, in which a password could not be recognised.
+fn without_password(text: &str) -> std::result::Result<String, &'static str> {
+    echo::split_at_password(text).map_or(Ok(text.into()), |_| Err("it is no part of a schedule"))
 }
 
 impl JobArgs {
@@ -284,14 +296,13 @@ fn explain(error: clap::Error) -> Exit {
             Exit::silent(exit::USAGE)
         }
         _ => {
-            let text = error.to_string();
+            let text = echo::hide(&error.to_string());
             let mistake =
                 text.split("\nUsage:").next().and_then(|text| text.split("\nFor more").next());
             let words = mistake.unwrap_or_default().trim_start_matches("error:").split_whitespace();
-            // A URL in the wrong place would be echoed, password and all.
-            let is_secret = |word: &str| word.contains("://") || word.contains("password=");
+            let is_url = |word: &str| word.contains("://") || word.contains("password=");
             let words: Vec<_> = words
-                .map(|word| if is_secret(word) { "<a URL, which goes after --url>" } else { word })
+                .map(|word| if is_url(word) { "<a URL, which goes after --url>" } else { word })
                 .collect();
             Exit::new(exit::USAGE, words.join(" ").replace("<COMMAND>...", "-- <COMMAND>..."))
         }

@@ -3,6 +3,7 @@
 mod args;
 mod child;
 mod commands;
+mod echo;
 mod exit;
 mod output;
 mod report;
@@ -19,6 +20,7 @@ pub fn main(args: Vec<OsString>, relaunch: Vec<OsString>) -> u8 {
     if args.get(1).is_some_and(|arg| arg == child::GUARD_ARGUMENT) {
         return child::guard();
     }
+    echo::remember(&args);
     let result = args::parse(args).and_then(|cli| {
         output::install_log(cli.log_level());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

@@ -11,6 +11,8 @@ use tracing_subscriber::{
     registry::LookupSpan,
 };
 
+use crate::echo;
+
 /// Whether a terminal could act on the character, or reorder the line around it.
 pub(crate) fn is_unsafe(c: char) -> bool {
     c.is_control()
@@ -19,13 +21,26 @@ pub(crate) fn is_unsafe(c: char) -> bool {
 
 /// The text on one line, with its unsafe characters written as escapes.
 pub(crate) fn printable(text: &str) -> String {
-    text.chars()
-        .flat_map(|c| if is_unsafe(c) { c.escape_default().collect() } else { vec![c] })
-        .collect()
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unsafe(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
+}
+
+/// A name, in quotes if it could be taken for another without them.
+pub(crate) fn distinct(name: &str) -> String {
+    let is_plain = !name.contains(is_unsafe) && !name.starts_with('"') && name.trim() == name;
+    if is_plain { name.into() } else { format!("{name:?}") }
+}
+
+/// An error or a log record, as one line of bounded length.
+fn diagnostic(message: &str) -> String {
+    echo::shorten(printable(&echo::hide(message)))
 }
 
 pub(crate) fn complain(message: &str) {
-    let _ = writeln!(std::io::stderr(), "ticklease: {}", printable(message));
+    let _ = writeln!(std::io::stderr(), "ticklease: {}", diagnostic(message));
 }
 
 /// Writes to standard output. Unlike `print!`, it does not panic on a closed pipe.
@@ -36,15 +51,21 @@ pub(crate) fn print(text: impl fmt::Display) -> std::io::Result<()> {
 
 /// Prints one line of text that may hold stored text.
 pub(crate) fn say(line: impl fmt::Display) -> std::io::Result<()> {
-    print(printable(&line.to_string()) + "\n")
+    print(printable(&echo::hide(&line.to_string())) + "\n")
 }
 
-/// JSON escapes only the lowest control characters by itself.
-pub(crate) fn print_json(value: &serde_json::Value) -> std::io::Result<()> {
-    let escape = |c: char| {
-        if is_unsafe(c) && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
-    };
-    print(format!("{value:#}\n").chars().map(escape).collect::<String>())
+/// The value as indented JSON, for a place that is itself indented by `margin`.
+pub(crate) fn json(value: &serde_json::Value, margin: &str) -> String {
+    let mut text = String::new();
+    for c in format!("{value:#}").chars() {
+        match c {
+            '\n' => text.extend(["\n", margin]),
+            // JSON escapes only the lowest control characters by itself.
+            c if is_unsafe(c) => text += &format!("\\u{:04x}", u32::from(c)),
+            c => text.push(c),
+        }
+    }
+    text
 }
 
 pub(crate) fn install_log(level: Level) {
@@ -74,6 +95,6 @@ where
         let mut fields = String::new();
         context.format_fields(Writer::new(&mut fields), event)?;
         let (now, level) = (SystemClock::new().wall(), event.metadata().level());
-        writeln!(line, "ticklease: {now:.3} {level} {}", printable(&fields))
+        writeln!(line, "ticklease: {now:.3} {level} {}", diagnostic(&fields))
     }
 }

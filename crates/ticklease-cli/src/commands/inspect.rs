@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use serde_json::json;
-use ticklease::{Client, Severity, format_duration};
+use ticklease::{Client, Holder, Page, Severity, Timestamp, format_duration};
 
 use super::control::known_job;
 use crate::{
     exit::{self, Result},
-    output::{print, print_json, say},
+    output::{self, print, say},
     report,
 };
 
@@ -18,20 +18,71 @@ pub(super) enum Format {
     Prometheus,
 }
 
+/// How many jobs or leases are in memory at once.
+const PAGE_ITEMS: usize = 500;
+
 pub(super) async fn status(client: &Client, prefix: &str, format: Format) -> Result {
-    let jobs = client.jobs(prefix).await?;
-    if let Format::Prometheus = format {
-        print(report::prometheus(client.namespace(), &jobs))?;
-        return Ok(exit::OK);
-    }
-    let (leases, now) = (client.holders(prefix).await?, client.store_time().await?);
+    let jobs = async |after: Option<&str>| client.jobs_page(prefix, after, PAGE_ITEMS).await;
+    let leases = async |after: Option<&str>| client.holders_page(prefix, after, PAGE_ITEMS).await;
     match format {
-        Format::Json => print_json(&json!({
-            "store": client.store(), "namespace": client.namespace(), "store_time": now, "jobs": jobs, "leases": leases,
-        }))?,
-        _ => print(report::status(client, prefix, now, &jobs, &leases))?,
+        Format::Table => {
+            let mut tables = report::Tables::new();
+            each_page(jobs, async |page| {
+                page.iter().for_each(|job| tables.add_job(job));
+                Ok(())
+            })
+            .await?;
+            let mut now = Timestamp::MIN;
+            // The time is read after each page, so that no lease seems to begin in the future.
+            let add = async |page: Vec<Holder>| {
+                now = client.store_time().await?;
+                page.iter().for_each(|lease| tables.add_lease(lease, now));
+                Ok(())
+            };
+            each_page(leases, add).await?;
+            tables.print(client, prefix, now)?;
+        }
+        Format::Json => {
+            let mut object = report::JsonObject::new();
+            object.begin_array("jobs");
+            each_page(jobs, async |page| Ok(object.items(page.iter().map(|job| json!(job)))?))
+                .await?;
+            object.end_array();
+            object.begin_array("leases");
+            each_page(leases, async |page| Ok(object.items(page.iter().map(|it| json!(it)))?))
+                .await?;
+            object.end_array();
+            object.field("namespace", &json!(report::namespace(client)));
+            object.field("store", &json!(client.store()));
+            object.field("store_time", &json!(client.store_time().await?));
+            object.end()?;
+        }
+        Format::Prometheus => {
+            let mut gauges = report::Gauges::new(report::namespace(client));
+            each_page(jobs, async |page| {
+                page.iter().for_each(|job| gauges.add(job));
+                Ok(())
+            })
+            .await?;
+            gauges.print()?;
+        }
     }
     Ok(exit::OK)
+}
+
+async fn each_page<T>(
+    page_after: impl AsyncFn(Option<&str>) -> ticklease::Result<Page<T>>,
+    mut visit: impl AsyncFnMut(Vec<T>) -> Result<()>,
+) -> Result<()> {
+    let mut after = None;
+    loop {
+        let page = page_after(after.as_deref()).await?;
+        visit(page.items).await?;
+        after = page.next;
+        if after.is_none() {
+            return Ok(());
+        }
+    }
 }
 
 pub(super) async fn check(client: &Client, name: &str, max_age: Duration) -> Result {
@@ -58,10 +109,12 @@ pub(super) async fn check(client: &Client, name: &str, max_age: Duration) -> Res
 pub(super) async fn doctor(client: &Client, as_json: bool) -> Result {
     let findings = client.doctor().await?;
     match as_json {
-        true => print_json(
-            &json!({ "store": client.store(), "namespace": client.namespace(), "findings": findings }),
-        )?,
-        false => print(report::doctor(client, &findings))?,
+        true => {
+            let (store, namespace) = (client.store(), report::namespace(client));
+            let report = json!({ "store": store, "namespace": namespace, "findings": findings });
+            print(output::json(&report, "") + "\n")?
+        }
+        false => report::print_findings(client, &findings)?,
     }
     Ok(if findings.iter().any(|finding| finding.severity == Severity::Error) {
         exit::STORE

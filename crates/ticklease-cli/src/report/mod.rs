@@ -1,29 +1,43 @@
 //! What `status`, `check` and `doctor` show, as text.
 
+mod json;
 mod prometheus;
+mod spool;
 mod status;
 mod table;
 
-pub(crate) use prometheus::prometheus;
-pub(crate) use status::{notes, status};
+use std::io::{self, BufWriter, Write};
+
+pub(crate) use json::JsonObject;
+pub(crate) use prometheus::Gauges;
+pub(crate) use status::{Tables, notes};
 use ticklease::{Client, Finding, Timestamp, format_duration};
 
 use self::table::Table;
+use crate::{echo, output::distinct};
+
+pub(crate) fn namespace(client: &Client) -> String {
+    echo::hide(client.namespace())
+}
 
 fn heading(client: &Client) -> Table {
     let mut heading = Table::default();
     heading.row(["Store", client.store()]);
-    heading.row(["Namespace", client.namespace()]);
+    heading.row(["Namespace", &distinct(&namespace(client))]);
     heading
 }
 
-pub(crate) fn doctor(client: &Client, findings: &[Finding]) -> String {
+pub(crate) fn print_findings(client: &Client, findings: &[Finding]) -> io::Result<()> {
     let mut table = Table::default();
     for finding in findings {
-        table.row([finding.severity.as_str(), finding.check, &finding.message]);
+        table.row([finding.severity.as_str(), finding.check, &echo::hide(&finding.message)]);
         finding.cure.iter().for_each(|cure| table.row(["", "", &format!("cure: {cure}")]));
     }
-    format!("{}\n{table}", heading(client))
+    let mut out = BufWriter::new(io::stdout().lock());
+    heading(client).write(&mut out)?;
+    writeln!(out)?;
+    table.write(&mut out)?;
+    out.flush()
 }
 
 /// A duration in its two largest units, such as `3h12m`.
