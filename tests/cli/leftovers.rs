@@ -97,7 +97,8 @@ async fn a_lost_lease_ends_the_leftover_before_the_key_frees() {
 #[tokio::test]
 async fn max_hold_ends_the_wait_for_a_leftover() {
     let shell = Shell::new(None);
-    let child = leave_behind(&shell, "lock x --local --grace 10m --max-hold 4s").await;
+    let child =
+        shell.spawn("lock x --local --grace 10m --max-hold 3s", "sleep 600 & echo $! > pids");
     // Which of the two it says depends on whether it looked again before the deadline.
     let said = finish(child).await.stderr;
     assert!(said.contains("lease is about to end") || said.contains("command was ended"), "{said}");
