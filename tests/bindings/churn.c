@@ -1,9 +1,11 @@
 /*
- * churn SECONDS: makes and ends clients, leases, waits and loops on $TICKLEASE_URL for that long,
- * so that a leak shows in its memory, threads or descriptors. It prints how many rounds it made.
+ * churn SECONDS ROUNDS: makes and ends clients, leases, waits and loops on $TICKLEASE_URL for at
+ * least that long and that often, so that a leak shows in its memory, threads or descriptors.
+ * After each round it adds the bytes that are allocated to the file `heap`.
  */
 #define _POSIX_C_SOURCE 200809L
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <ticklease.h>
@@ -86,10 +88,23 @@ static void churn(ticklease_client client, long round) {
     churn_loop(client, name, round % 2 ? "it failed" : NULL);
 }
 
+/* Records that nobody takes pile up to a bound, which would look like a leak until then. */
+static void drop_log(void) {
+    int32_t level;
+    ticklease_text message;
+    while (ticklease_log_next(0, &level, &message) == TICKLEASE_OK) ticklease_free(message);
+}
+
+static void note_heap(void) {
+    struct mallinfo2 heap = mallinfo2();
+    FILE *file = fopen("heap", "a");
+    if (!file || fprintf(file, "%zu\n", heap.uordblks + heap.hblkhd) < 0 || fclose(file)) exit(1);
+}
+
 int main(int argc, char **argv) {
     const char *url = getenv("TICKLEASE_URL"), *namespace = getenv("TICKLEASE_NAMESPACE");
-    if (argc != 2 || atoi(argv[1]) <= 0 || !url) {
-        fputs("usage: TICKLEASE_URL=URL churn SECONDS\n", stderr);
+    if (argc != 3 || atoi(argv[1]) <= 0 || !url) {
+        fputs("usage: TICKLEASE_URL=URL churn SECONDS ROUNDS\n", stderr);
         return 2;
     }
     where = ticklease_options_new(), brief = ticklease_options_new(),
@@ -102,15 +117,16 @@ int main(int argc, char **argv) {
     /* One client lasts, to show what grows inside a client. */
     ticklease_client lasting, passing;
     OK(ticklease_connect, url, where, 0, &lasting);
-    long round = 0;
-    for (time_t end = time(NULL) + atoi(argv[1]); time(NULL) < end; round += 2) {
-        churn(lasting, round);
+    time_t end = time(NULL) + atoi(argv[1]);
+    for (long round = 0; round < atol(argv[2]) || time(NULL) < end; round++) {
+        churn(lasting, 2 * round);
         OK(ticklease_connect, url, where, 0, &passing);
-        churn(passing, round + 1);
+        churn(passing, 2 * round + 1);
         OK(ticklease_close, passing, 0);
         ticklease_free(passing);
+        drop_log();
+        note_heap();
     }
     OK(ticklease_close, lasting, 0);
-    printf("%ld rounds\n", round);
     return 0;
 }

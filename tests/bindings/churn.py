@@ -1,6 +1,11 @@
-"""Usage: churn.py SECONDS. Makes and ends everything, for a harness that watches for leaks."""
+"""Usage: churn.py SECONDS ROUNDS. Makes and ends everything, for a harness that watches for leaks.
+
+After each round it adds the bytes that are allocated to the file `heap`.
+"""
 
 import asyncio
+import ctypes
+import gc
 import os
 import sys
 import threading
@@ -17,7 +22,7 @@ PATIENCE = 60
 
 
 def blocking_round() -> None:
-    with ticklease.connect(URL, namespace=NAMESPACE) as client:
+    with ticklease.connect(URL, namespace=NAMESPACE, timeout=20) as client:
         with client.acquire(KEY, wait=PATIENCE) as lease:
             lease.renew()
             lease.save_checkpoint(b"x" * 1024)
@@ -40,7 +45,7 @@ def blocking_round() -> None:
 
 
 async def asyncio_round() -> None:
-    async with ticklease.aio.connect(URL, namespace=NAMESPACE) as client:
+    async with ticklease.aio.connect(URL, namespace=NAMESPACE, timeout=20) as client:
 
         async def take_and_release() -> None:
             await (await client.acquire(KEY, wait=PATIENCE)).release()
@@ -67,11 +72,38 @@ async def asyncio_round() -> None:
             await asyncio.wait_for(ran.wait(), PATIENCE)
 
 
+class Heap(ctypes.Structure):
+    """glibc's `struct mallinfo2`."""
+
+    _fields_ = (
+        ("before", ctypes.c_size_t * 4),
+        ("hblkhd", ctypes.c_size_t),
+        ("between", ctypes.c_size_t * 2),
+        ("uordblks", ctypes.c_size_t),
+        ("after", ctypes.c_size_t * 2),
+    )
+
+
+mallinfo2 = ctypes.CDLL(None).mallinfo2
+mallinfo2.restype = Heap
+
+
+def note_heap() -> None:
+    gc.collect()
+    # The interpreter's cache of attributes keeps up to 4,096 names alive, and fills slowly.
+    getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
+    heap = mallinfo2()
+    with open("heap", "a") as file:
+        print(heap.uordblks + heap.hblkhd, file=file)
+
+
 def main() -> None:
-    end = time.monotonic() + float(sys.argv[1])
-    while time.monotonic() < end:
+    end, rounds_left = time.monotonic() + float(sys.argv[1]), int(sys.argv[2])
+    while rounds_left > 0 or time.monotonic() < end:
         blocking_round()
         asyncio.run(asyncio_round())
+        note_heap()
+        rounds_left -= 1
 
 
 if __name__ == "__main__":

@@ -3,14 +3,50 @@
 
 use std::fs;
 
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use crate::{
     bindings::{built_c, python},
     support::{cli::*, *},
 };
 
-const MEASURES: [(&str, usize); 3] = [("KiB", 3072), ("threads", 2), ("descriptors", 8)];
+/// How much each may grow. Resident memory moves by whole connections and thread stacks, so it
+/// shows only a gross leak, or one outside the heap.
+const MEASURES: [(&str, usize); 3] = [("KiB", 768), ("threads", 2), ("descriptors", 8)];
+
+/// The fewest rounds, however slow the machine is.
+const ROUNDS: usize = 40;
+
+/// How much the heap may grow in a round, which has many leases. The smallest allocation takes 32.
+const BYTES_PER_ROUND: f64 = 64.0;
+
+/// How fast the heap grows, in bytes a round, by the sizes that a program has noted.
+///
+/// The heap jumps by tens of KiB with the connections that happen to be open. Between two rounds
+/// with the same ones it has grown by the leak alone, and between others by all sorts of amounts.
+/// So the leak is the rate on which the most pairs of rounds agree.
+fn growth(shell: &Shell) -> f64 {
+    let sizes: Vec<f64> = shell.lines("heap").iter().map(|size| size.parse().unwrap()).collect();
+    assert!(sizes.len() >= ROUNDS);
+    let warm: Vec<usize> = (ROUNDS / 8..sizes.len()).step_by(sizes.len().div_ceil(200)).collect();
+    let mut rates = Vec::new();
+    for (n, &late) in warm.iter().enumerate() {
+        let rate = |&early: &usize| (sizes[late] - sizes[early]) / (late - early) as f64;
+        rates.extend(warm[..n].iter().map(rate));
+    }
+    rates.sort_by(f64::total_cmp);
+    let agreeing = |first: usize| {
+        &rates[first..rates.partition_point(|rate| *rate <= rates[first] + BYTES_PER_ROUND)]
+    };
+    let most = (0..rates.len()).map(agreeing).max_by_key(|rates| rates.len()).unwrap();
+    most[most.len() / 2]
+}
+
+fn start(command: &mut Command, seconds: u64) -> Child {
+    // The programs ask glibc what is allocated, and blocks in these two caches look in use to it.
+    command.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0").env("PYTHONMALLOC", "malloc");
+    command.args([seconds.to_string(), ROUNDS.to_string()]).spawn().unwrap()
+}
 
 fn measure(pid: u32) -> Option<[usize; 3]> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
@@ -26,15 +62,18 @@ fn measure(pid: u32) -> Option<[usize; 3]> {
     ])
 }
 
-async fn assert_flat(name: &str, store: &Store, command: &mut Command) {
+async fn assert_flat(name: &str, store: &Store, shell: &Shell, command: &mut Command) {
     let seconds: u64 = std::env::var("CHURN_SECONDS").map_or(12, |text| text.parse().unwrap());
-    let mut child = command.arg(seconds.to_string()).spawn().unwrap();
+    let mut child = start(command, seconds);
     let (pid, mut samples) = (child.id().unwrap(), Vec::new());
     while child.try_wait().unwrap().is_none() {
         samples.extend(measure(pid));
         tokio::time::sleep(ms(50)).await;
     }
     finish(child).await.success();
+    let (growth, rounds) = (growth(shell), shell.lines("heap").len());
+    println!("{name} on {:?}, {rounds} rounds: {growth:.1} bytes a round", store.kind);
+    assert!(growth <= BYTES_PER_ROUND, "{name} grows by {growth} bytes: {:?}", shell.lines("heap"));
     // The first third is the warm-up.
     let thirds: Vec<_> = samples.chunks(samples.len().div_ceil(3)).collect();
     for (n, (unit, slack)) in MEASURES.into_iter().enumerate() {
@@ -52,13 +91,26 @@ async fn churn(store: Store) {
     let _place = BUSY.acquire().await;
     let [rust, c, py] =
         [(); 3].map(|()| Shell::new(Some(&Store { namespace: unique("t"), ..store.clone() })));
-    let (mut rust, mut c, mut py) =
+    let (mut in_rust, mut in_c, mut in_python) =
         (rust.program(built("replica")), c.program(built_c("churn")), python(&py));
+    in_python.arg(process::checkout().join("tests/bindings/churn.py"));
     tokio::join!(
-        assert_flat("Rust", &store, rust.arg("churn")),
-        assert_flat("C", &store, &mut c),
-        assert_flat("Python", &store, py.arg(process::checkout().join("tests/bindings/churn.py"))),
+        assert_flat("Rust", &store, &rust, in_rust.arg("churn")),
+        assert_flat("C", &store, &c, &mut in_c),
+        assert_flat("Python", &store, &py, &mut in_python),
     );
+}
+
+#[tokio::test]
+async fn a_leak_of_one_byte_for_each_lease_on_postgres_breaks_the_bound() {
+    let shell = Shell::new(Some(&Store::named("postgres")));
+    let mut leaky = shell.program(built("replica"));
+    let child = start(leaky.arg("churn").env("CHURN_LEAKS", "1"), 0);
+    let ended = child.wait_with_output().await.unwrap();
+    assert!(ended.status.success(), "{ended:?}");
+    let growth = growth(&shell);
+    println!("with a planted leak: {growth:.1} bytes a round");
+    assert!(growth > BYTES_PER_ROUND, "{:?}", shell.lines("heap"));
 }
 
 mod memory_threads_and_descriptors_stay_flat_on {

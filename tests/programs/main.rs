@@ -28,7 +28,9 @@ async fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["shared"] => shared::run().await,
         ["witness"] => witness::run().await,
-        ["churn", seconds] => churn::run(Duration::from_secs(seconds.parse().unwrap())).await,
-        _ => panic!("usage: replica shared | witness | churn SECONDS"),
+        ["churn", seconds, rounds] => {
+            churn::run(Duration::from_secs(seconds.parse().unwrap()), rounds.parse().unwrap()).await
+        }
+        _ => panic!("usage: replica shared | witness | churn SECONDS ROUNDS"),
     }
 }
