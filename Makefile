@@ -10,7 +10,8 @@ demo: toolchain
 	@cargo run --locked -p ticklease-examples --no-default-features --bin demo
 
 test: build lint compat-api
-	cargo test --locked --workspace -- --test-threads=$(TEST_THREADS) --skip compat:: $$(cat .tools/skip)
+	cargo test --locked --workspace -- --test-threads=$(TEST_THREADS) \
+		--skip compat:: --skip faults::storm::long $$(cat .tools/skip)
 
 lint: build
 	scripts/cargo-lint fmt --all --check

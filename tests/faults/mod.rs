@@ -2,7 +2,11 @@
 
 mod calls;
 mod churn;
+mod cluster;
+mod expiry;
+mod full_disks;
 pub mod history;
 mod outage;
+mod partitions;
 mod sites;
 mod storm;

@@ -4,12 +4,13 @@ use std::thread::sleep;
 
 use ::mongodb::bson::doc;
 
+use super::storm::Replicas;
 use crate::support::{
-    etcd::Etcd, mongodb::Mongo, postgres::Postgres, process::scratch, proxy::Proxy, redis::Redis, *,
+    etcd::Etcd, mongodb::Mongo, postgres::Postgres, process::scratch, redis::Redis, *,
 };
 
-/// Does something to the servers, given each replica's proxies, and names it. It returns once they have recovered.
-type Upheaval = Box<dyn FnMut(&[Vec<Proxy>]) -> &'static str + Send>;
+/// Does something to the servers, and names it. It returns once they have recovered.
+type Upheaval = Box<dyn FnMut(&Replicas) -> &'static str + Send>;
 
 pub struct Site {
     /// With `{0}`, `{1}` and so on for the addresses in `ports`.
@@ -20,10 +21,10 @@ pub struct Site {
     pub upheaval: Option<Upheaval>,
 }
 
-fn site(
+pub fn site(
     url: &str,
     ports: Vec<u16>,
-    upheaval: impl FnMut(&[Vec<Proxy>]) -> &'static str + Send + 'static,
+    upheaval: impl FnMut(&Replicas) -> &'static str + Send + 'static,
 ) -> Site {
     Site { url: url.into(), ports, upheaval: Some(Box::new(upheaval)) }
 }
@@ -58,13 +59,13 @@ pub fn postgres_with_a_synchronous_standby() -> Site {
     await_sync(&primary);
     let (mut servers, mut leading) = ([primary, standby], 0);
     let ports = servers.iter().map(|postgres| postgres.server.port).collect();
-    site("postgres://postgres@{0},{1}/postgres", ports, move |proxies| {
+    site("postgres://postgres@{0},{1}/postgres", ports, move |replicas| {
         let old = leading;
         leading = 1 - old;
         servers[old].server.kill();
         servers[leading].sql("postgres", "select pg_promote()");
         servers[old] = servers[leading].standby();
-        proxies.iter().for_each(|proxies| proxies[old].lead_to(servers[old].server.port));
+        replicas.proxies.iter().for_each(|proxies| proxies[old].lead_to(servers[old].server.port));
         await_sync(&servers[leading]);
         "failover"
     })

@@ -6,15 +6,32 @@ use std::{collections::BTreeMap, time::Instant};
 use futures_util::future::join_all;
 use nix::sys::signal::Signal;
 use ticklease::LedgerOptions;
-use tokio::{task::block_in_place, time::sleep};
+use tokio::{runtime::Handle, task::block_in_place, time::sleep};
 
 use super::{
+    expiry,
     history::{self, Findings},
     sites::{self, Site},
 };
 use crate::support::{cli::*, proxy::Proxy, *};
 
 const REPLICAS: usize = 3;
+
+/// What an upheaval has of the replicas.
+pub struct Replicas<'a> {
+    /// Each one's proxies, in the order of the site's ports.
+    pub proxies: &'a [Vec<Proxy>],
+    /// The first one's URL.
+    pub url: &'a str,
+    shell: &'a Shell,
+}
+
+impl Replicas<'_> {
+    /// Blocks until each job has had another tick.
+    pub fn await_ticks(&self) {
+        Handle::current().block_on(await_ticks(self.shell));
+    }
+}
 
 fn ticks(shell: &Shell, job: &str) -> usize {
     shell.lines("history").iter().filter(|line| line.starts_with(&format!("tick {job} "))).count()
@@ -102,7 +119,10 @@ async fn storm(name: &str, site: fn() -> Site) -> Findings {
                     sleep(span).await;
                     links().for_each(Proxy::silence_open);
                 }
-                _ => fault = block_in_place(|| upheaval.as_mut().unwrap()(&proxies)),
+                _ => {
+                    let replicas = Replicas { proxies: &proxies, url: &urls[0], shell: &shell };
+                    fault = block_in_place(|| upheaval.as_mut().unwrap()(&replicas));
+                }
             }
             *faults.entry(fault).or_default() += 1;
             sleep(ms(fastrand::u64(200..2000))).await;
@@ -115,8 +135,11 @@ async fn storm(name: &str, site: fn() -> Site) -> Findings {
         assert_eq!(finish(replica).await.status, -1, "a replica ended by itself");
     }
     let operator = store.client().await;
-    eventually!(operator.holders("").await.is_ok_and(|holders| holders.is_empty()));
+    let overdue = expiry::overdue_keys(&operator).await;
     let mut findings = history::check(&shell.lines("history"));
+    if overdue > 0 {
+        findings.violations.insert("a key held past its TTL", overdue);
+    }
     let ledger = operator.ledger("ledger", LedgerOptions::new()).unwrap();
     if ledger.get("down", b"kept").await.unwrap().is_none() {
         findings.violations.insert("a live tombstone deleted", 1);
@@ -158,4 +181,50 @@ async fn a_redis_that_saves_nothing_breaks_guarantees_and_its_ticks_resume() {
     let violations =
         storm("redis_that_saves_nothing", sites::redis_that_saves_nothing).await.violations;
     assert!(violations.contains_key("a pause undone"));
+}
+
+/// `make faults` runs these, and `make test` leaves them out by this module's name.
+mod long {
+    use crate::{
+        faults::{cluster, full_disks, partitions, sites::Site},
+        support::disk,
+    };
+
+    fn assert_guarantees_hold(name: &str, site: fn() -> Site) {
+        let mut runtime = tokio::runtime::Builder::new_multi_thread();
+        let runtime = runtime.worker_threads(2).enable_all().build().unwrap();
+        let findings = runtime.block_on(super::storm(name, site));
+        assert!(findings.violations.is_empty(), "{findings:?}");
+    }
+
+    #[test]
+    fn the_guarantees_hold_when_the_members_of_etcd_are_partitioned() {
+        assert_guarantees_hold("etcd, partitioned", partitions::etcd);
+    }
+
+    #[test]
+    fn the_guarantees_hold_when_the_members_of_mongodb_are_partitioned() {
+        assert_guarantees_hold("mongodb, partitioned", partitions::mongodb);
+    }
+
+    #[test]
+    fn the_guarantees_hold_when_a_redis_cluster_fails_over_and_is_resharded() {
+        assert_guarantees_hold("redis cluster", cluster::redis);
+    }
+
+    mod the_guarantees_hold_when_the_disk_fills_under {
+        use super::*;
+
+        macro_rules! storms {
+            ($($site:ident),*) => {$(
+                #[test]
+                fn $site() {
+                    let name = concat!(stringify!($site), ", full disk");
+                    disk::with_small_disk(|| assert_guarantees_hold(name, full_disks::$site));
+                }
+            )*};
+        }
+
+        storms!(sqlite, postgres, redis, etcd);
+    }
 }

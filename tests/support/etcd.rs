@@ -15,18 +15,25 @@ pub struct Etcd {
 impl Etcd {
     /// With TLS if the `flags` name a certificate.
     pub fn start(size: usize, flags: &str) -> Self {
+        Self::start_behind(size, flags, |port| port)
+    }
+
+    /// The members call each other at the ports that `front` gives for their own.
+    pub fn start_behind(size: usize, flags: &str, front: impl FnMut(u16) -> u16) -> Self {
         let scheme = if flags.contains("--cert-file") { "https" } else { "http" };
-        let peers: Vec<String> =
-            (0..size).map(|_| format!("http://127.0.0.1:{}", free_port())).collect();
+        let ports: Vec<u16> = (0..size).map(|_| free_port()).collect();
+        let peer_url = |port| format!("http://127.0.0.1:{port}");
+        let peers: Vec<String> = ports.iter().copied().map(front).map(peer_url).collect();
         let cluster: Vec<String> =
             peers.iter().enumerate().map(|(n, peer)| format!("m{n}={peer}")).collect();
         let member = |(n, peer): (usize, &String)| {
             let (port, data, cluster) = (free_port(), scratch(), cluster.join(","));
             let line = format!(
-                "--name m{n} --data-dir {}/data --initial-cluster {cluster} --listen-peer-urls {peer} \
+                "--name m{n} --data-dir {}/data --initial-cluster {cluster} --listen-peer-urls {} \
                  --initial-advertise-peer-urls {peer} --listen-client-urls {scheme}://127.0.0.1:{port} \
                  --advertise-client-urls {scheme}://127.0.0.1:{port} {flags}",
                 data.display(),
+                peer_url(ports[n]),
             );
             Server::spawn("etcd", &words(&line), port)
         };

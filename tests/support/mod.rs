@@ -13,9 +13,11 @@ macro_rules! eventually {
 
 pub mod certs;
 pub mod cli;
+pub mod disk;
 pub mod etcd;
 pub mod faulty;
 pub mod mongodb;
+pub mod network;
 pub mod postgres;
 pub mod process;
 pub mod proxy;

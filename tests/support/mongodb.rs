@@ -32,13 +32,17 @@ impl Mongo {
     }
 
     pub fn replica_set_with(size: usize, flags: &str) -> Self {
+        Self::replica_set_behind(size, flags, |port| port)
+    }
+
+    /// The members are known, to each other and to clients, by the ports that `front` gives.
+    pub fn replica_set_behind(size: usize, flags: &str, mut front: impl FnMut(u16) -> u16) -> Self {
         let mut set =
             Self { members: (0..size).map(|_| member(&format!("--replSet rs {flags}"))).collect() };
         set.members.iter_mut().for_each(Server::await_port);
-        let members =
-            set.members.iter().zip(0..).map(
-                |(member, id)| doc! { "_id": id, "host": format!("127.0.0.1:{}", member.port) },
-            );
+        let members = set.members.iter().zip(0..).map(
+            |(member, id)| doc! { "_id": id, "host": format!("127.0.0.1:{}", front(member.port)) },
+        );
         let config = doc! { "_id": "rs", "members": members.collect::<Vec<_>>(), "settings": { "electionTimeoutMillis": 3000, "heartbeatIntervalMillis": 500 } };
         set.command(0, "admin", doc! { "replSetInitiate": config }).unwrap();
         set.await_primary();

@@ -17,7 +17,10 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn start(settings: &str) -> Self {
-        let folder = scratch();
+        Self::start_in(scratch(), settings)
+    }
+
+    pub fn start_in(folder: PathBuf, settings: &str) -> Self {
         let data = folder.join("data");
         let mut initdb = Command::new(tool("initdb"));
         output(unprivileged(initdb.args(words("-N -U postgres -E UTF8 --locale=C -D")).arg(&data)))
@@ -57,7 +60,7 @@ impl Postgres {
         Self::run(folder, "")
     }
 
-    fn try_sql(&self, database: &str, sql: &str) -> Result<String, String> {
+    pub fn try_sql(&self, database: &str, sql: &str) -> Result<String, String> {
         output(Command::new(tool("psql")).args([
             "-XqAt",
             "-vON_ERROR_STOP=1",

@@ -136,6 +136,21 @@ impl Server {
         );
     }
 
+    /// The id of the server's own process, which is the shell's child.
+    pub fn pid(&self) -> u32 {
+        let shell = self.shell.as_ref().unwrap().id().to_string();
+        let child_of_shell = |entry: fs::DirEntry| {
+            let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
+            stat.rsplit_once(") ")?.1.split(' ').nth(1).filter(|parent| *parent == shell)?;
+            entry.file_name().to_str()?.parse().ok()
+        };
+        fs::read_dir("/proc").unwrap().flatten().find_map(child_of_shell).unwrap()
+    }
+
+    pub fn has_logged(&self, words: &str) -> bool {
+        String::from_utf8_lossy(&fs::read(&self.log).unwrap()).contains(words)
+    }
+
     /// Ends the server as a crash would.
     pub fn kill(&mut self) {
         if let Some(mut shell) = self.shell.take() {
