@@ -65,10 +65,10 @@ async fn relay(
 ) -> Option<()> {
     let accepted = Instant::now();
     let ends = (caller.peer_addr().ok()?.port(), caller.local_addr().ok()?.port());
+    let mut known = is_driver(&caller).await.then_some(Caller::Client);
     let mut server = TcpStream::connect(("127.0.0.1", port)).await.ok()?;
     let _ = (caller.set_nodelay(true), server.set_nodelay(true));
     let mut copy = std::pin::pin!(tokio::io::copy_bidirectional(&mut caller, &mut server));
-    let mut known = None;
     loop {
         let (current, mut is_cut) = (partition.borrow_and_update().clone(), false);
         if let Some(Partition { alone, callers }) = current {
@@ -88,6 +88,14 @@ async fn relay(
             _ = &mut copy, if !is_cut => return None,
         }
     }
+}
+
+/// Whether the first request names MongoDB's driver. Its connections are many and short of
+/// patience, and would time out while the kernel's table is read.
+async fn is_driver(caller: &TcpStream) -> bool {
+    let mut request = [0; 1024];
+    let length = caller.peek(&mut request).await.unwrap_or(0);
+    String::from_utf8_lossy(&request[..length]).contains("mongo-rust-driver")
 }
 
 #[derive(Clone, Copy)]
