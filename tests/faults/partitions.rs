@@ -2,6 +2,8 @@
 
 use std::thread::sleep;
 
+use ::mongodb::bson::doc;
+
 use super::{
     sites::{Site, site},
     storm::Replicas,
@@ -42,23 +44,23 @@ pub fn mongodb() -> Site {
     let (mut network, mut turn) = (Network::default(), 0);
     let mongo = Mongo::replica_set_behind(3, "", |port| network.add(port));
     let hosts: Vec<_> = network.ports.iter().map(|port| format!("127.0.0.1:{port}")).collect();
-    await_roles(&mongo);
+    await_all_members(&mongo);
     site(&format!("mongodb://{}/app?replicaSet=rs", hosts.join(",")), Vec::new(), move |replicas| {
         turn += 1;
         let name = partition(turn, (&network, &mongo.members), || mongo.await_primary(), replicas);
         // The member that was cut off may have writes to roll back.
-        await_roles(&mongo);
+        await_all_members(&mongo);
         name
     })
 }
 
-fn await_roles(mongo: &Mongo) {
-    mongo.members[0].await_that(|| (0..3).all(|member| is_serving(mongo, member)));
-}
-
-fn is_serving(mongo: &Mongo, member: usize) -> bool {
-    mongo.command(member, "admin", ::mongodb::bson::doc! { "hello": 1 }).is_ok_and(|hello| {
-        let has_role = |role| hello.get_bool(role).unwrap();
-        hello.contains_key("primary") && (has_role("isWritablePrimary") || has_role("secondary"))
-    })
+/// Waits for a write to reach every member. One that is about to roll back still calls itself a
+/// secondary, and could not help to elect the next primary.
+fn await_all_members(mongo: &Mongo) {
+    mongo.members[0].await_that(|| {
+        let everywhere = doc! { "w": 3, "wtimeout": 5000 };
+        let insert = doc! { "insert": "probes", "documents": [{}], "writeConcern": everywhere };
+        let reply = mongo.command(mongo.await_primary(), "app", insert);
+        reply.is_ok_and(|reply| !reply.contains_key("writeConcernError"))
+    });
 }
