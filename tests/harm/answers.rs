@@ -150,11 +150,15 @@ async fn an_outcome_that_a_later_release_recorded_keeps_its_word() {
 
 #[tokio::test(start_paused = true)]
 async fn a_candidate_that_stops_while_it_joins_is_not_listed_afterwards() {
-    let (client, faults) = Sim::starting("00:00:00").faulty().await;
+    let sim = Sim::starting("00:00:00");
+    let ((client, faults), other) = (sim.faulty().await, sim.client().await);
+    let theirs = other.election("e", ticklease::ElectionOptions::new()).unwrap();
+    let _leading = theirs.start(async |_| std::future::pending::<Result<(), String>>().await);
+    eventually!(theirs.leader().await.unwrap().is_some());
     (0..2).for_each(|_| faults.next("acquire", Fault::DelayReply(secs(1))));
     let election = client.election("e", ticklease::ElectionOptions::new()).unwrap();
     let running = election.start(async |_| Ok::<_, String>(()));
     eventually!(faults.count("acquire") == 2);
     running.stop().await.unwrap();
-    assert!(election.members().await.unwrap().iter().all(|member| member.is_leader));
+    assert_eq!(election.members().await.unwrap().len(), 1);
 }
