@@ -80,6 +80,9 @@ impl Call {
     }
 }
 
+/// A call's tag, with its result or its exception.
+type Tagged = (u64, Py<PyAny>);
+
 #[pyclass(frozen, module = "ticklease._native")]
 pub(crate) struct Queue(host::Queue);
 
@@ -95,7 +98,7 @@ impl Queue {
         self.0.fd().map_err(raise)
     }
 
-    fn pop(&self, py: Python<'_>) -> PyResult<Option<Object<(u64, Py<PyAny>)>>> {
+    fn pop(&self, py: Python<'_>) -> PyResult<Option<Object<Tagged>>> {
         let Some((tag, result)) = self.0.next(Duration::ZERO).map_err(raise)? else {
             return Ok(None);
         };
