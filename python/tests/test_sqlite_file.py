@@ -70,6 +70,18 @@ def test_a_look_at_the_file_does_not_lead_to_two_holders(start, file, touch):
     assert file.intact_orders() == []
 
 
+def test_clients_that_close_after_a_copy_leave_the_applications_log(start, file):
+    start(PROGRAMS / "shared_file.py", "copy_while_open", url=file.url).succeed()
+    assert file.intact_orders() == list(range(8))
+    assert len(file.jobs_that_ran()) == 120
+
+
+def test_the_last_client_to_close_leaves_everything_in_the_file_itself(file):
+    with file.client() as client:
+        client.acquire("k").release()
+    assert file.path.with_name("app.db-wal").stat().st_size == 0
+
+
 def test_a_client_that_comes_and_goes_leaves_the_applications_write_lock(start, file):
     process = start(PROGRAMS / "shared_file.py", "in_a_transaction", url=file.url)
     with (

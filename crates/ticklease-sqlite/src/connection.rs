@@ -34,13 +34,14 @@ impl Open {
         match open.prepare().await {
             Ok(()) => Ok(open),
             Err(error) => {
-                open.close().await;
+                open.close(path).await;
                 Err(error)
             }
         }
     }
 
     async fn prepare(&mut self) -> Result<()> {
+        self.keep_log(true).await?;
         let tables = sqlx::query_scalar("select name from sqlite_master where type = 'table'");
         let tables: Vec<String> = tables.fetch_all(&mut self.connection).await.map_err(convert)?;
         let is_new = !tables.iter().any(|name| name == "ticklease_store");
@@ -64,8 +65,27 @@ impl Open {
         inode(path) == self.inode
     }
 
-    pub(crate) async fn close(self) {
+    /// The last connection to close deletes the write-ahead log. But an application that has
+    /// copied its file has lost its locks, and cannot be seen. So where the file has its tables,
+    /// the log is only emptied, in the way that allows for other users.
+    pub(crate) async fn close(mut self, path: &Path) {
+        let others = "select exists (select 1 from sqlite_master where type = 'table' \
+                      and name not like 'ticklease%' and name not like 'sqlite%')";
+        match sqlx::query_scalar(others).fetch_one(&mut self.connection).await {
+            Ok(false) => _ = self.keep_log(false).await,
+            Ok(true) if self.is_at(path) => {
+                let empty = sqlx::raw_sql("pragma wal_checkpoint(truncate)");
+                let _ = empty.execute(&mut self.connection).await;
+            }
+            _ => {}
+        }
         let _ = self.connection.close().await;
+    }
+
+    async fn keep_log(&mut self, _keeps: bool) -> Result<()> {
+        #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+        crate::isolation::keep_log(&mut self.connection, _keeps).await.map_err(convert)?;
+        Ok(())
     }
 }
 

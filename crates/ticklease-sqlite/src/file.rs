@@ -56,7 +56,7 @@ impl File {
         let Config { path, namespace, .. } = &self.config;
         let mut slot = self.open.lock().await;
         if let Some(stale) = slot.take_if(|open| !open.is_at(path)) {
-            stale.close().await;
+            stale.close(path).await;
         }
         let mut open = match slot.take() {
             Some(open) => open,
@@ -67,7 +67,7 @@ impl File {
         if result.is_ok() || is_busy(&result) {
             *slot = Some(open);
         } else {
-            open.close().await;
+            open.close(path).await;
         }
         result
     }
@@ -76,7 +76,7 @@ impl File {
         self.calls.close();
         self.renewals.close();
         if let Some(open) = self.open.lock().await.take() {
-            open.close().await;
+            open.close(&self.config.path).await;
         }
     }
 }

@@ -51,6 +51,19 @@ def copy_the_folder() -> None:
     shutil.copytree("data", "backup")
 
 
+def copy_while_open() -> None:
+    """The copy drops the locks of the application's connection, so a client cannot see that."""
+    with database() as app:
+        for batch in range(4):
+            with ticklease.connect(URL, **OPTIONS) as client:
+                app.execute("insert into orders values (?, ?)", (2 * batch, "x" * 9000))
+                if batch == 0:
+                    copy_the_folder()
+                for number in range(30):
+                    client.job(f"job-{batch}-{number:0300}", every="3000d").try_run(lambda _: None)
+            app.execute("insert into orders values (?, ?)", (2 * batch + 1, "x" * 9000))
+
+
 def in_a_transaction() -> None:
     ticklease.connect(URL, **OPTIONS).close()
     with database() as app:

@@ -24,8 +24,10 @@ use std::{
 };
 
 use libsqlite3_sys::{
-    SQLITE_CANTOPEN, SQLITE_OK, sqlite3_file, sqlite3_vfs, sqlite3_vfs_find, sqlite3_vfs_register,
+    SQLITE_CANTOPEN, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, SQLITE_OK, sqlite3_db_config, sqlite3_file,
+    sqlite3_vfs, sqlite3_vfs_find, sqlite3_vfs_register,
 };
+use sqlx::SqliteConnection;
 
 const NAME: &CStr = c"ticklease";
 
@@ -42,6 +44,17 @@ pub(crate) fn vfs() -> Option<&'static str> {
     // SAFETY: the lock keeps out other installs, and forks.
     descriptors.is_installed = descriptors.is_installed || unsafe { install() }.is_some();
     NAME.to_str().ok().filter(|_| descriptors.is_installed)
+}
+
+/// Sets whether the connection leaves the write-ahead log in place if it seems the last to close.
+pub(crate) async fn keep_log(connection: &mut SqliteConnection, keeps: bool) -> sqlx::Result<()> {
+    let mut locked = connection.lock_handle().await?;
+    let (handle, no_answer) = (locked.as_raw_handle().as_ptr(), ptr::null_mut::<c_int>());
+    // SAFETY: the lock keeps the driver's thread away, and these are the option's arguments.
+    unsafe {
+        sqlite3_db_config(handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, c_int::from(keeps), no_answer);
+    }
+    Ok(())
 }
 
 unsafe fn install() -> Option<()> {
