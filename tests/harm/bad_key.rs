@@ -122,6 +122,21 @@ on_stores! {
     }
 }
 
+on_stores! {
+    [postgres]
+
+    async fn hundreds_of_locked_rows_cost_only_their_leases(store) {
+        let store = apart(store);
+        let (client, options) = (store.client().await, ttl(secs(9)));
+        let leases = join_all((0..400).map(|n| take(&client, n.to_string(), &options))).await;
+        let lock = "begin; select from ticklease.ticklease_entries where encode(key, 'escape') ~ '[13579]$' for update";
+        let _locked = postgres_session(&store, lock).await;
+        join_all(leases.iter().skip(1).step_by(2).map(Lease::wait_lost)).await;
+        eventually!(leases.iter().all(|lease| !lease.is_held() || lease.remaining() > secs(3)));
+        assert_eq!(leases.iter().filter(|lease| lease.is_held()).count(), 200);
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn an_outage_is_not_met_with_a_renewal_for_each_lease() {
     let (client, faults) = Sim::starting("00:00:00").faulty().await;

@@ -69,7 +69,8 @@ pub trait Coordinator: Send + Sync + 'static {
     /// Renewals keep work alive, so they must not queue behind other operations, and one that
     /// is stalled must not hold up the next. They come from a runtime of their own, so they
     /// should have their own connections too. If one key is locked or damaged, fail soon: the
-    /// client then sends the batch again in parts.
+    /// client then sends the batch again in parts. If the store can tell which keys are locked,
+    /// [name them](crate::Error::with_locked_keys), and the rest go again in one.
     async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>>;
 
     /// Frees the keys that the request's id holds, and never a key of another lease.

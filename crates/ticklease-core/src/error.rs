@@ -1,5 +1,7 @@
 use std::fmt;
 
+use crate::Key;
+
 /// The result of a ticklease call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -67,6 +69,7 @@ impl fmt::Display for ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    locked_keys: Box<[Key]>,
 }
 
 impl Error {
@@ -80,7 +83,7 @@ impl Error {
             let tail = &message[message.ceil_char_boundary(message.len() - HALF_BYTES)..];
             message = format!("{head}…{tail}");
         }
-        Self { kind, message }
+        Self { kind, message, locked_keys: Box::default() }
     }
 
     /// An [`ErrorKind::InvalidArgument`].
@@ -136,6 +139,18 @@ impl Error {
     #[must_use]
     pub fn context(self, context: impl fmt::Display) -> Self {
         Self::new(self.kind, format!("{context}: {}", self.message))
+            .with_locked_keys(self.locked_keys)
+    }
+
+    /// The same error, saying which keys of a renewal batch are locked in the store.
+    #[must_use]
+    pub fn with_locked_keys(self, keys: impl IntoIterator<Item = Key>) -> Self {
+        Self { locked_keys: keys.into_iter().collect(), ..self }
+    }
+
+    /// The keys that held up a renewal batch. Empty unless the backend could tell.
+    pub fn locked_keys(&self) -> &[Key] {
+        &self.locked_keys
     }
 
     /// What went wrong.

@@ -1,10 +1,10 @@
-use std::{slice, sync::Arc};
+use std::{slice, sync::Arc, time::Duration};
 
 use sqlx::Connection;
 use ticklease_core::{
-    Acquire, Acquired, Commit, Committed, Condition, Coordinator, Entry, Finding, Holder, Key,
-    LeaseId, Page, Read, Release, Released, Renewal, Reply, Result, Swap, Timestamp, Version,
-    Wakeups, async_trait,
+    Acquire, Acquired, Commit, Committed, Condition, Coordinator, Entry, ErrorKind, Finding,
+    Holder, Key, LeaseId, Page, Read, Release, Released, Renewal, Reply, Result, Swap, Timestamp,
+    Version, Wakeups, async_trait,
     kit::{Lane, Listener, PurgeTimer, renewal_lock_wait},
 };
 
@@ -66,6 +66,24 @@ impl PostgresCoordinator {
     /// A key whose calls are going alone may be locked, and would hold up its neighbours.
     fn may_merge(&self, keys: &[Key]) -> bool {
         keys.len() == 1 && !self.database.turnstiles.is_taken(keys)
+    }
+
+    /// Those of `keys` whose rows another transaction has locked. It calls no stored function, so
+    /// that it works on every revision.
+    async fn locked(&self, keys: &[&Key], lock_wait: Duration) -> Result<Vec<Key>> {
+        let Config { schema, namespace, .. } = &self.server.config;
+        let (namespace, all) = (sql::bytes(namespace.as_str()), sql::keys(keys.iter().copied()));
+        let row = format!(
+            "select from \"{schema}\".ticklease_entries e where e.namespace = {namespace} and e.key = k.key"
+        );
+        let query = format!(
+            "set local synchronous_commit = off; set local enable_seqscan = off;
+             select k.place::text from unnest({all}) with ordinality k (key, place)
+             where exists ({row}) and not exists ({row} for no key update skip locked)"
+        );
+        let places = self.database.run(Lane::Renewals, lock_wait, &query).await?;
+        let key = |place: &String| keys.get(place.parse::<usize>().ok()?.checked_sub(1)?).copied();
+        Ok(places.iter().filter_map(key).cloned().collect())
     }
 
     async fn page(&self, page: &Page) -> Result<Reply<Vec<Entry>>> {
@@ -150,7 +168,13 @@ impl Coordinator for PostgresCoordinator {
         ];
         let lock_wait = renewal_lock_wait(batch, self.server.config.timeout);
         let statement = self.database.select("renew", &arguments);
-        let rows = self.database.run(Lane::Renewals, lock_wait, &statement).await?;
+        let rows = match self.database.run(Lane::Renewals, lock_wait, &statement).await {
+            Err(error) if error.kind() == ErrorKind::Timeout && batch.len() > 1 => {
+                let keys: Vec<&Key> = each_key().map(|(_, key)| key).collect();
+                return Err(error.with_locked_keys(self.locked(&keys, lock_wait).await?));
+            }
+            rows => rows?,
+        };
         let (time, Answer::Lost(lost)) = reply::parse_row(&rows)? else {
             return Err(unexpected());
         };

@@ -86,7 +86,7 @@ impl<'a> Renewer<'a> {
         let now = self.keeper.store.env.now();
         for flight in self.flights.values_mut() {
             if flight.stalls_at.take_if(|stall| *stall <= now).is_some() {
-                self.retries.add(&flight.group, |_| now);
+                self.retries.add(&flight.group, &[], |_| now);
             }
         }
     }
@@ -152,7 +152,8 @@ impl<'a> Renewer<'a> {
         let pause =
             |failures| env.backoff(failures, Duration::from_millis(20), Duration::from_secs(2));
         if stalls_at.is_some() {
-            self.retries.add(&group, |failures| env.after(pause(failures).min(ttl / 12)));
+            let due = |failures| env.after(pause(failures).min(ttl / 12));
+            self.retries.add(&group, error.locked_keys(), due);
         }
     }
 }

@@ -1,10 +1,15 @@
 //! What is sent again after a renewal batch has failed or stalled. No I/O.
 //!
-//! One key that is locked or damaged fails its whole batch, and the store does not say which. So
-//! the batch goes again in parts, and each part that fails does so too, until that key's lease is
-//! alone.
+//! One key that is locked or damaged fails its whole batch. Unless the store says which, the batch
+//! goes again in parts, and each part that fails does so too, until that key's lease is alone.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use ticklease_core::Key;
 
 use super::hold::Hold;
 
@@ -62,9 +67,21 @@ impl Retries {
 
     /// Queues a group that was sent in vain. `due` is told how often the very same group has
     /// failed before, which for a new part is never.
-    pub(super) fn add(&mut self, group: &Group, due: impl Fn(u32) -> Duration) {
-        let may_split =
-            self.answers > group.answers || self.groups.len() < Self::GROUPS_IN_AN_OUTAGE;
+    pub(super) fn add(&mut self, group: &Group, locked: &[Key], due: impl Fn(u32) -> Duration) {
+        let are_few = self.groups.len() < Self::GROUPS_IN_AN_OUTAGE;
+        if locked.is_empty() {
+            return self.queue(group, are_few || self.answers > group.answers, due);
+        }
+        let locked: HashSet<&Key> = locked.iter().collect();
+        let is_free =
+            |(hold, _): &(Arc<Hold>, u32)| !hold.keys.iter().any(|it| locked.contains(it));
+        let (free, stuck) = group.holds.iter().cloned().partition(is_free);
+        self.queue(&Group { holds: free, ..*group }, false, |_| due(0));
+        // Each part of these waits for a lock again, so many parts would crowd out the others.
+        self.queue(&Group { holds: stuck, ..*group }, are_few, due);
+    }
+
+    fn queue(&mut self, group: &Group, may_split: bool, due: impl Fn(u32) -> Duration) {
         let size = group.holds.len().div_ceil(if may_split { Self::PARTS } else { 1 });
         let due = due(if size < group.holds.len() { 0 } else { group.failures });
         let answers = if may_split { self.answers } else { group.answers };
