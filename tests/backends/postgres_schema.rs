@@ -104,6 +104,38 @@ async fn clients_that_may_upgrade_do_so_on_connecting_and_lock_no_table() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn the_first_releases_script_undoes_an_upgrade_only_until_a_client_connects() {
+    let site = Site::at_revision_1();
+    site.owner.client().await;
+    let dump = std::fs::read_to_string(checkout().join("tests/formats/v1/postgres.sql")).unwrap();
+    for function in dump.split("CREATE FUNCTION").skip(1) {
+        let (definition, _) = function.split_once("$$;").unwrap();
+        site.sql(&format!("create or replace function {definition}$$"));
+    }
+    assert!(schema_finding(&site.user).await.message.starts_with("revision 1"));
+    site.owner.client().await;
+    assert_eq!(schema_finding(&site.user).await, Finding::ok("schema", "revision 2"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_upgrade_stops_no_grant_if_the_tables_owner_may_not_set_the_sequence() {
+    let site = Site::at_revision_1();
+    site.sql(
+        "alter sequence ticklease.ticklease_numbers owner to postgres; \
+         grant usage on sequence ticklease.ticklease_numbers to public",
+    );
+    exercise(&site.owner.client().await).await;
+    let finding = schema_finding(&site.user).await;
+    assert!(
+        finding.severity == Severity::Warning && finding.message.contains("sequence"),
+        "{finding:?}"
+    );
+    site.sql(&script().await);
+    assert_eq!(schema_finding(&site.user).await, Finding::ok("schema", "revision 2"));
+    assert!(take(&site.user.client().await, "x", &long()).await.fence().get() > 1 << 50);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_later_revision_is_used_and_never_replaced() {
     let site = Site::at_revision_1();
     site.owner.client().await;

@@ -36,15 +36,27 @@ async fn revision(connection: &mut PgConnection, schema: &str) -> Result<Finding
         "select proname from pg_catalog.pg_proc
          where pronamespace = '\"{schema}\"'::regnamespace and has_function_privilege(oid, 'execute')"
     );
-    let usable = sql::texts(connection, query).await?;
+    let usable = sql::texts(&mut *connection, query).await?;
     let missing: Vec<_> =
         schema::functions(found).filter(|name| !usable.iter().any(|it| it == name)).collect();
+    let query = format!(
+        "select proowner::regrole::text from pg_catalog.pg_proc
+         where oid = to_regproc('\"{schema}\".ticklease_v1_catch_up')
+           and not has_sequence_privilege(proowner, '\"{schema}\".ticklease_numbers', 'update')"
+    );
+    let powerless = sql::texts(connection, query).await?.pop();
     Ok(if !missing.is_empty() {
         let message = format!("{} is missing, or this role may not call it", missing.join(", "));
         Finding::error("schema", message, SCHEMA_CURE)
     } else if found < known {
         let message = format!(
             "revision {found}, and this release has {known}: it works without the later fixes, \
+             so fences can restart if the rows move to another server"
+        );
+        Finding::warning("schema", message, SCHEMA_CURE)
+    } else if let Some(owner) = powerless {
+        let message = format!(
+            "revision {found}, but the tables' owner {owner} may not set the sequence, \
              so fences can restart if the rows move to another server"
         );
         Finding::warning("schema", message, SCHEMA_CURE)

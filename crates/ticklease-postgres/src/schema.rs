@@ -129,7 +129,9 @@ async fn set_up(
         }
         Some(found) => (String::new(), found.revision),
     };
-    sql::texts(connection, statements + "commit").await.map(|_| revision)
+    sql::texts(connection, statements + "commit").await?;
+    tracing::info!(schema = config.schema, "the schema is at revision {revision}");
+    Ok(revision)
 }
 
 async fn check_format(connection: &mut PgConnection, config: &Config) -> Result<()> {

@@ -12,7 +12,8 @@ begin
     end if;
     -- Rolling this block back frees the lock at once, and does not undo setval.
     raise sqlstate 'TL000';
-exception when sqlstate 'TL000' then
+    -- Without the right to set it, the sequence still counts up, and the doctor warns.
+exception when sqlstate 'TL000' or insufficient_privilege then
     null;
 end $$;
 

@@ -25,4 +25,9 @@ begin
             execute format('grant execute on function %s to %s', f.name, caller);
         end loop;
     end loop;
+    -- The tables may have changed hands without the sequence.
+    if not has_sequence_privilege(owner, '@schema@.ticklease_numbers', 'update')
+       and has_sequence_privilege('@schema@.ticklease_numbers', 'update with grant option') then
+        execute format('grant update on sequence @schema@.ticklease_numbers to %s', owner);
+    end if;
 end $$;
