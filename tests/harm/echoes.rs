@@ -29,6 +29,22 @@ async fn a_password_that_runs_on_from_another_option_is_not_repeated_by_postgres
 }
 
 #[tokio::test]
+async fn a_password_in_the_wrong_place_is_not_repeated() {
+    let port = postgres::SHARED.server.port;
+    let url = format!("postgres://app:hunter2@127.0.0.1:{port}/postgres");
+    for error in [
+        ticklease::parse_duration(&url).unwrap_err(),
+        connect(&format!("host=127.0.0.1 port={port} dbname={url}")).await.unwrap_err(),
+        connect(&url.replace("app:", "app%3A").replace("2@", "2:x@")).await.unwrap_err(),
+        connect(&format!("postgres://postgres@127.0.0.1:{port}?options=password%3Dhunter2"))
+            .await
+            .unwrap_err(),
+    ] {
+        assert!(!error.message().contains("hunter"), "{error}");
+    }
+}
+
+#[tokio::test]
 async fn a_huge_input_is_cut_in_its_error() {
     let huge = "é9".repeat(1 << 20);
     let check = |options: JobOptions| options.check("j").unwrap_err();

@@ -238,7 +238,8 @@ fn parse_wait(text: &str) -> ticklease::Result<Duration> {
 
 /// A schedule's errors repeat single fields of it, in which a password could not be recognised.
 fn without_password(text: &str) -> std::result::Result<String, &'static str> {
-    echo::split_at_password(text).map_or(Ok(text.into()), |_| Err("it is no part of a schedule"))
+    ticklease_core::kit::split_at_password(text)
+        .map_or(Ok(text.into()), |_| Err("it is no part of a schedule"))
 }
 
 impl JobArgs {

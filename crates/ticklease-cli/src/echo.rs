@@ -5,6 +5,8 @@
 
 use std::{ffi::OsString, sync::OnceLock};
 
+use ticklease_core::kit::split_at_password;
+
 /// The longest argument that is repeated whole, in bytes: any valid name is.
 const WHOLE_BYTES: usize = 512;
 /// How much is shown of a longer one, in bytes.
@@ -62,21 +64,6 @@ fn spellings(text: &str) -> Vec<String> {
         vec![text.into(), quoted[1..quoted.len() - 1].into(), text.escape_debug().to_string()];
     all.dedup();
     all
-}
-
-/// What announces the first password in `text`, such as `://app:`, and all that follows.
-pub(crate) fn split_at_password(text: &str) -> Option<(&str, &str)> {
-    let in_login = text.find("://").and_then(|start| {
-        let login = text.get(start + 3..text.rfind('@')?)?;
-        Some((start, start + 3 + login.find(':')? + 1))
-    });
-    let lower = text.to_ascii_lowercase();
-    let in_option = lower.match_indices("password").find_map(|(start, name)| {
-        let value = text[start + name.len()..].trim_start().strip_prefix('=')?;
-        Some((start, text.len() - value.len()))
-    });
-    let (start, password) = in_login.into_iter().chain(in_option).min_by_key(|found| found.1)?;
-    Some((&text[start..password], &text[password..]))
 }
 
 /// The text without the passwords that were typed, and with huge arguments cut.

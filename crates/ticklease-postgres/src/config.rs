@@ -4,7 +4,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::{ConnectOptions, postgres::PgConnectOptions};
 use ticklease_core::{
     Error, Namespace, Result, Target,
-    kit::{Host, Url},
+    kit::{Host, Url, split_at_password},
 };
 
 use crate::conninfo;
@@ -48,6 +48,11 @@ impl Config {
         url.scheme = "postgres".into();
         url.hosts = take_hosts(&mut url)?;
         url.path = url.take("dbname").unwrap_or_else(|| url.path.clone());
+        if split_at_password(&url.path).is_some() {
+            return Err(Error::invalid(
+                "dbname holds a URL or a password; give the database's name there, or the URL alone",
+            ));
+        }
         let schema = take_schema(&mut url)?;
         let connections = url.take_number("connections", 1, 64)?.unwrap_or(3);
         let release_on_disconnect = match url.take("release").as_deref() {

@@ -6,7 +6,10 @@ use sqlx::{
     ConnectOptions, Connection, PgConnection,
     postgres::{PgConnectOptions, PgListener, PgPoolOptions},
 };
-use ticklease_core::{Error, Result, kit::first_to_answer};
+use ticklease_core::{
+    Error, Result,
+    kit::{first_to_answer, split_at_password},
+};
 
 use crate::{config::Config, error::convert, sql};
 
@@ -88,8 +91,24 @@ impl Server {
     }
 }
 
+/// The server repeats the user's name and the `options`, where a password can end up by mistake:
+/// `app%3Asecret@` has the colon encoded too.
+fn refusal(error: sqlx::Error, options: &PgConnectOptions) -> Error {
+    let (error, user) = (convert(error), options.get_username());
+    let in_user = user.split_once(':').map(|(name, _)| (user, format!("{name}:***")));
+    let in_options = options
+        .get_options()
+        .and_then(split_at_password)
+        .map(|(_, rest)| (rest.split_whitespace().next().unwrap_or("***"), "***".into()));
+    let hide = |message: String, (secret, shown): (&str, String)| message.replace(secret, &shown);
+    Error::new(
+        error.kind(),
+        in_user.into_iter().chain(in_options).fold(error.message().into(), hide),
+    )
+}
+
 async fn connect_writable(options: &PgConnectOptions) -> Result<Link> {
-    let mut connection = options.connect().await.map_err(convert)?;
+    let mut connection = options.connect().await.map_err(|error| refusal(error, options))?;
     let draw = "select gen_random_uuid() where current_setting('transaction_read_only') = 'off'";
     let id = sql::texts(&mut connection, draw).await?.pop().ok_or_else(|| {
         Error::unavailable(

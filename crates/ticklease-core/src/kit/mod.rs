@@ -1,5 +1,6 @@
 //! Parts for building a backend. None is required by the contract.
 
+mod echo;
 mod listener;
 mod merge;
 mod multiplex;
@@ -17,6 +18,7 @@ use jiff::Timestamp;
 
 pub use crate::ids::check_name;
 use crate::{Error, Key, Renewal, Result};
+pub use echo::{quoted, split_at_password};
 pub use listener::Listener;
 pub use merge::Merger;
 pub use multiplex::{Multiplex, Multiplexed};
@@ -81,14 +83,6 @@ pub async fn first_to_answer<H, T, F: Future<Output = Result<T>>>(
             }
             Ok(_) | Err(_) => {}
         }
-    }
-}
-
-/// A user's text for a message: in quotes, escaped, and cut after 100 characters.
-pub fn quoted(text: &str) -> String {
-    match text.char_indices().nth(100) {
-        Some((end, _)) => format!("{:?}… ({} bytes)", &text[..end], text.len()),
-        None => format!("{text:?}"),
     }
 }
 
