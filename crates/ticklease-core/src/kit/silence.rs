@@ -1,4 +1,4 @@
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{panic::UnwindSafe, pin::pin, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
@@ -8,6 +8,9 @@ use crate::{Error, Result, format_duration};
 /// Notices that a connection which used to answer has stopped, as when a gateway forgets it.
 #[derive(Debug, Clone, Default)]
 pub struct Silence(Arc<Mutex<Option<Answer>>>);
+
+// The answer is replaced whole, so no panic leaves half of one. A `Pool` has the trait through this.
+impl UnwindSafe for Silence {}
 
 #[derive(Debug, Clone, Copy)]
 struct Answer {
