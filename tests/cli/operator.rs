@@ -103,7 +103,7 @@ async fn json_keeps_its_fields_and_no_format_lets_control_characters_through() {
     );
     status["leases"].as_array_mut().unwrap().pop();
     let holder = json!({ "key": "text", "lease_id": "text", "owner": "text", "label": "text", "fence": "number", "since": "time", "until": "time", "revoked": false });
-    let run = |forced, error: Value| json!({ "tick": "time", "attempt": "number", "forced": forced, "owner": "text", "started": "time", "ended": "time", "outcome": "text", "error": error });
+    let run = |forced, error: Value| json!({ "tick": "time", "attempt": "number", "forced": forced, "owner": "text", "started": "time", "ended": "time", "outcome": "text", "outcome_name": "text", "error": error });
     let job = json!({
         "name": "text", "schedule": "text", "state": "text", "holder": holder, "last_run": run(true, "text".into()), "last_success": run(false, Value::Null),
         "paused": { "by": "text", "at": "time" }, "overdue_since": null, "next_at": "time", "problem": null, "store_time": "time",
