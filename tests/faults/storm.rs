@@ -100,8 +100,10 @@ async fn storm(name: &str, site: fn() -> Site) -> Findings {
             let links = || proxies[cut.clone()].iter().flatten();
             match fault {
                 "kill" => {
-                    assert!(replicas[victim].try_wait().unwrap().is_none(), "a replica ended");
-                    replicas[victim] = start(victim);
+                    let mut old = std::mem::replace(&mut replicas[victim], start(victim));
+                    if let Some(status) = old.try_wait().unwrap() {
+                        panic!("a replica ended with {status}: {}", finish(old).await.stderr);
+                    }
                 }
                 "stop" => {
                     signal(&replicas[victim], Signal::SIGSTOP);
