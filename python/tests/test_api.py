@@ -1,3 +1,4 @@
+import functools
 import inspect
 import pickle
 import re
@@ -72,6 +73,28 @@ def test_a_duration_is_seconds_text_or_a_timedelta(client, every):
 def test_a_bad_value_is_named_in_the_error(client, call, message):
     with pytest.raises(ticklease.InvalidArgumentError, match=message):
         call(client)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        lambda _: functools.partial(ticklease.connect, "memory://"),
+        lambda c: functools.partial(c.try_acquire, "k"),
+        lambda c: functools.partial(c.acquire, "k"),
+        lambda c: functools.partial(c.job, "j", cron="@daily"),
+        lambda c: functools.partial(c.election, "e"),
+        lambda c: functools.partial(c.ledger, "l"),
+        lambda c: functools.partial(c.ledger("l").sweep, print),
+    ],
+)
+def test_the_library_knows_each_option_by_its_keyword(client, method):
+    call = method(client)
+    options = set(inspect.signature(call).parameters) - {"under"}
+    assert options
+    for name in options:
+        # No option takes a negative number.
+        with pytest.raises(ticklease.InvalidArgumentError, match=rf"^{name} (takes|is -1) "):
+            call(**{name: -1})
 
 
 def test_a_wrong_type_is_named_in_the_error(client):

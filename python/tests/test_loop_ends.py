@@ -9,12 +9,12 @@ import ticklease
 from support import ONE_TICK, until
 
 
-def break_a_wait(monkeypatch, api):
+def break_a_wait(monkeypatch, runner):
     def fail_once(_):
         monkeypatch.undo()
         raise OSError("no more descriptors")
 
-    monkeypatch.setattr(api._running, "wait", fail_once)
+    monkeypatch.setattr(f"ticklease.{runner}._running.wait", fail_once)
 
 
 async def idle(_):
@@ -35,7 +35,7 @@ def loop_task():
     ],
 )
 def test_a_fault_that_ends_a_loop_is_raised_and_logged(client, monkeypatch, caplog, run, name):
-    break_a_wait(monkeypatch, ticklease)
+    break_a_wait(monkeypatch, "_threads")
     with pytest.raises(ticklease.InternalError, match="no more descriptors") as raised:
         run(client)
     assert isinstance(raised.value.__cause__, OSError)
@@ -61,7 +61,7 @@ async def test_a_fault_that_ends_an_async_loop_is_raised_and_logged(
     connect_aio, monkeypatch, caplog, how
 ):
     async with connect_aio() as client:
-        break_a_wait(monkeypatch, ticklease.aio)
+        break_a_wait(monkeypatch, "_asyncio")
         job = client.job("j", every=ONE_TICK)
         waiting = job.run(idle) if how == "run" else (await job.start(idle)).wait()
         with pytest.raises(ticklease.InternalError, match="no more descriptors"):

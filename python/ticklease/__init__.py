@@ -1,3 +1,4 @@
+# Generated from aio/__init__.py by `make python-generate`. Do not edit.
 """Run a periodic job once across a service's replicas, using the database that it already has.
 
     with ticklease.connect("postgres://db/app", namespace="billing") as client:
@@ -11,8 +12,12 @@ import typing as _typing
 
 from . import _native
 from ._arguments import Duration
-from ._client import Client, connect
-from ._election import Election
+from ._blocking._client import Client, connect
+from ._blocking._election import Election
+from ._blocking._job import Job
+from ._blocking._lease import Lease, Tick, current_tick
+from ._blocking._ledger import Ledger, Pin
+from ._blocking._scheduler import Scheduler
 from ._errors import (
     AuthError,
     BusyError,
@@ -28,9 +33,6 @@ from ._errors import (
     UnavailableError,
     UnsupportedError,
 )
-from ._job import Job
-from ._lease import Lease, Tick, current_tick
-from ._ledger import Ledger, Pin
 from ._reports import (
     ClientInfo,
     Finding,
@@ -48,8 +50,7 @@ from ._reports import (
     SweepReport,
     Timing,
 )
-from ._running import Running
-from ._scheduler import Scheduler
+from ._threads import Running
 from ._verdict import Verdict
 
 __all__ = [

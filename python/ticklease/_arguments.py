@@ -4,7 +4,7 @@ import operator
 import sys
 from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ._errors import InvalidArgumentError
 
@@ -19,10 +19,10 @@ MICROSECOND = timedelta(microseconds=1)
 
 
 def setting(value: Duration | None, name: str = "a duration") -> float | str | None:
-    return None if value is None else _given(value, name)
+    return None if value is None else _to_native(value, name)
 
 
-def _given(value: Duration, name: str) -> float | str:
+def _to_native(value: Duration, name: str) -> float | str:
     if isinstance(value, (str, bool)):
         return value
     if isinstance(value, timedelta):
@@ -32,13 +32,17 @@ def _given(value: Duration, name: str) -> float | str:
     return float(value)
 
 
-def settings(**values: Duration | None) -> dict[str, float | str]:
+def options_in(arguments: dict[str, Any], *others: str) -> dict[str, float | str]:
+    """Give the options among a function's arguments: all that are set, but for the `others`.
+
+    A function passes its `locals()` in its first statement, so only its signature lists them.
+    """
     # Most are left at their defaults, and a loop is quicker than a comprehension for so few.
-    given: dict[str, float | str] = {}
-    for name, value in values.items():
-        if value is not None:
-            given[name] = _given(value, name)
-    return given
+    options: dict[str, float | str] = {}
+    for name, value in arguments.items():
+        if value is not None and name not in others:
+            options[name] = _to_native(value, name)
+    return options
 
 
 def flag(value: bool) -> bool:

@@ -23,14 +23,14 @@ def running_tick() -> _native.Lease:
 
 def _warn(message: str) -> None:
     # The library has logged it, with the key. Python shows a warning with the same text once.
-    _process.report(lambda: warnings.warn(message, ResourceWarning, stacklevel=1))
+    _process.write_unless_exiting(lambda: warnings.warn(message, ResourceWarning, stacklevel=1))
 
 
 class BaseLease:
-    def __init__(self, native: _native.Lease, *, is_ours: bool = False) -> None:
+    def __init__(self, native: _native.Lease, *, must_release: bool = False) -> None:
         self._native = native
-        # False for a lease that is lent to work, which its loop holds whatever becomes of this.
-        self._is_ours = is_ours
+        # False for the lease of a loop's work, which the loop releases.
+        self._must_release = must_release
 
     @property
     def id(self) -> str:
@@ -90,10 +90,10 @@ class BaseLease:
             raise TypeError("a checkpoint is bytes; to delete it, call clear_checkpoint()")
         return self._native.save_checkpoint(checkpoint)
 
-    def _hand_back(self, ending: _native.Call[bool]) -> _native.Call[bool]:
+    def _mark_released(self, release: _native.Call[bool]) -> _native.Call[bool]:
         """Keep a collection from stopping a release that its caller no longer waits for."""
-        self._is_ours = False
-        return ending
+        self._must_release = False
+        return release
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.keys} fence={self.fence} held={self.is_held()}>"
@@ -102,14 +102,14 @@ class BaseLease:
         raise TypeError("a lease cannot be copied or pickled; pass on the token from detach()")
 
     def __del__(self) -> None:
-        if self._is_ours and self._native.collect():
+        if self._must_release and self._native.collect():
             _warn("a lease was never released; it is left to expire")
 
 
 class BaseTick(BaseLease):
-    def __init__(self, native: _native.Lease, *, is_ours: bool = False) -> None:
+    def __init__(self, native: _native.Lease, *, must_release: bool = False) -> None:
         native.receive()
-        super().__init__(native, is_ours=is_ours)
+        super().__init__(native, must_release=must_release)
 
     @property
     def at(self) -> datetime:
@@ -131,19 +131,19 @@ class BaseTick(BaseLease):
 class BasePin:
     def __init__(self, native: _native.Pin) -> None:
         self._native = native
-        self._is_ours = True
+        self._must_finish = True
 
     def is_held(self) -> bool:
         """Tell whether it still protects its record."""
         return self._native.is_held()
 
-    def _hand_back(self) -> _native.Call[bool]:
-        self._is_ours = False
+    def _finish(self) -> _native.Call[bool]:
+        self._must_finish = False
         return self._native.finish()
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a pin cannot be copied or pickled")
 
     def __del__(self) -> None:
-        if self._is_ours and self._native.collect():
+        if self._must_finish and self._native.collect():
             _warn("a pin was never finished; its record stays pinned until the client closes")

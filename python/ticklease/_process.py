@@ -4,36 +4,43 @@ import atexit
 import contextlib
 import logging
 import os
+import select
 import threading
 import time
+import types
 from collections.abc import Callable
 
-from . import _green, _native
+from . import _native
 
 logger = logging.getLogger("ticklease")
 
 _POLL_SECONDS = 0.1
 _EXIT_SECONDS = 2.0
 # The library's queue, and the count of what did not fit.
-_MOST_QUEUED = 1025
+_MAX_QUEUED_RECORDS = 1025
 
-_pullers: dict[str, threading.Thread] = {}
-_reports: set[object] = set()
+_log_threads: dict[str, threading.Thread] = {}
+_writes_under_way: set[object] = set()
 _exiting = False
-_is_silent = False
-_levels = (-1, -1)
+_only_main_may_write = False
+_sent_levels = (-1, -1)
 
 
 def prepare() -> None:
     """Get ready for a call: tell the library the logger's level, and pull what it logs."""
-    _share_level()
-    if not _pullers:
-        thread = daemon_thread("ticklease-log", _pull)
+    _send_log_level()
+    if not _log_threads:
+        thread = daemon_thread("ticklease-log", _forward_until_exit)
         # `setdefault` is atomic, and unlike a lock it cannot be left held by a fork.
-        if _pullers.setdefault("log", thread) is thread:
+        if _log_threads.setdefault("log", thread) is thread:
             # An interpreter that is exiting starts no thread.
             with contextlib.suppress(RuntimeError):
                 thread.start()
+
+
+def has_green_threads() -> bool:
+    """Tell whether a library such as gevent has patched the standard one."""
+    return not isinstance(select.select, types.BuiltinFunctionType)
 
 
 def daemon_thread(name: str, function: Callable[[], object]) -> threading.Thread:
@@ -50,25 +57,25 @@ def daemon_thread(name: str, function: Callable[[], object]) -> threading.Thread
     return threading.Thread(target=run, name=name, daemon=True)
 
 
-def report(write: Callable[[], object]) -> None:
+def write_unless_exiting(write: Callable[[], object]) -> None:
     """Log or warn from what may be a daemon thread, unless the interpreter is about to stop it."""
-    _reports.add(write)
+    _writes_under_way.add(write)
     try:
-        if not _is_silent or threading.current_thread() is threading.main_thread():
+        if not _only_main_may_write or threading.current_thread() is threading.main_thread():
             write()
     finally:
-        _reports.discard(write)
+        _writes_under_way.discard(write)
 
 
-def _share_level() -> None:
-    global _levels
+def _send_log_level() -> None:
+    global _sent_levels
     levels = logger.getEffectiveLevel(), logger.manager.disable
-    if levels != _levels:
-        _levels = levels
+    if levels != _sent_levels:
+        _sent_levels = levels
         _native.set_log_level(min(max(levels[0], levels[1] + 1), logging.CRITICAL))
 
 
-def _forward(wait_seconds: float) -> bool:
+def _forward_record(wait_seconds: float) -> bool:
     record = _native.next_log(wait_seconds)
     if record is not None:
         # A filter that raises must not end all logging.
@@ -77,36 +84,36 @@ def _forward(wait_seconds: float) -> bool:
     return record is not None
 
 
-def _pull() -> None:
+def _forward_until_exit() -> None:
     while not _exiting:
-        if not _green.is_patched():
-            _forward(_POLL_SECONDS)
-        elif not _forward(0):
+        if not has_green_threads():
+            _forward_record(_POLL_SECONDS)
+        elif not _forward_record(0):
             time.sleep(_POLL_SECONDS)
-        _share_level()
+        _send_log_level()
 
 
 def _at_exit() -> None:
-    global _exiting, _is_silent
+    global _exiting, _only_main_may_write
     _exiting = True
     _native.close_all()
     # A daemon thread that is stopped while it writes to stderr aborts the interpreter.
-    _is_silent = True
+    _only_main_may_write = True
     deadline = time.monotonic() + _EXIT_SECONDS
-    for thread in list(_pullers.values()):
+    for thread in list(_log_threads.values()):
         if thread.is_alive():
             thread.join(_EXIT_SECONDS)
-    while _reports and time.monotonic() < deadline:
+    while _writes_under_way and time.monotonic() < deadline:
         time.sleep(0.001)
     # Daemon threads may go on filling the queue.
-    for _ in range(_MOST_QUEUED):
-        if not (_pullers and _forward(0)):
+    for _ in range(_MAX_QUEUED_RECORDS):
+        if not (_log_threads and _forward_record(0)):
             break
 
 
 def _after_fork() -> None:
-    _pullers.clear()
-    _reports.clear()
+    _log_threads.clear()
+    _writes_under_way.clear()
 
 
 atexit.register(_at_exit)

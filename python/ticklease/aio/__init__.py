@@ -6,13 +6,12 @@
 Work is cancelled when its lease is lost. Errors and reports are those of `ticklease`.
 """
 
-from ._client import Client
-from ._connect import connect
+from .._asyncio import Running
+from ._client import Client, connect
 from ._election import Election
 from ._job import Job
 from ._lease import Lease, Tick, current_tick
 from ._ledger import Ledger, Pin
-from ._running import Running
 from ._scheduler import Scheduler
 
 __all__ = [

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from .. import _decode, _native
+from .._asyncio import Running, check_work, wait
 from .._reports import Member
-from .._work import require_callable
-from ._bridge import wait
 from ._lease import Lease
-from ._running import Running
 
 
 class Election:
@@ -29,14 +27,14 @@ class Election:
 
         A leader whose work returns stays leader. One whose work raises steps down.
         """
-        require_callable(work)
+        check_work(work)
         task = await wait(self._native.start())
         return Running(task, lambda lease: work(Lease(lease)), f"the candidacy for {self._name!r}")
 
     async def run(self, work: Callable[[Lease], Awaitable[object]]) -> None:
         """Stand as with `start` until the client is closed. Cancelling this cancels the work."""
         running = await self.start(work)
-        await running._run()
+        await running._wait_in_foreground()
 
     def is_leader(self) -> bool:
         """Tell from the local clock whether this candidate leads."""

@@ -8,19 +8,26 @@ from typing import TypeVar
 
 from .. import _decode, _native
 from .._arguments import micros
-from .._base_job import BaseJob
+from .._asyncio import Running, check_work, try_run, wait
+from .._decorator import JobDecorator
 from .._reports import JobStatus, Ran, Skip
-from .._work import require_callable
-from ._bridge import wait
 from ._lease import Tick
-from ._running import Running
-from ._work import try_run
 
 T = TypeVar("T")
 
 
-class Job(BaseJob):
+class Job(JobDecorator):
     """A schedule whose ticks are each granted to one replica. `Client.job` makes it."""
+
+    def __init__(self, name: str, native: _native.Job, client: _native.Client) -> None:
+        self._name = name
+        self._native = native
+        self._client = client
+
+    @property
+    def name(self) -> str:
+        """The job's name, which is its key."""
+        return self._name
 
     async def try_run(
         self, work: Callable[[Tick], Awaitable[T]], *, at: datetime | None = None
@@ -33,7 +40,7 @@ class Job(BaseJob):
         Raises:
             LeaseLostError: The lease was lost, and the work was cancelled.
         """
-        require_callable(work)
+        check_work(work)
         return await try_run(self._native.try_run(micros(at)), lambda tick: work(Tick(tick)))
 
     async def start(self, work: Callable[[Tick], Awaitable[object]]) -> Running:
@@ -41,26 +48,26 @@ class Job(BaseJob):
 
         An exception of the work is recorded and logged, and the loop goes on.
         """
-        require_callable(work)
+        check_work(work)
         task = await wait(self._native.start())
         return Running(task, lambda tick: work(Tick(tick)), f"the job {self._name!r}")
 
     async def run(self, work: Callable[[Tick], Awaitable[object]]) -> None:
         """Loop as with `start` until the client is closed. Cancelling this cancels the work."""
         running = await self.start(work)
-        await running._run()
+        await running._wait_in_foreground()
 
     async def try_tick(self, at: datetime | None = None) -> Tick | Skip:
         """Try for the current tick, or for the one at or before `at`. You must finish it."""
-        return self._attempt(await wait(self._native.try_tick(micros(at))))
+        return self._tick_or_skip(await wait(self._native.try_tick(micros(at))))
 
     async def force_tick(self) -> Tick | Skip:
         """Take a tick now, whatever the schedule, unless the key is held."""
-        return self._attempt(await wait(self._native.force_tick()))
+        return self._tick_or_skip(await wait(self._native.force_tick()))
 
     async def wait_tick(self) -> Tick:
         """Wait until this replica wins a tick. You must finish it."""
-        return Tick(await wait(self._native.wait_tick()), is_ours=True)
+        return Tick(await wait(self._native.wait_tick()), must_release=True)
 
     async def status(self) -> JobStatus:
         """Read the job's state, its last run and its next tick."""
@@ -78,7 +85,10 @@ class Job(BaseJob):
         """Clear the last claim, so that the current tick can be granted again."""
         await wait(self._client.forget(self._name))
 
-    def _attempt(self, result: _native.Lease | _native.Notice) -> Tick | Skip:
+    def __repr__(self) -> str:
+        return f"<Job {self._name!r}>"
+
+    def _tick_or_skip(self, result: _native.Lease | _native.Notice) -> Tick | Skip:
         if isinstance(result, _native.Notice):
             return _decode.one(Skip, result.json)
-        return Tick(result, is_ours=True)
+        return Tick(result, must_release=True)

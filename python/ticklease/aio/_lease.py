@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal
 
 from .._arguments import Duration, setting
+from .._asyncio import wait
 from .._base import BaseLease, BaseTick, running_tick
 from .._errors import Error, describe
-from ._bridge import wait
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -45,7 +45,7 @@ class Lease(BaseLease):
 
     async def release(self) -> bool:
         """Free the keys, and tell whether it was still held. For a tick this is a success."""
-        return await wait(self._hand_back(self._native.release()))
+        return await wait(self._mark_released(self._native.release()))
 
     def __bool__(self) -> Literal[True]:
         return True
@@ -58,7 +58,7 @@ class Lease(BaseLease):
     ) -> None:
         error = None if failure is None else describe(failure)
         try:
-            await wait(self._hand_back(self._native.finish(error)))
+            await wait(self._mark_released(self._native.finish(error)))
         except Error:
             if failure is None:
                 raise
@@ -70,11 +70,11 @@ class Tick(Lease, BaseTick):
     async def finish(self, error: BaseException | str | None = None) -> bool:
         """Record a success or the error, free the key, and tell whether it was still held."""
         text = describe(error) if isinstance(error, BaseException) else error
-        return await wait(self._hand_back(self._native.finish(text)))
+        return await wait(self._mark_released(self._native.finish(text)))
 
     async def abandon(self) -> bool:
         """Record that the result is unknown, free the key, and tell whether it was still held."""
-        return await wait(self._hand_back(self._native.abandon()))
+        return await wait(self._mark_released(self._native.abandon()))
 
 
 def current_tick() -> Tick:

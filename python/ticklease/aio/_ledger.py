@@ -6,15 +6,13 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Literal
 
 from .. import _decode, _native
-from .._arguments import Duration, settings
+from .._arguments import Duration, options_in
+from .._asyncio import check_work, sweep, wait
 from .._base import BasePin
 from .._errors import Error
 from .._reports import LedgerRecord, LedgerTarget, Refusal, SweepReport
 from .._verdict import Verdict
-from .._work import require_callable
-from ._bridge import wait
 from ._lease import Lease
-from ._sweep import sweep
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -25,7 +23,7 @@ class Pin(BasePin):
 
     async def finish(self) -> bool:
         """Unpin the record, which stays, and tell whether the pin was still held."""
-        return await wait(self._hand_back())
+        return await wait(self._finish())
 
     def __bool__(self) -> Literal[True]:
         return True
@@ -104,7 +102,7 @@ class Ledger:
             budget: How long the whole sweep may take.
             under: A tick or a leader's lease, on which every write then depends.
         """
-        require_callable(probe)
-        options = settings(concurrency=concurrency, probe_timeout=probe_timeout, budget=budget)
+        options = options_in(locals(), "self", "probe", "under")
+        check_work(probe)
         start = self._native.sweep(options, None if under is None else under._native)
         return _decode.many(SweepReport, await sweep(start, probe))

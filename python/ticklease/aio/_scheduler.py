@@ -6,12 +6,10 @@ from collections.abc import Awaitable, Callable
 
 from .. import _decode, _native
 from .._arguments import page_size
+from .._asyncio import Running, check_work, wait
 from .._routes import Routes
-from .._work import require_callable
-from ._bridge import wait
 from ._job import Job
 from ._lease import Tick
-from ._running import Running
 
 
 class Scheduler(Running):
@@ -23,7 +21,7 @@ class Scheduler(Running):
 
     async def add(self, job: Job, work: Callable[[Tick], Awaitable[object]]) -> None:
         """Start the job's loop. Adding a name twice is `InvalidArgumentError`."""
-        require_callable(work)
+        check_work(work)
         with self._routes.adding(job.name, work):
             await wait(self._task.add(job._native))
 

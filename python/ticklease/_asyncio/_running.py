@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from .. import _native
 from .._errors import Error
 from .._work import log_end, log_failure, loop_error
-from ._bridge import wait
-from ._work import cancel_and_wait, perform
+from ._wait import wait
+from ._work import cancel_and_wait, run_work
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -31,11 +31,11 @@ class Running:
         self._work = work
         self._error: Error | None = None
         self._is_stopping = False
-        self._is_run = False
-        self._performing: set[asyncio.Task[None]] = set()
-        self._pulling = asyncio.create_task(self._pull(), name="ticklease-loop")
+        self._is_in_foreground = False
+        self._runs: set[asyncio.Task[None]] = set()
+        self._loop_task = asyncio.create_task(self._loop(), name="ticklease-loop")
         # Also for a task that is cancelled before its first step.
-        self._pulling.add_done_callback(self._end)
+        self._loop_task.add_done_callback(self._on_loop_end)
 
     async def stop(self) -> None:
         """Start nothing new, give running work its grace, cancel it, and wait for its end.
@@ -45,7 +45,7 @@ class Running:
         """
         self._is_stopping = True
         await wait(self._task.stop())
-        await asyncio.wait([self._pulling])
+        await asyncio.wait([self._loop_task])
 
     async def wait(self) -> None:
         """Wait until the loop is stopped, or its client is closed.
@@ -53,7 +53,7 @@ class Running:
         Raises:
             Error: Something else has ended the loop.
         """
-        await asyncio.wait([self._pulling])
+        await asyncio.wait([self._loop_task])
         if self._error is not None:
             raise self._error
 
@@ -63,31 +63,33 @@ class Running:
     async def __aexit__(self, *_: object) -> None:
         await self.stop()
 
-    async def _run(self) -> None:
+    async def _wait_in_foreground(self) -> None:
         """Wait, and pass a cancellation on to the loop."""
-        self._is_run = True
+        self._is_in_foreground = True
         # `wait` raises it, as one of ticklease's errors.
         with contextlib.suppress(Exception):
-            await self._pulling
+            await self._loop_task
         await self.wait()
 
-    def _end(self, pulling: asyncio.Task[None]) -> None:
+    def _on_loop_end(self, loop_task: asyncio.Task[None]) -> None:
         self._task.stop()
-        if not pulling.cancelled():
-            cause = pulling.exception()
+        if not loop_task.cancelled():
+            cause = loop_task.exception()
+        elif self._is_stopping or self._is_in_foreground:
+            cause = None
         else:
-            cause = None if self._is_stopping or self._is_run else asyncio.CancelledError()
+            cause = asyncio.CancelledError()
         if cause is not None:
             self._error = loop_error(cause)
             log_end(self._name, self._error)
 
-    async def _pull(self) -> None:
+    async def _loop(self) -> None:
         try:
             while await self._start_next():
                 pass
         except asyncio.CancelledError:
             stopped = self._task.stop()
-            await cancel_and_wait(self._performing)
+            await cancel_and_wait(self._runs)
             with contextlib.suppress(Error):
                 await wait(stopped)
             raise
@@ -96,12 +98,12 @@ class Running:
         lease = await wait(self._task.next())
         if isinstance(lease, _native.Notice):
             return False
-        performing = asyncio.create_task(self._perform(lease))
-        self._performing.add(performing)
-        performing.add_done_callback(self._performing.discard)
+        run = asyncio.create_task(self._run_and_log(lease))
+        self._runs.add(run)
+        run.add_done_callback(self._runs.discard)
         return True
 
-    async def _perform(self, lease: _native.Lease) -> None:
-        working = await perform(lease, self._work)
+    async def _run_and_log(self, lease: _native.Lease) -> None:
+        working = await run_work(lease, self._work)
         if not working.cancelled() and (failure := working.exception()) is not None:
             log_failure(lease, failure)

@@ -1,16 +1,16 @@
+# Generated from aio/_scheduler.py by `make python-generate`. Do not edit.
 """Many jobs under one limit."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from . import _decode, _native
-from ._arguments import page_size
+from .. import _decode, _native
+from .._arguments import page_size
+from .._routes import Routes
+from .._threads import Running, check_work, wait
 from ._job import Job
 from ._lease import Tick
-from ._routes import Routes
-from ._running import Running
-from ._work import require_blocking, wait
 
 
 class Scheduler(Running):
@@ -22,7 +22,7 @@ class Scheduler(Running):
 
     def add(self, job: Job, work: Callable[[Tick], object]) -> None:
         """Start the job's loop. Adding a name twice is `InvalidArgumentError`."""
-        require_blocking(work)
+        check_work(work)
         with self._routes.adding(job.name, work):
             wait(self._task.add(job._native))
 

@@ -10,7 +10,7 @@ from typing import Any
 from . import _native
 
 
-class Mailbox:
+class PendingCalls:
     def __init__(self) -> None:
         self._queue = _native.Queue()
         self._tags = itertools.count()
@@ -23,11 +23,11 @@ class Mailbox:
         """Give the descriptor that is readable when there is something to deliver."""
         return self._queue.fileno()
 
-    def is_awaited(self) -> bool:
+    def has_waiters(self) -> bool:
         return bool(self._wakers)
 
     @contextlib.contextmanager
-    def expecting(
+    def submit(
         self, call: _native.Call[Any], wake: Callable[[], object]
     ) -> Iterator[Callable[[], object]]:
         """Start the call, and give a function that has its result once `wake` has been called."""
@@ -43,18 +43,18 @@ class Mailbox:
 
     def deliver(self) -> None:
         while event := self._queue.pop():
-            self._hand_over(*event)
+            self._wake_with(*event)
 
     def fail(self, error: Callable[[], BaseException]) -> None:
         """End every wait with an error of its own."""
         for tag in list(self._wakers):
-            self._hand_over(tag, error())
+            self._wake_with(tag, error())
 
     def close(self) -> None:
-        """Drop the results that are still to come, even if a traceback keeps the mailbox."""
+        """Drop the results that are still to come, even if a traceback keeps this."""
         del self._queue
 
-    def _hand_over(self, tag: int, result: object) -> None:
+    def _wake_with(self, tag: int, result: object) -> None:
         if (wake := self._wakers.get(tag)) is not None:
             self._results[tag] = result
             wake()

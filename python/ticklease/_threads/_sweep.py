@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from . import _native
-from ._errors import describe
-from ._verdict import Verdict, answer
-from ._work import spawn, wait
+from .. import _native
+from .._errors import describe
+from .._verdict import Verdict, answer
+from ._wait import wait
+from ._work import spawn
 
 
 def sweep(
@@ -17,13 +18,13 @@ def sweep(
     task = wait(start)
     try:
         while isinstance(probe := wait(task.next()), _native.Probe):
-            spawn("ticklease-probe", _ask, probe, function)
+            spawn("ticklease-probe", _run_probe, probe, function)
         return probe.json
     finally:
         task.stop()
 
 
-def _ask(probe: _native.Probe, function: Callable[[str], Verdict]) -> None:
+def _run_probe(probe: _native.Probe, function: Callable[[str], Verdict]) -> None:
     try:
         answer(probe, function(probe.target()))
     except BaseException as failure:

@@ -1,4 +1,4 @@
-"""The parts of a job that the blocking and asyncio APIs share, and the decorator."""
+"""`once_per_tick`. A job of either API takes both kinds of function, so this needs both runners."""
 
 from __future__ import annotations
 
@@ -7,23 +7,15 @@ import inspect
 from collections.abc import Callable, Coroutine
 from typing import Any, ParamSpec, TypeVar, overload
 
-from . import _native, _work
+from . import _native, _threads, _work
 from ._errors import InvalidArgumentError
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class BaseJob:
-    def __init__(self, name: str, native: _native.Job, client: _native.Client) -> None:
-        self._name = name
-        self._native = native
-        self._client = client
-
-    @property
-    def name(self) -> str:
-        """The job's name, which is its key."""
-        return self._name
+class JobDecorator:
+    _native: _native.Job
 
     @overload
     def once_per_tick(
@@ -48,22 +40,20 @@ class BaseJob:
 
         if _work.is_async(function):
             # Here, so that a program without asyncio does not pay for importing it.
-            from .aio import _work as async_work
+            from . import _asyncio
 
             @functools.wraps(function)
             async def awaited(*args: P.args, **kwargs: P.kwargs) -> Any:
                 start = self._native.try_run(None)
-                ran = await async_work.try_run(start, lambda _: function(*args, **kwargs))
+                ran = await _asyncio.try_run(start, lambda _: function(*args, **kwargs))
                 return ran.value if ran else None
 
             return awaited
 
         @functools.wraps(function)
         def called(*args: P.args, **kwargs: P.kwargs) -> Any:
-            ran = _work.try_run(self._native.try_run(None), lambda _: function(*args, **kwargs))
+            start = self._native.try_run(None)
+            ran = _threads.try_run(start, lambda _: function(*args, **kwargs))
             return ran.value if ran else None
 
         return called
-
-    def __repr__(self) -> str:
-        return f"<Job {self._name!r}>"

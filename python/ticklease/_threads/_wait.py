@@ -1,23 +1,33 @@
-"""Under gevent, threads are greenlets, and one that blocks in native code stops them all."""
+"""Blocks a thread or a greenlet until a native call has its result."""
 
 from __future__ import annotations
 
 import select
 import sys
-import types
 from typing import Any, TypeVar, cast
 
-from . import _native
+from .. import _native, _process
 
 T = TypeVar("T")
 
 
-def is_patched() -> bool:
-    return not isinstance(select.select, types.BuiltinFunctionType)
-
-
 def wait(call: _native.Call[T]) -> T:
-    """Wait in a way that lets the other greenlets run."""
+    _process.prepare()
+    if _process.has_green_threads():
+        return _wait_in_greenlet(call)
+    try:
+        # Signal handlers run between two waits.
+        while (result := call.wait()) is ...:
+            pass
+    except BaseException:
+        # The traceback keeps the call, which would go on and be granted.
+        call.cancel()
+        raise
+    return result
+
+
+def _wait_in_greenlet(call: _native.Call[T]) -> T:
+    """Let the other greenlets run. One that blocks in native code would stop them all."""
     monkey = sys.modules.get("gevent.monkey")
     if monkey is not None and monkey.is_module_patched("select"):
         # Here, as the package does not depend on gevent.

@@ -9,16 +9,16 @@ import weakref
 from typing import Any, TypeVar, cast
 
 from .. import _native, _process
-from .._mailbox import Mailbox
+from .._pending import PendingCalls
 
 T = TypeVar("T")
 
 
-class _Bridge:
+class _Dispatcher:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
-        self._mailbox = Mailbox()
-        contextvars.Context().run(loop.add_reader, self._mailbox.fileno(), self._deliver)
+        self._calls = PendingCalls()
+        contextvars.Context().run(loop.add_reader, self._calls.fileno(), self._deliver)
 
     async def wait(self, call: _native.Call[Any]) -> object:
         arrived: asyncio.Future[None] = self._loop.create_future()
@@ -27,26 +27,28 @@ class _Bridge:
             if not arrived.done():
                 arrived.set_result(None)
 
-        with self._mailbox.expecting(call, wake) as result:
+        with self._calls.submit(call, wake) as result:
             await arrived
             return result()
 
     def _deliver(self) -> None:
-        self._mailbox.deliver()
+        self._calls.deliver()
 
 
-# A loop keeps its bridge alive, as a reader, until it is closed.
-_bridges: weakref.WeakValueDictionary[tuple[int, int], _Bridge] = weakref.WeakValueDictionary()
+# A loop keeps its dispatcher alive, as a reader, until it is closed.
+_dispatchers: weakref.WeakValueDictionary[tuple[int, int], _Dispatcher] = (
+    weakref.WeakValueDictionary()
+)
 
 
 async def wait(call: _native.Call[T]) -> T:
     _process.prepare()
     loop = asyncio.get_running_loop()
     key = (os.getpid(), id(loop))
-    bridge = _bridges.get(key)
-    if bridge is None:
-        bridge = _bridges[key] = _Bridge(loop)
-    result = await bridge.wait(call)
+    dispatcher = _dispatchers.get(key)
+    if dispatcher is None:
+        dispatcher = _dispatchers[key] = _Dispatcher(loop)
+    result = await dispatcher.wait(call)
     if isinstance(result, BaseException):
         raise result
     return cast("T", result)

@@ -1,3 +1,4 @@
+# Generated from aio/_ledger.py by `make python-generate`. Do not edit.
 """The ledger and its pins."""
 
 from __future__ import annotations
@@ -5,26 +6,25 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
-from . import _decode, _native
-from ._arguments import Duration, settings
-from ._base import BasePin
-from ._errors import Error
+from .. import _decode, _native
+from .._arguments import Duration, options_in
+from .._base import BasePin
+from .._errors import Error
+from .._reports import LedgerRecord, LedgerTarget, Refusal, SweepReport
+from .._threads import check_work, sweep, wait
+from .._verdict import Verdict
 from ._lease import Lease
-from ._reports import LedgerRecord, LedgerTarget, Refusal, SweepReport
-from ._sweep import sweep
-from ._verdict import Verdict
-from ._work import require_blocking, wait
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
 class Pin(BasePin):
-    """Protects a record from sweeps and tombstones. Finish it, or use it as a context manager."""
+    """Protects a record from sweeps and tombstones. Finish it, or use it in `with`."""
 
     def finish(self) -> bool:
         """Unpin the record, which stays, and tell whether the pin was still held."""
-        return wait(self._hand_back())
+        return wait(self._finish())
 
     def __bool__(self) -> Literal[True]:
         return True
@@ -101,7 +101,7 @@ class Ledger:
             budget: How long the whole sweep may take.
             under: A tick or a leader's lease, on which every write then depends.
         """
-        require_blocking(probe)
-        options = settings(concurrency=concurrency, probe_timeout=probe_timeout, budget=budget)
+        options = options_in(locals(), "self", "probe", "under")
+        check_work(probe)
         start = self._native.sweep(options, None if under is None else under._native)
         return _decode.many(SweepReport, sweep(start, probe))

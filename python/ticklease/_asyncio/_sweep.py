@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from .. import _native
 from .._errors import describe
 from .._verdict import Verdict, answer
-from ._bridge import wait
+from ._wait import wait
 
 
 async def sweep(
@@ -16,20 +16,20 @@ async def sweep(
 ) -> str | None:
     """Answer the sweep's probes, and give its reports as JSON."""
     task = await wait(start)
-    asking: set[asyncio.Task[None]] = set()
+    runs: set[asyncio.Task[None]] = set()
     try:
         while isinstance(probe := await wait(task.next()), _native.Probe):
-            asked = asyncio.create_task(_ask(probe, function), name="ticklease-probe")
-            asking.add(asked)
-            asked.add_done_callback(asking.discard)
+            run = asyncio.create_task(_run_probe(probe, function), name="ticklease-probe")
+            runs.add(run)
+            run.add_done_callback(runs.discard)
         return probe.json
     finally:
         task.stop()
-        for unfinished in asking:
+        for unfinished in runs:
             unfinished.cancel()
 
 
-async def _ask(probe: _native.Probe, function: Callable[[str], Awaitable[Verdict]]) -> None:
+async def _run_probe(probe: _native.Probe, function: Callable[[str], Awaitable[Verdict]]) -> None:
     """Answer the probe, unless the sweep stops waiting for it first."""
     answering = asyncio.create_task(_answer(probe, function))
     try:

@@ -12,7 +12,7 @@ from .. import _decode, _native
 from .._base import CURRENT_TICK
 from .._errors import CancelledError, Error, InvalidArgumentError, describe
 from .._reports import Ran, Skip
-from ._bridge import wait
+from ._wait import wait
 
 T = TypeVar("T")
 
@@ -31,7 +31,7 @@ async def cancel_and_wait(tasks: Collection[asyncio.Task[Any]]) -> None:
         raise cancellation
 
 
-async def perform(
+async def run_work(
     lease: _native.Lease, work: Callable[[_native.Lease], Awaitable[T]]
 ) -> asyncio.Task[T]:
     """Run the work until it ends or is cancelled, tell its task how, and return it, done."""
@@ -75,7 +75,7 @@ async def try_run(
     if isinstance(lease, _native.Notice):
         return _decode.one(Skip, lease.json)
     try:
-        working = await perform(lease, work)
+        working = await run_work(lease, work)
         if not working.cancelled():
             working.result()
     except (Exception, asyncio.CancelledError):

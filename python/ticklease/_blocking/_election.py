@@ -1,14 +1,14 @@
+# Generated from aio/_election.py by `make python-generate`. Do not edit.
 """Leader election."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from . import _decode, _native
+from .. import _decode, _native
+from .._reports import Member
+from .._threads import Running, check_work, wait
 from ._lease import Lease
-from ._reports import Member
-from ._running import Running
-from ._work import require_blocking, wait
 
 
 class Election:
@@ -28,14 +28,14 @@ class Election:
 
         A leader whose work returns stays leader. One whose work raises steps down.
         """
-        require_blocking(work)
+        check_work(work)
         task = wait(self._native.start())
         return Running(task, lambda lease: work(Lease(lease)), f"the candidacy for {self._name!r}")
 
     def run(self, work: Callable[[Lease], object]) -> None:
-        """Stand as with `start`, until the client is closed. Ctrl-C stops it, with its grace."""
-        with self.start(work) as running:
-            running.wait()
+        """Stand as with `start` until the client is closed. Ctrl-C stops it, with its grace."""
+        running = self.start(work)
+        running._wait_in_foreground()
 
     def is_leader(self) -> bool:
         """Tell from the local clock whether this candidate leads."""

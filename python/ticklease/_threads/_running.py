@@ -7,9 +7,11 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from . import _native
-from ._errors import Error, describe
-from ._work import log_end, log_failure, loop_error, perform, spawn, wait
+from .. import _native
+from .._errors import Error, describe
+from .._work import log_end, log_failure, loop_error
+from ._wait import wait
+from ._work import run_work, spawn
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -34,7 +36,7 @@ class Running:
         self._ended = threading.Event()
         self._error: Error | None = None
         try:
-            spawn("ticklease-loop", self._pull)
+            spawn("ticklease-loop", self._loop)
         except BaseException:
             # The traceback keeps the task, which would win ticks that nobody runs.
             task.stop()
@@ -65,7 +67,12 @@ class Running:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def _pull(self) -> None:
+    def _wait_in_foreground(self) -> None:
+        """Wait, and stop the loop if Ctrl-C ends the wait."""
+        with self:
+            self.wait()
+
+    def _loop(self) -> None:
         try:
             while self._start_next():
                 pass
@@ -84,13 +91,13 @@ class Running:
             return False
         # Work has its own thread, so that a run that hangs does not hold up the next one.
         try:
-            spawn(f"ticklease-{lease.keys()[0]}", self._perform, lease)
+            spawn(f"ticklease-{lease.keys()[0]}", self._run_and_log, lease)
         except RuntimeError as no_thread:
             lease.finish(describe(no_thread))
         return True
 
-    def _perform(self, lease: _native.Lease) -> None:
+    def _run_and_log(self, lease: _native.Lease) -> None:
         try:
-            perform(lease, self._work)
+            run_work(lease, self._work)
         except BaseException as failure:
             log_failure(lease, failure)

@@ -1,26 +1,101 @@
+# Generated from aio/_client.py by `make python-generate`. Do not edit.
 """The client."""
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
-from . import _decode, _native
-from ._arguments import Duration, Keys, count, flag, key_list, page_size, setting, settings
-from ._base_client import BaseClient
+from .. import _decode, _native
+from .._arguments import Duration, Keys, count, flag, key_list, options_in, page_size, setting
+from .._reports import ClientInfo, Finding, Holder, JobStatus, Metrics, Skip
+from .._threads import wait as _wait
 from ._election import Election
 from ._job import Job
 from ._lease import Lease
 from ._ledger import Ledger
-from ._reports import ClientInfo, Finding, Holder, JobStatus, Metrics, Skip
 from ._scheduler import Scheduler
-from ._work import wait as _wait
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class Client(BaseClient[Job, Election, Ledger]):
+class Client(AbstractContextManager["Client"]):
     """A namespace of a store. Threads may share it, and a forked child connects again by itself."""
+
+    def __init__(self, native: _native.Client) -> None:
+        self._native = native
+
+    def job(
+        self,
+        name: str,
+        *,
+        every: Duration | None = None,
+        cron: str | None = None,
+        tz: str | None = None,
+        offset: Duration | None = None,
+        spread: bool | None = None,
+        early: Duration | None = None,
+        late: Duration | None = None,
+        attempts: int | None = None,
+        run_on_start: bool | None = None,
+        grace: Duration | None = None,
+        ttl: Duration | None = None,
+        max_hold: Duration | None = None,
+        label: str | None = None,
+    ) -> Job:
+        """Describe a job, with either `every` or `cron`. This makes no store call.
+
+        Args:
+            name: The job's key.
+            every: The period. Ticks are aligned to the Unix epoch.
+            cron: 5 fields, 6 with seconds first, or `@daily` and the like.
+            tz: The IANA zone of `cron`. The default is UTC.
+            offset: Shifts the ticks of `every`.
+            spread: Derives the offset from the name.
+            early: How near the coming tick must be for a try to wait for it.
+            late: How long after its time a tick can be claimed.
+            attempts: How often one tick may be granted. The default is 1.
+            run_on_start: Whether the loop of a new job takes the current tick.
+            grace: How long a stop lets the work go on. The default is 10 s.
+            ttl: How long a dead replica keeps the job. The default is 30 s.
+            max_hold: When renewal stops, so that a hung run loses its lease.
+            label: Shown with the holder.
+        """
+        options = options_in(locals(), "self", "name")
+        return Job(name, self._native.job(name, options), self._native)
+
+    def election(
+        self,
+        name: str,
+        *,
+        ttl: Duration | None = None,
+        label: str | None = None,
+        grace: Duration | None = None,
+    ) -> Election:
+        """Describe an election. The client is an observer until it calls `start` or `run`.
+
+        Args:
+            name: The key that the leader holds.
+            ttl: How long a dead leader stays leader. The default is 30 s.
+            label: What `members` shows of this candidate, such as its address.
+            grace: How long a stop lets the leader's work go on. The default is 10 s.
+        """
+        options = options_in(locals(), "self", "name")
+        return Election(name, self._native.election(name, options))
+
+    def ledger(
+        self, name: str, *, retention: Duration | None = None, ttl: Duration | None = None
+    ) -> Ledger:
+        """Describe a ledger of records about targets. This makes no store call.
+
+        Args:
+            name: The ledger's name.
+            retention: How long a down target's tombstones are kept. The default is 24 h.
+            ttl: How long this process's pins outlive it. The default is 30 s.
+        """
+        options = options_in(locals(), "self", "name")
+        return Ledger(name, self._native.ledger(name, options))
 
     def try_acquire(
         self,
@@ -32,11 +107,11 @@ class Client(BaseClient[Job, Election, Ledger]):
         max_hold: Duration | None = None,
     ) -> Lease | Skip:
         """Take all the keys or none, without waiting. The options are those of `acquire`."""
-        options = settings(ttl=ttl, label=label, auto_renew=auto_renew, max_hold=max_hold)
+        options = options_in(locals(), "self", "keys")
         result = _wait(self._native.try_acquire(key_list(keys), options))
         if isinstance(result, _native.Notice):
             return _decode.one(Skip, result.json)
-        return Lease(result, is_ours=True)
+        return Lease(result, must_release=True)
 
     def acquire(
         self,
@@ -58,10 +133,8 @@ class Client(BaseClient[Job, Election, Ledger]):
             auto_renew: If false, you call `Lease.renew`.
             max_hold: When renewal stops, so that hung work loses its lease.
         """
-        options = settings(
-            wait=wait, ttl=ttl, label=label, auto_renew=auto_renew, max_hold=max_hold
-        )
-        return Lease(_wait(self._native.acquire(key_list(keys), options)), is_ours=True)
+        options = options_in(locals(), "self", "keys")
+        return Lease(_wait(self._native.acquire(key_list(keys), options)), must_release=True)
 
     def renew(self, token: str, ttl: Duration | None = None) -> None:
         """Renew a detached lease, or raise `LeaseLostError`."""
@@ -137,15 +210,6 @@ class Client(BaseClient[Job, Election, Ledger]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _job(self, name: str, native: _native.Job) -> Job:
-        return Job(name, native, self._native)
-
-    def _election(self, name: str, native: _native.Election) -> Election:
-        return Election(name, native)
-
-    def _ledger(self, name: str, native: _native.Ledger) -> Ledger:
-        return Ledger(name, native)
-
 
 def connect(
     url: str,
@@ -154,7 +218,7 @@ def connect(
     owner: str | None = None,
     timeout: Duration | None = None,
 ) -> Client:
-    """Connect to a store. Close the client, or use it as a context manager.
+    """Connect to a store. Close the client, or use it in `with`.
 
     Args:
         url: Such as `postgres://db/app`, `redis://cache` or `sqlite:///var/lib/app/ticks.db`.
@@ -162,5 +226,5 @@ def connect(
         owner: How this process is shown. The default is `host:pid`.
         timeout: The limit on each store call. The default is 5 s.
     """
-    options = settings(namespace=namespace, owner=owner, timeout=timeout)
+    options = options_in(locals(), "url")
     return Client(_wait(_native.connect(url, options)))

@@ -1,20 +1,21 @@
+# Generated from aio/_lease.py by `make python-generate`. Do not edit.
 """Leases and ticks."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
-from ._arguments import Duration, setting
-from ._base import BaseLease, BaseTick, running_tick
-from ._errors import Error, describe
-from ._work import wait
+from .._arguments import Duration, setting
+from .._base import BaseLease, BaseTick, running_tick
+from .._errors import Error, describe
+from .._threads import wait
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
 class Lease(BaseLease):
-    """A hold on keys, renewed in the background. Release it, or use it as a context manager.
+    """A hold on keys, renewed in the background. Release it, or use it in `with`.
 
     One that is only garbage-collected warns, and is left to expire.
     """
@@ -45,7 +46,7 @@ class Lease(BaseLease):
 
     def release(self) -> bool:
         """Free the keys, and tell whether it was still held. For a tick this is a success."""
-        return wait(self._hand_back(self._native.release()))
+        return wait(self._mark_released(self._native.release()))
 
     def __bool__(self) -> Literal[True]:
         return True
@@ -56,23 +57,23 @@ class Lease(BaseLease):
     def __exit__(self, _type: object, failure: BaseException | None, _traceback: object) -> None:
         error = None if failure is None else describe(failure)
         try:
-            wait(self._hand_back(self._native.finish(error)))
+            wait(self._mark_released(self._native.finish(error)))
         except Error:
             if failure is None:
                 raise
 
 
 class Tick(Lease, BaseTick):
-    """The lease on one run of a job. As a context manager, it records an exception as a failure."""
+    """The lease on one run of a job. In `with`, it records an exception as a failure."""
 
     def finish(self, error: BaseException | str | None = None) -> bool:
         """Record a success or the error, free the key, and tell whether it was still held."""
         text = describe(error) if isinstance(error, BaseException) else error
-        return wait(self._hand_back(self._native.finish(text)))
+        return wait(self._mark_released(self._native.finish(text)))
 
     def abandon(self) -> bool:
         """Record that the result is unknown, free the key, and tell whether it was still held."""
-        return wait(self._hand_back(self._native.abandon()))
+        return wait(self._mark_released(self._native.abandon()))
 
 
 def current_tick() -> Tick:

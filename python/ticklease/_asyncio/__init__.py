@@ -1,0 +1,9 @@
+"""How the asyncio API waits, and runs work. `_threads` has the same names."""
+
+from .._work import require_callable as check_work
+from ._running import Running
+from ._sweep import sweep
+from ._wait import wait
+from ._work import try_run
+
+__all__ = ["Running", "check_work", "sweep", "try_run", "wait"]
