@@ -214,6 +214,10 @@ impl Coordinator for Wrong {
         self.0.commit(commit).await
     }
 
+    fn capabilities(&self) -> Capabilities {
+        self.0.capabilities()
+    }
+
     fn wakeups(&self, keys: &[Key]) -> Wakeups {
         match self.1 {
             Bug::NeverListens => Wakeups::none(),

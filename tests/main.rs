@@ -21,6 +21,7 @@ mod support;
 
 mod backends;
 mod bindings;
+mod capabilities;
 mod cli;
 mod compat;
 mod conformance;

@@ -1,5 +1,4 @@
 use ::mongodb::bson::doc;
-use ticklease_conformance::Verdict;
 
 use super::{PASSWORD, assert_password_is_checked, assert_tls_is_checked};
 use crate::support::{
@@ -17,24 +16,23 @@ async fn a_standalone_server_serves_single_keys_without_its_ttl_index_and_explai
         &store.url,
     )
     .await;
-    let explained = |verdict: &Verdict| matches!(verdict, Verdict::Unsupported(why) if why.contains("one-node replica set"));
-    assert!(
-        report
-            .verdicts
-            .iter()
-            .all(|(_, verdict)| *verdict == Verdict::Passed || explained(verdict)),
-        "{report}"
-    );
-    assert!(
-        report.verdicts.contains(&("a_lease_expires_and_not_before_its_ttl", Verdict::Passed))
-            && !report.is_complete_pass()
-    );
+    assert!(report.passes_what_it_declares() && !report.is_complete_pass(), "{report}");
 
     let client = store.client().await;
     let tick = won(client.job("j", rarely()).unwrap().try_tick().await);
     tick.save_checkpoint(b"cursor").await.unwrap();
     assert!(tick.renew().await.is_ok() && tick.release().await.unwrap());
-    assert_eq!(kind(client.try_acquire(["a", "b"], &long()).await), ErrorKind::Unsupported);
+    let ledger = client.ledger("l", ticklease::LedgerOptions::new()).unwrap();
+    for error in [
+        client.try_acquire(["a", "b"], &long()).await.unwrap_err(),
+        ledger.put("t", b"a").await.unwrap_err(),
+    ] {
+        assert!(
+            error.kind() == ErrorKind::Unsupported
+                && error.message().contains("one-node replica set"),
+            "{error}"
+        );
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -46,6 +46,7 @@ struct Plan {
     next: VecDeque<(&'static str, Fault)>,
     always: Option<Fault>,
     calls: Vec<&'static str>,
+    declared: Option<Capabilities>,
 }
 
 #[derive(Clone, Default)]
@@ -66,6 +67,11 @@ impl Faults {
 
     pub fn always(&self, fault: Option<Fault>) {
         self.0.lock().always = fault;
+    }
+
+    /// Answers `capabilities` in the backend's place.
+    pub fn declare(&self, capabilities: Capabilities) {
+        self.0.lock().declared = Some(capabilities);
     }
 
     pub fn count(&self, operation: &str) -> usize {
@@ -126,7 +132,11 @@ struct FaultyBackend(Registry, Faults);
 #[async_trait]
 impl Backend for FaultyBackend {
     fn schemes(&self) -> &[&str] {
-        &["memory", "sqlite", "postgres", "redis", "etcd", "mongodb"]
+        &[]
+    }
+
+    fn accepts(&self, _: &Target) -> bool {
+        true
     }
 
     async fn open(&self, target: &Target) -> Result<Arc<dyn Coordinator>> {
@@ -173,6 +183,10 @@ impl Coordinator for Faulty {
 
     async fn commit(&self, commit: &Commit) -> Result<Reply<Committed>> {
         pass!(self.commit(commit))
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.1.0.lock().declared.unwrap_or_else(|| self.0.capabilities())
     }
 
     fn wakeups(&self, keys: &[Key]) -> Wakeups {

@@ -1,6 +1,27 @@
 use ticklease_core::{Released, Swap, Value, limits};
 
-use crate::harness::{LONG, lease, names};
+use crate::harness::{Check, LONG, Store, lease, names};
+
+impl Store<'_> {
+    /// Takes, renews and frees a lease with the longest keys, owner and label.
+    pub(crate) async fn serves_a_lease_of(&self, keys: usize, value_bytes: usize) -> Check {
+        let names = (0..keys).map(|n| format!("{n:x<0$}", limits::STORED_KEY_BYTES));
+        let mut request = lease(names, LONG)?;
+        request.owner = "o".repeat(limits::TEXT_BYTES).into();
+        request.label = "é".repeat(limits::TEXT_BYTES / 2).into();
+        request.swap = Some(Swap::new(None, vec![7; value_bytes]));
+        let fence = self.granted(&request).await?.fence;
+        let entries = self.page("", None, 100).await?;
+        ensure_eq!(entries.len(), keys);
+        for holder in entries.into_iter().map(|entry| entry.holder) {
+            ensure!(holder.is_some_and(|it| it.fence == fence && it.label == *request.label));
+        }
+        ensure!(self.extend(&request, LONG).await?);
+        ensure_eq!(self.free(&request).await?, Released::Freed);
+        ensure_eq!(self.page("", None, 100).await?.len(), 1);
+        Ok(())
+    }
+}
 
 cases! {
     async fn a_grant_shows_its_holder(store) {
@@ -116,18 +137,7 @@ cases! {
     }
 
     async fn a_lease_takes_64_keys_of_the_longest_kind(store) {
-        let names = (0..limits::KEYS_PER_LEASE).map(|n| format!("{n:x<0$}", limits::STORED_KEY_BYTES));
-        let mut request = lease(names, LONG)?;
-        request.owner = "o".repeat(limits::TEXT_BYTES).into();
-        request.label = "é".repeat(limits::TEXT_BYTES / 2).into();
-        request.swap = Some(Swap::new(None, vec![7; limits::VALUE_BYTES]));
-        let fence = store.granted(&request).await?.fence;
-        let entries = store.page("", None, 100).await?;
-        ensure_eq!(entries.len(), limits::KEYS_PER_LEASE);
-        ensure!(entries.iter().all(|e| e.holder.as_ref().is_some_and(|h| h.fence == fence && h.label == *request.label)));
-        ensure!(store.extend(&request, LONG).await?);
-        ensure_eq!(store.free(&request).await?, Released::Freed);
-        ensure_eq!(store.page("", None, 100).await?.len(), 1);
+        store.serves_a_lease_of(limits::KEYS_PER_LEASE, limits::VALUE_BYTES).await?;
     }
 
     async fn the_shortest_and_the_longest_ttl_are_served(store) {

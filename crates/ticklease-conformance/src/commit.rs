@@ -4,7 +4,7 @@ use crate::harness::{LONG, SHORT, key, lease, names};
 
 cases! {
     async fn a_value_holds_any_bytes(store) {
-        let every_byte: Vec<u8> = (0..=255).cycle().take(limits::VALUE_BYTES).collect();
+        let every_byte: Vec<u8> = (0..=255).cycle().take(store.capabilities().value_bytes).collect();
         for bytes in [every_byte, Vec::new(), b"$value".to_vec(), vec![0]] {
             store.put("a", bytes.clone()).await?;
             ensure_eq!(store.bytes("a").await?, Some(bytes));
@@ -82,8 +82,11 @@ cases! {
     }
 
     async fn the_largest_commit_is_served(store) {
-        let held = store.take((0..limits::COMMIT_ITEMS).map(|n| format!("held-{n}")), LONG).await?;
-        let conditions = held.keys.iter().map(|key| Condition::Held(key.clone(), held.id)).collect();
+        let (held, mut conditions) = (Vec::from_iter((0..limits::COMMIT_ITEMS).map(|n| format!("held-{n}"))), Vec::new());
+        for names in held.chunks(store.capabilities().keys_per_lease.max(1)) {
+            let lease = store.take(names, LONG).await?;
+            conditions.extend(lease.keys.iter().map(|key| Condition::Held(key.clone(), lease.id)));
+        }
         let bytes = vec![1; limits::COMMIT_BYTES / limits::COMMIT_ITEMS - 4];
         let writes = (0..limits::COMMIT_ITEMS).map(|n| Ok(Write::put(key(&format!("v{n:03}"))?, bytes.clone())));
         let commit = Commit::new(conditions, writes.collect::<ticklease_core::Result<_>>()?);

@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc, time::Duration};
 
 use ticklease_core::{
     Acquire, Acquired, Commit, Committed, Coordinator, Entry, Error, Grant, Key, LeaseId,
-    Namespace, Page, Read, Release, Released, Renewal, Result, Target, Version, Write,
+    Namespace, Page, Read, Release, Released, Renewal, Reply, Result, Swap, Target, Version, Write,
 };
 
 use crate::Suite;
@@ -18,6 +18,7 @@ pub(crate) type Check<T = ()> = Result<T, Failure>;
 pub(crate) enum Failure {
     Store(Error),
     Wrong(String),
+    NotDeclared(Error),
 }
 
 impl From<Error> for Failure {
@@ -131,6 +132,28 @@ impl<'a> Store<'a> {
             .await
     }
 
+    /// Ends the case as skipped if it asks for more than the backend declares.
+    fn needs(&self, keys: &[Key], swap: Option<&Swap>) -> Check {
+        let declared = self.capabilities();
+        let value = swap.map_or(Ok(()), |swap| declared.check_value(&swap.bytes));
+        declared.check_lease(keys).and(value).map_err(Failure::NotDeclared)
+    }
+
+    pub(crate) async fn acquire(&self, request: &Acquire) -> Check<Reply<Acquired>> {
+        self.needs(&request.keys, request.swap.as_ref())?;
+        Ok(self.coordinator.acquire(request).await?)
+    }
+
+    pub(crate) async fn release(&self, request: &Release) -> Check<Reply<Released>> {
+        self.needs(&request.keys, request.swap.as_ref())?;
+        Ok(self.coordinator.release(request).await?)
+    }
+
+    pub(crate) async fn commit(&self, commit: &Commit) -> Check<Reply<Committed>> {
+        self.capabilities().check_commit(commit).map_err(Failure::NotDeclared)?;
+        Ok(self.coordinator.commit(commit).await?)
+    }
+
     pub(crate) async fn granted(&self, request: &Acquire) -> Check<Grant> {
         match self.acquire(request).await?.outcome {
             Acquired::Granted(grant) => Ok(grant),
@@ -156,7 +179,7 @@ impl<'a> Store<'a> {
         Ok(request)
     }
 
-    pub(crate) async fn free(&self, lease: &Acquire) -> Result<Released> {
+    pub(crate) async fn free(&self, lease: &Acquire) -> Check<Released> {
         Ok(self.release(&release(lease)).await?.outcome)
     }
 

@@ -7,6 +7,9 @@
 //! # }
 //! ```
 //!
+//! A backend that [declares less](ticklease_core::Capabilities) than the whole contract skips the
+//! cases that need more, and asserts [`Report::passes_what_it_declares`].
+//!
 //! Each case works in a namespace of its own, with a random name, and leaves entries behind:
 //! use a store that you can throw away. Cases wait for conditions and never time the store, so
 //! a slow machine does not fail them. A [`Suite`] also checks what the trait alone cannot show.
@@ -14,6 +17,7 @@
 #[macro_use]
 mod harness;
 mod acquire;
+mod capabilities;
 mod commit;
 mod contention;
 mod expiry;
@@ -49,6 +53,7 @@ pub fn cases() -> impl Iterator<Item = Case> {
         names::CASES,
         contention::CASES,
         purge::CASES,
+        capabilities::CASES,
     ]
     .into_iter()
     .flatten()
@@ -81,8 +86,12 @@ pub enum Verdict {
     Passed,
     /// It did not, for this reason.
     Failed(String),
-    /// It answered `unsupported`, with this message. That is not a pass.
+    /// It answered `unsupported` to something that it declares, with this message. That is not a
+    /// pass.
     Unsupported(String),
+    /// The case needs something that the backend does not declare, as this message says. That is
+    /// not a pass either.
+    Skipped(String),
 }
 
 /// The verdict on each case. `Display` lists those that did not pass.
@@ -93,12 +102,20 @@ pub struct Report {
     pub verdicts: Vec<(&'static str, Verdict)>,
     /// What the cases could not see, because the [`Suite`] was not told how.
     pub unchecked: Vec<&'static str>,
+    /// The parts of the contract that the backend does not declare.
+    pub lacks: Vec<String>,
 }
 
 impl Report {
     /// Whether every case passed.
     pub fn is_complete_pass(&self) -> bool {
         self.verdicts.iter().all(|(_, verdict)| *verdict == Verdict::Passed)
+    }
+
+    /// Whether every case passed, but for those that were [skipped](Verdict::Skipped). One of the
+    /// cases checks that what is not declared is refused.
+    pub fn passes_what_it_declares(&self) -> bool {
+        self.verdicts.iter().all(|(_, it)| matches!(it, Verdict::Passed | Verdict::Skipped(_)))
     }
 }
 
@@ -113,6 +130,7 @@ impl fmt::Display for Report {
             self.verdicts.len()
         )?;
         others.iter().try_for_each(|(name, verdict)| write!(f, "\n  {name}: {verdict:?}"))?;
+        self.lacks.iter().try_for_each(|what| write!(f, "\n  not declared: {what}"))?;
         self.unchecked.iter().try_for_each(|what| write!(f, "\n  not checked: {what}"))
     }
 }

@@ -64,9 +64,11 @@ cases! {
     }
 
     async fn hostile_keys_can_share_a_lease(store) {
-        let request = store.take(HOSTILE, LONG).await?;
-        ensure!(store.extend(&request, LONG).await?);
-        ensure_eq!(store.free(&request).await?, Released::Freed);
+        for names in HOSTILE.chunks(store.capabilities().keys_per_lease.max(2)) {
+            let request = store.take(names, LONG).await?;
+            ensure!(store.extend(&request, LONG).await?);
+            ensure_eq!(store.free(&request).await?, Released::Freed);
+        }
     }
 
     async fn a_prefix_is_text_and_not_a_pattern(store) {

@@ -63,7 +63,8 @@ cases! {
 
     async fn the_largest_page_is_served(store) {
         let writes = (0..=limits::PAGE_ENTRIES).map(|n| Ok(Write::put(key(&format!("{n:04}"))?, "value")));
-        for writes in writes.collect::<ticklease_core::Result<Vec<_>>>()?.chunks(limits::COMMIT_ITEMS) {
+        let per_commit = if store.capabilities().multi_key_commits { limits::COMMIT_ITEMS } else { 1 };
+        for writes in writes.collect::<ticklease_core::Result<Vec<_>>>()?.chunks(per_commit) {
             store.commit(&Commit::new(vec![], writes.to_vec())).await?;
         }
         let page = store.page("", None, limits::PAGE_ENTRIES).await?;

@@ -2,11 +2,14 @@ use std::{fmt, time::Duration};
 
 use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream};
 use ticklease_core::{Backend, ErrorKind, Namespace};
+use tokio::time::timeout;
 
 use crate::{
     Case, Report, Verdict, cases,
     harness::{Failure, Store},
 };
+
+const LONGEST_CASE: Duration = Duration::from_secs(180);
 
 type Count = dyn Fn(Namespace) -> BoxFuture<'static, usize> + Send + Sync;
 
@@ -52,7 +55,16 @@ impl<'a> Suite<'a> {
         Report {
             verdicts: stream::iter(runs).buffered(4).collect().await,
             unchecked: unchecked.into_iter().flatten().collect(),
+            // A store that does not open has failed every case.
+            lacks: timeout(LONGEST_CASE, self.lacks()).await.ok().flatten().unwrap_or_default(),
         }
+    }
+
+    async fn lacks(&self) -> Option<Vec<String>> {
+        let store = Store::open(self).await.ok()?;
+        let lacks = store.capabilities().lacks();
+        store.close().await;
+        Some(lacks)
     }
 
     pub(crate) async fn run_case(&self, case: Case) -> Verdict {
@@ -62,12 +74,13 @@ impl<'a> Suite<'a> {
             store.coordinator.close().await;
             checked
         };
-        match tokio::time::timeout(Duration::from_secs(180), check).await {
+        match timeout(LONGEST_CASE, check).await {
             Ok(Ok(())) => Verdict::Passed,
             Ok(Err(Failure::Store(error))) if error.kind() == ErrorKind::Unsupported => {
                 Verdict::Unsupported(error.to_string())
             }
             Ok(Err(Failure::Store(error))) => Verdict::Failed(format!("{}: {error}", error.kind())),
+            Ok(Err(Failure::NotDeclared(error))) => Verdict::Skipped(error.to_string()),
             Ok(Err(Failure::Wrong(what))) => Verdict::Failed(what),
             Err(_) => Verdict::Failed("it did not end within three minutes".into()),
         }

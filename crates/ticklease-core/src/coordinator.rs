@@ -1,8 +1,8 @@
 use async_trait::async_trait;
 
 use crate::{
-    Acquire, Acquired, Commit, Committed, Entry, Finding, Holder, Key, Read, Release, Released,
-    Renewal, Reply, Result, Wakeups,
+    Acquire, Acquired, Capabilities, Commit, Committed, Entry, Finding, Holder, Key, Read, Release,
+    Released, Renewal, Reply, Result, Wakeups,
 };
 
 /// One namespace of one store: a table of [`Entry`]s with six atomic operations.
@@ -85,6 +85,15 @@ pub trait Coordinator: Send + Sync + 'static {
 
     /// Makes all the writes if all the conditions hold, and otherwise none.
     async fn commit(&self, commit: &Commit) -> Result<Reply<Committed>>;
+
+    /// What this coordinator can do, and its sizes. The default is the whole contract.
+    ///
+    /// The client asks before its calls, so answer at once and without I/O. A request that goes
+    /// beyond the answer must fail with `unsupported`, and change nothing. A coordinator that
+    /// wraps another must pass this on.
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::default()
+    }
 
     /// Hints that one of `keys` was released. The client subscribes before it tries to acquire.
     ///

@@ -5,6 +5,7 @@
 //! implement [`Coordinator`] and [`Backend`], then run `ticklease-conformance` against them.
 //! The [`kit`] module has the parts that most backends need.
 
+mod capabilities;
 mod clock;
 mod coordinator;
 mod duration;
@@ -23,6 +24,7 @@ pub use async_trait::async_trait;
 pub use bytes::Bytes;
 pub use jiff::Timestamp;
 
+pub use capabilities::Capabilities;
 pub use clock::{Clock, SystemClock, VirtualClock};
 pub use coordinator::Coordinator;
 pub use duration::{format_duration, parse_duration};

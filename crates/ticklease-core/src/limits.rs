@@ -1,4 +1,5 @@
-//! The bounds on every request. The client enforces them, and every backend must serve them.
+//! The bounds on every request. The client enforces them, and a backend must serve them unless it
+//! [declares less](crate::Capabilities).
 
 use std::time::Duration;
 
@@ -20,6 +21,8 @@ pub const TEXT_BYTES: usize = 1024;
 pub const CHECKPOINT_BYTES: usize = 64 * 1024;
 /// The largest value, in bytes.
 pub const VALUE_BYTES: usize = 256 * 1024;
+/// The size of value that every backend serves: a job's record with no checkpoint, at its largest.
+pub const MIN_VALUE_BYTES: usize = 32 * 1024;
 /// The most writes in one commit, and the most conditions.
 pub const COMMIT_ITEMS: usize = 64;
 /// The most bytes of keys and values that one commit writes.

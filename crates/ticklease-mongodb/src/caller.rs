@@ -18,20 +18,20 @@ use tokio::{
 use crate::{config::Config, link::Link};
 
 pub(crate) struct Caller {
-    config: Arc<Config>,
+    pub(crate) config: Arc<Config>,
     pub(crate) links: Multiplex<Link>,
     turnstiles: Turnstiles,
     /// The last shared client that was replaced, for as long as a call still uses it.
-    retired: Mutex<Weak<()>>,
+    replaced: Mutex<Weak<()>>,
     /// Held by the one call that is looking for stale transactions.
-    clearing: tokio::sync::Mutex<()>,
+    aborting: tokio::sync::Mutex<()>,
 }
 
 impl Caller {
     pub(crate) async fn open(config: Arc<Config>) -> Result<Arc<Self>> {
         let links = Multiplex::new(Link::open(config.clone()).await?);
-        let (turnstiles, retired, clearing) = Default::default();
-        Ok(Arc::new(Self { config, links, turnstiles, retired, clearing }))
+        let (turnstiles, replaced, aborting) = Default::default();
+        Ok(Arc::new(Self { config, links, turnstiles, replaced, aborting }))
     }
 
     /// Makes a call that writes `keys`. A locked document keeps a write and its connection waiting,
@@ -57,7 +57,7 @@ impl Caller {
     }
 
     /// The driver's futures must not be dropped while their client is in use, so each call is a
-    /// task. A caller that gives up retires no client and stops no connecting, since a slow server
+    /// task. A caller that gives up replaces no client and stops no connecting, since a slow server
     /// must not be met with ever more new clients.
     pub(crate) async fn call<T: Send + 'static, F>(
         self: &Arc<Self>,
@@ -98,7 +98,7 @@ impl Caller {
         let mut call = pin!(operation(own.clone()));
         let result = match link.silence().watch(self.config.timeout, &mut call).await {
             Err(silent) if lane == Lane::Renewals => return reply(Err(silent)),
-            Err(silent) if self.may_retire(&own) => {
+            Err(silent) if self.may_replace(&own) => {
                 drop(link);
                 reply(Err(silent));
                 call.await
@@ -109,19 +109,19 @@ impl Caller {
                 result
             }
         };
-        let was_locked_out = result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout);
+        let has_timed_out = result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout);
         reply(result);
-        if was_locked_out && let Ok(_alone) = self.clearing.try_lock() {
+        if has_timed_out && let Ok(_alone) = self.aborting.try_lock() {
             let _ = own.abort_stale_transactions().await;
         }
     }
 
     /// A wait for a locked document is silent too, so only one client at a time is on its way out.
-    fn may_retire(&self, link: &Link) -> bool {
-        let (mut retired, this) = (self.retired.lock(), Arc::downgrade(&link.in_use));
-        let may = retired.strong_count() == 0 || retired.ptr_eq(&this);
+    fn may_replace(&self, link: &Link) -> bool {
+        let (mut replaced, this) = (self.replaced.lock(), Arc::downgrade(&link.in_use));
+        let may = replaced.strong_count() == 0 || replaced.ptr_eq(&this);
         if may {
-            *retired = this;
+            *replaced = this;
         }
         may
     }

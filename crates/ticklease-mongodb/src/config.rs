@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{sync::atomic::AtomicBool, time::Duration};
 
 use mongodb::bson::Document;
 use mongodb::options::{
@@ -24,6 +24,8 @@ pub(crate) struct Config {
     driver: ClientOptions,
     /// The replica set's name and members, as its primary last gave them.
     set: Mutex<Option<(String, Vec<ServerAddress>)>>,
+    /// Whether the server that was last connected to has no transactions.
+    pub(crate) is_standalone: AtomicBool,
     pub(crate) database: String,
     pub(crate) collection: String,
     /// What the `_id` of each of the namespace's documents starts with.
@@ -100,6 +102,7 @@ impl Config {
         driver.driver_info = Some(DriverInfo::builder().name(APP_NAME).build());
         Ok(Self {
             set: Mutex::default(),
+            is_standalone: AtomicBool::default(),
             database: driver.default_database.clone().unwrap_or_else(|| "ticklease".into()),
             driver,
             collection,

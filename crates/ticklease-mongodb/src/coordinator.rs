@@ -1,12 +1,12 @@
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 use ticklease_core::{
-    Acquire, Acquired, Commit, Committed, Coordinator, Entry, Finding, Holder, Key, Read, Release,
-    Released, Renewal, Reply, Result, async_trait,
+    Acquire, Acquired, Capabilities, Commit, Committed, Coordinator, Entry, Finding, Holder, Key,
+    Read, Release, Released, Renewal, Reply, Result, async_trait,
     kit::{Lane, renewal_lock_wait, sorted},
 };
 
-use crate::{caller::Caller, config::Config, diagnose, link::Link};
+use crate::{caller::Caller, config::Config, diagnose, link::Link, transaction};
 
 pub(crate) struct MongoCoordinator(Arc<Caller>);
 
@@ -30,17 +30,17 @@ impl Coordinator for MongoCoordinator {
     }
 
     async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>> {
-        let (narrow, wide): (Vec<_>, Vec<_>) =
+        let (single_key, multi_key): (Vec<_>, Vec<_>) =
             batch.iter().cloned().partition(|renewal| renewal.keys.len() == 1);
         let renew = |link: Link| async move {
-            let each = link.renew_each(&narrow).await?;
-            if wide.is_empty() {
+            let each = link.renew_each(&single_key).await?;
+            if multi_key.is_empty() {
                 return Ok([each, Vec::new()]);
             }
-            let keys = sorted(wide.iter().flat_map(|renewal| renewal.keys.iter()));
-            let lock_wait = renewal_lock_wait(&wide, link.config.timeout);
+            let keys = sorted(multi_key.iter().flat_map(|renewal| renewal.keys.iter()));
+            let lock_wait = renewal_lock_wait(&multi_key, link.config.timeout);
             let renewed =
-                link.transact_within(lock_wait, &keys, |step| Ok(step.renew(&wide))).await?;
+                link.transact_within(lock_wait, &keys, |step| Ok(step.renew(&multi_key))).await?;
             Ok([each, renewed.outcome])
         };
         let mut answers = self.0.call(Lane::Renewals, renew).await?.map(Vec::into_iter);
@@ -86,6 +86,13 @@ impl Coordinator for MongoCoordinator {
             }
         };
         self.0.write(&written, commit).await
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        match self.0.config.is_standalone.load(Ordering::Relaxed) {
+            true => transaction::without_transactions(),
+            false => Capabilities::default(),
+        }
     }
 
     async fn diagnose(&self) -> Result<Vec<Finding>> {

@@ -62,11 +62,3 @@ pub(crate) fn of_server(code: i32, message: &str) -> Error {
 pub(crate) fn locked() -> Error {
     Error::new(ErrorKind::Timeout, "another transaction keeps the keys locked; check the server")
 }
-
-pub(crate) fn needs_replica_set() -> Error {
-    Error::new(
-        ErrorKind::Unsupported,
-        "leases on several keys and the sweeper's ledger need transactions, which a standalone MongoDB \
-         server lacks; a one-node replica set is enough (mongod --replSet rs0, then rs.initiate())",
-    )
-}

@@ -1,6 +1,9 @@
 //! A driver client on the collection: set-up and reads.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use futures_util::TryStreamExt;
 use mongodb::{
@@ -42,6 +45,7 @@ impl Link {
         config.remember(&hello);
         let is_sharded = hello.get_str("msg").is_ok_and(|role| role == "isdbgrid");
         let has_transactions = hello.contains_key("setName") || is_sharded;
+        config.is_standalone.store(!has_transactions, Ordering::Relaxed);
         let link = Self {
             collection: database.collection(&config.collection),
             config,

@@ -8,14 +8,26 @@ use mongodb::{
     bson::{Bson, Document, doc},
     error::TRANSIENT_TRANSACTION_ERROR,
 };
-use ticklease_core::{Acquire, Acquired, Entry, Error, Key, Reply, Result, kit::Step};
+use ticklease_core::{
+    Acquire, Acquired, Capabilities, Entry, Error, Key, Reply, Result, kit::Step,
+};
 use tokio::time::Instant;
 
 use crate::{
     document::{Found, binary, date, holder, projection, unique_id},
-    error::{convert, locked, needs_replica_set},
+    error::{convert, locked},
     link::{Link, matched},
 };
+
+/// What is left for a standalone server.
+pub(crate) fn without_transactions() -> Capabilities {
+    let mut capabilities = Capabilities::single_key();
+    capabilities.cure = Some(
+        "that needs transactions, which a standalone MongoDB server lacks; \
+         a one-node replica set is enough (mongod --replSet rs0, then rs.initiate())",
+    );
+    capabilities
+}
 
 enum Failure {
     /// Another operation had one of the documents. Nothing was written.
@@ -72,7 +84,7 @@ impl Link {
         operation: impl Fn(&mut Step) -> Result<T>,
     ) -> Result<Reply<T>> {
         if !self.has_transactions {
-            return Err(needs_replica_set());
+            return Err(without_transactions().refusal("operations on several keys"));
         }
         let mut session = self.client.start_session().await.map_err(convert)?;
         let (mut longest_pause_micros, end) = (1000, Instant::now() + lock_wait);

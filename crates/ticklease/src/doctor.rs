@@ -32,6 +32,7 @@ impl Client {
         let mut findings =
             self.try_lease(&key).await.unwrap_or_else(|error| failed("lease", error));
         findings.extend(self.measure(&key).await.unwrap_or_else(|error| failed("latency", error)));
+        findings.extend(store.capabilities_finding());
         let settings = store.once("diagnose", store.timeout, |store| {
             store.diagnose().map_ok(Reply::untimed).boxed()
         });

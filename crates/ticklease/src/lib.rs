@@ -33,6 +33,7 @@
 mod backends;
 mod background;
 mod builder;
+mod capabilities;
 mod client;
 mod doctor;
 mod election;

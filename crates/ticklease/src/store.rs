@@ -195,6 +195,7 @@ impl Store {
     /// A retry can be refused because the first try was applied, so every caller decides again
     /// from the entries that come back, in a way that is harmless to repeat.
     pub(crate) async fn commit(&self, commit: &Commit) -> Result<Committed> {
+        self.check_commit(commit)?;
         self.call("commit", |store| store.commit(commit)).await.result
     }
 

@@ -71,6 +71,7 @@ pub(crate) async fn request(
     // Until the grant is handed over or its undoing has begun, `close` must wait.
     let _reserved = shared.background.reserve();
     shared.check_open()?;
+    shared.store.check_lease(&acquire.keys)?;
     (acquire.owner, acquire.label) = (shared.owner.clone(), options.label.clone());
     let sent = shared.store.env.now();
     let (result, give_up) =

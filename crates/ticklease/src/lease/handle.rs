@@ -163,6 +163,7 @@ impl Lease {
                 "the checkpoint has {bytes} bytes; the limit is {limit}"
             )));
         }
+        self.shared().store.check_checkpoint(checkpoint)?;
         self.write_checkpoint(Some(checkpoint)).await
     }
 

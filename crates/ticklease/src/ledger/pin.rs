@@ -43,6 +43,7 @@ impl Ledger {
     /// tombstone. Of an `admit` and a [`tombstone`](Self::tombstone) that race, exactly one wins.
     pub async fn admit(&self, target: &str, id: &[u8]) -> Result<Admission> {
         let (record, shared) = (self.0.keys.record(target, id)?, &self.0.client.0);
+        shared.store.check_ledger_records()?;
         let pin_id = shared.store.env.lease_id()?.to_string();
         let pin = Pin {
             ledger: self.clone(),

@@ -42,6 +42,7 @@ impl Ledger {
 
     /// Adds an ordinary record, or refreshes the one that is there. A tombstone stays one.
     pub async fn put(&self, target: &str, id: &[u8]) -> Result<()> {
+        self.store().check_ledger_records()?;
         while !self.save(self.draft(target, id).await?, None).await? {}
         Ok(())
     }
@@ -49,6 +50,7 @@ impl Ledger {
     /// Makes the record a tombstone, adding it if need be. Returns false, and changes nothing,
     /// while the record is pinned.
     pub async fn tombstone(&self, target: &str, id: &[u8]) -> Result<bool> {
+        self.store().check_ledger_records()?;
         loop {
             let mut draft = self.draft(target, id).await?;
             if !draft.record.value.pins.is_empty() {
