@@ -2,18 +2,34 @@
 
 use std::{ops::Deref, sync::Arc, time::Duration};
 
+use futures_util::future::BoxFuture;
 use ticklease_core::{
-    Acquire, Acquired, Commit, Committed, Coordinator, Entry, Error, Grant, Key, LeaseId,
+    Acquire, Acquired, Backend, Commit, Committed, Coordinator, Entry, Error, Grant, Key, LeaseId,
     Namespace, Page, Read, Release, Released, Renewal, Reply, Result, Swap, Target, Version, Write,
 };
-
-use crate::Suite;
 
 /// Longer than any case may take, so a lease with this TTL never expires in one.
 pub(crate) const LONG: Duration = Duration::from_secs(600);
 pub(crate) const SHORT: Duration = Duration::from_millis(300);
 
 pub(crate) type Check<T = ()> = Result<T, Failure>;
+
+/// One rule of the contract.
+#[derive(Clone, Copy)]
+pub struct Case {
+    pub(crate) name: &'static str,
+    pub(crate) check: for<'a> fn(&'a Store<'a>) -> BoxFuture<'a, Check>,
+}
+
+type Count = dyn Fn(Namespace) -> BoxFuture<'static, usize> + Send + Sync;
+
+/// The store under test, and what the suite was told of it.
+pub(crate) struct Setup<'a> {
+    pub(crate) backend: &'a dyn Backend,
+    pub(crate) url: &'a str,
+    pub(crate) expects_wakeups: bool,
+    pub(crate) count_stored: Option<Box<Count>>,
+}
 
 pub(crate) enum Failure {
     Store(Error),
@@ -70,7 +86,7 @@ macro_rules! ensure_eq {
 
 /// A coordinator on a new namespace.
 pub(crate) struct Store<'a> {
-    pub(crate) suite: &'a Suite<'a>,
+    pub(crate) setup: &'a Setup<'a>,
     pub(crate) namespace: String,
     pub(crate) coordinator: Arc<dyn Coordinator>,
 }
@@ -112,18 +128,18 @@ pub(crate) fn release(lease: &Acquire) -> Release {
 }
 
 impl<'a> Store<'a> {
-    pub(crate) async fn open(suite: &'a Suite<'a>) -> Result<Self> {
-        Self::open_in(suite, format!("conformance-{:016x}", fastrand::u64(..))).await
+    pub(crate) async fn open(setup: &'a Setup<'a>) -> Result<Self> {
+        Self::open_in(setup, format!("conformance-{:016x}", fastrand::u64(..))).await
     }
 
-    async fn open_in(suite: &'a Suite<'a>, namespace: String) -> Result<Self> {
-        let target = Target::new(suite.url, Namespace::new(&namespace)?, Duration::from_secs(60));
-        Ok(Self { suite, namespace, coordinator: suite.backend.open(&target).await? })
+    async fn open_in(setup: &'a Setup<'a>, namespace: String) -> Result<Self> {
+        let target = Target::new(setup.url, Namespace::new(&namespace)?, Duration::from_secs(60));
+        Ok(Self { setup, namespace, coordinator: setup.backend.open(&target).await? })
     }
 
     /// Another client of the same store, in `namespace`.
     pub(crate) async fn neighbour(&self, namespace: &str) -> Result<Self> {
-        Self::open_in(self.suite, namespace.into()).await
+        Self::open_in(self.setup, namespace.into()).await
     }
 
     /// More clients of this namespace.

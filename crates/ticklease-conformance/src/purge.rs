@@ -14,7 +14,7 @@ impl Store<'_> {
             let other = self.neighbour(&self.namespace).await?;
             other.refused(&lease(["held"], LONG)?).await?;
             other.close().await;
-            match &self.suite.count_stored {
+            match &self.setup.count_stored {
                 Some(count) if count(namespace.clone()).await > left => {}
                 _ => return Ok(()),
             }

@@ -99,9 +99,9 @@ cases! {
                 wakeups.woken().await;
             }
         };
-        let wait = Duration::from_secs(if store.suite.expects_wakeups { 60 } else { 2 });
+        let wait = Duration::from_secs(if store.setup.expects_wakeups { 60 } else { 2 });
         let listens = tokio::time::timeout(wait, listening).await.is_ok();
-        ensure!(listens || !store.suite.expects_wakeups);
+        ensure!(listens || !store.setup.expects_wakeups);
         // Several times, so that the hint that listening has begun cannot pass for that of a release.
         for _ in (0..3).filter(|_| listens) {
             let (held, mut waiting) = (store.take(["a"], LONG).await?, lease(["a"], LONG)?);

@@ -1,36 +1,66 @@
 use std::{fmt, time::Duration};
 
-use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 use ticklease_core::{Backend, ErrorKind, Namespace};
 use tokio::time::timeout;
 
 use crate::{
-    Case, Report, Verdict, cases,
-    harness::{Failure, Store},
+    Case, Report, Verdict, acquire, capabilities, commit, contention, expiry,
+    harness::{Failure, Setup, Store},
+    names, purge, read, release,
 };
 
 const LONGEST_CASE: Duration = Duration::from_secs(180);
 
-type Count = dyn Fn(Namespace) -> BoxFuture<'static, usize> + Send + Sync;
+/// Every case of the suite.
+pub fn cases() -> impl Iterator<Item = Case> {
+    [
+        acquire::CASES,
+        release::CASES,
+        expiry::CASES,
+        read::CASES,
+        commit::CASES,
+        names::CASES,
+        contention::CASES,
+        purge::CASES,
+        capabilities::CASES,
+    ]
+    .into_iter()
+    .flatten()
+    .copied()
+}
+
+impl Case {
+    /// The sentence that the case proves.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Runs this case alone.
+    pub async fn run(self, backend: &dyn Backend, url: &str) -> Verdict {
+        Suite::new(backend, url).run_case(self).await
+    }
+}
+
+impl fmt::Debug for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
 
 /// A run of every case, which can be told what the trait does not show.
 #[must_use]
-pub struct Suite<'a> {
-    pub(crate) backend: &'a dyn Backend,
-    pub(crate) url: &'a str,
-    pub(crate) expects_wakeups: bool,
-    pub(crate) count_stored: Option<Box<Count>>,
-}
+pub struct Suite<'a>(Setup<'a>);
 
 impl<'a> Suite<'a> {
     /// The suite for the store at `url`, as [`run`](crate::run) runs it.
     pub fn new(backend: &'a dyn Backend, url: &'a str) -> Self {
-        Self { backend, url, expects_wakeups: false, count_stored: None }
+        Self(Setup { backend, url, expects_wakeups: false, count_stored: None })
     }
 
     /// Fails a backend that never starts to listen. Otherwise it is taken for one that polls.
     pub fn expect_wakeups(mut self) -> Self {
-        self.expects_wakeups = true;
+        self.0.expects_wakeups = true;
         self
     }
 
@@ -40,7 +70,7 @@ impl<'a> Suite<'a> {
     where
         F: Future<Output = usize> + Send + 'static,
     {
-        self.count_stored = Some(Box::new(move |namespace| count(namespace).boxed()));
+        self.0.count_stored = Some(Box::new(move |namespace| count(namespace).boxed()));
         self
     }
 
@@ -49,8 +79,8 @@ impl<'a> Suite<'a> {
         let runs: Vec<_> =
             cases().map(|case| self.run_case(case).map(move |it| (case.name, it))).collect();
         let unchecked = [
-            (!self.expects_wakeups).then_some("that the backend listens for releases"),
-            self.count_stored.is_none().then_some("that abandoned entries leave the store"),
+            (!self.0.expects_wakeups).then_some("that the backend listens for releases"),
+            self.0.count_stored.is_none().then_some("that abandoned entries leave the store"),
         ];
         Report {
             verdicts: stream::iter(runs).buffered(4).collect().await,
@@ -61,15 +91,15 @@ impl<'a> Suite<'a> {
     }
 
     async fn lacks(&self) -> Option<Vec<String>> {
-        let store = Store::open(self).await.ok()?;
+        let store = Store::open(&self.0).await.ok()?;
         let lacks = store.capabilities().lacks();
         store.close().await;
         Some(lacks)
     }
 
-    pub(crate) async fn run_case(&self, case: Case) -> Verdict {
+    async fn run_case(&self, case: Case) -> Verdict {
         let check = async {
-            let store = Store::open(self).await?;
+            let store = Store::open(&self.0).await?;
             let checked = (case.check)(&store).await;
             store.coordinator.close().await;
             checked
@@ -90,6 +120,6 @@ impl<'a> Suite<'a> {
 /// It leaves the URL out.
 impl fmt::Debug for Suite<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Suite").field("schemes", &self.backend.schemes()).finish_non_exhaustive()
+        f.debug_struct("Suite").field("schemes", &self.0.backend.schemes()).finish_non_exhaustive()
     }
 }

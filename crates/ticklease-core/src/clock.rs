@@ -70,6 +70,11 @@ impl Clock for VirtualClock {
     }
 
     fn wall(&self) -> Timestamp {
-        crate::kit::later(self.start, self.monotonic())
+        later(self.start, self.monotonic())
     }
+}
+
+/// `time` plus `duration`, or the end of time.
+pub fn later(time: Timestamp, duration: Duration) -> Timestamp {
+    time.checked_add(duration).unwrap_or(Timestamp::MAX)
 }

@@ -1,10 +1,10 @@
 //! Durations as people write them.
 
-use std::{fmt::Write, time::Duration};
+use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
 
-use crate::{Error, Result, kit::quoted};
+use crate::{Error, Result, text::quoted};
 
 /// Reads `500ms`, `90s`, `1h30m`, `7d`, `1.5h`, `5 minutes` or ISO 8601's `PT5M`.
 ///
@@ -28,27 +28,4 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
         .filter(|signed| signed.as_hours() < 10_000 * 366 * 24)
         .ok_or_else(|| refuse("it is too long"))?;
     Duration::try_from(signed).map_err(|_| refuse("it is negative"))
-}
-
-/// Writes a duration exactly, in a form that [`parse_duration`] reads, such as `1h30m`.
-pub fn format_duration(duration: Duration) -> String {
-    const SECOND: u128 = 1_000_000_000;
-    const UNITS: [(&str, u128); 7] = [
-        ("d", 86_400 * SECOND),
-        ("h", 3600 * SECOND),
-        ("m", 60 * SECOND),
-        ("s", SECOND),
-        ("ms", 1_000_000),
-        ("us", 1000),
-        ("ns", 1),
-    ];
-    let mut nanos = duration.as_nanos();
-    let mut text = String::new();
-    for (unit, size) in UNITS {
-        if nanos >= size {
-            let _ = write!(text, "{}{unit}", nanos / size);
-            nanos %= size;
-        }
-    }
-    if text.is_empty() { "0s".into() } else { text }
 }

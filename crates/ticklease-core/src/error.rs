@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::Key;
+use crate::{Key, format_duration, text::shortened};
 
 /// The result of a ticklease call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -76,14 +76,7 @@ impl Error {
     /// An error of any kind. The message must not hold a password. One of over 2 KiB loses its
     /// middle, since the cause comes first and the cure last.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        const HALF_BYTES: usize = 1024;
-        let mut message = message.into();
-        if message.len() > 2 * HALF_BYTES {
-            let head = &message[..message.floor_char_boundary(HALF_BYTES - "…".len())];
-            let tail = &message[message.ceil_char_boundary(message.len() - HALF_BYTES)..];
-            message = format!("{head}…{tail}");
-        }
-        Self { kind, message, locked_keys: Box::default() }
+        Self { kind, message: shortened(message.into()), locked_keys: Box::default() }
     }
 
     /// An [`ErrorKind::InvalidArgument`].
@@ -103,7 +96,7 @@ impl Error {
 
     /// An [`ErrorKind::Timeout`]: the store gave no answer for `timeout`.
     pub fn silent(timeout: std::time::Duration) -> Self {
-        let timeout = crate::format_duration(timeout);
+        let timeout = format_duration(timeout);
         Self::new(
             ErrorKind::Timeout,
             format!("no answer within {timeout}; check the network and the store's load"),

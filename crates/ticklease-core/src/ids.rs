@@ -1,12 +1,8 @@
 //! Names and numbers, each checked once, where it is made.
 
-use std::{borrow::Borrow, fmt, str::FromStr, sync::Arc};
+use std::{fmt, str::FromStr, sync::Arc};
 
-use crate::{Error, Result, limits};
-
-/// The name of an entry: UTF-8 without NUL, compared byte for byte.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key(Arc<str>);
+use crate::{Error, Key, Result, limits};
 
 impl Key {
     /// Checks `text` against [`limits::STORED_KEY_BYTES`].
@@ -24,28 +20,6 @@ impl Key {
             )
         };
         Self::new(str::from_utf8(bytes).map_err(|e| damaged(&e))?).map_err(|e| damaged(&e))
-    }
-
-    /// The key's text.
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    /// The key's UTF-8 bytes.
-    pub fn as_bytes(&self) -> &[u8] {
-        self.0.as_bytes()
-    }
-}
-
-impl Borrow<str> for Key {
-    fn borrow(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Debug for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }
 

@@ -2,7 +2,11 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 
-use crate::{Coordinator, Error, ErrorKind, Namespace, Result};
+use crate::{
+    Coordinator, Error, ErrorKind, Namespace, Result,
+    text::quoted,
+    url::{Url, split_scheme},
+};
 
 /// Where to connect. Its `Debug` output leaves the URL out.
 #[derive(Clone)]
@@ -29,7 +33,7 @@ impl Target {
 
     /// The URL's scheme in lower case, without a leading `jdbc:`.
     pub fn scheme(&self) -> Option<String> {
-        crate::kit::split_scheme(&self.url).map(|(scheme, _)| scheme)
+        split_scheme(&self.url).map(|(scheme, _)| scheme)
     }
 }
 
@@ -53,7 +57,7 @@ pub trait Backend: Send + Sync + 'static {
 
     /// Names the store for people, without a password, or says what is wrong with the URL.
     fn describe(&self, target: &Target) -> Result<String> {
-        Ok(crate::kit::Url::parse(target.url())?.to_string())
+        Ok(Url::parse(target.url())?.to_string())
     }
 
     /// Connects, and fails if the store cannot be used.
@@ -99,7 +103,7 @@ impl Registry {
                 // Without `://` the text before the colon may be a user's name, so it is not shown.
                 let problem = match scheme {
                     Some(scheme) if target.url().contains("://") => {
-                        format!("unknown URL scheme {}", crate::kit::quoted(&scheme))
+                        format!("unknown URL scheme {}", quoted(&scheme))
                     }
                     _ if target.url().is_empty() => "the URL is empty".into(),
                     _ => "the URL does not start with a scheme".into(),

@@ -233,6 +233,6 @@ impl Commit {
     /// Every key that the commit names, once, in byte order.
     pub fn keys(&self) -> Vec<Key> {
         let conditions = self.conditions.iter().map(Condition::key);
-        crate::kit::sorted(conditions.chain(self.writes.iter().map(|write| &write.key)))
+        crate::key::sorted(conditions.chain(self.writes.iter().map(|write| &write.key)))
     }
 }

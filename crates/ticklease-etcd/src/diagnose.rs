@@ -58,7 +58,7 @@ async fn endpoints(cluster: &Cluster) -> Finding {
 fn version(version: &str) -> Finding {
     let numbers: Vec<u32> = version.split('.').filter_map(|number| number.parse().ok()).collect();
     match numbers[..] {
-        [3, 4, ..31] | [3, 5, ..13] => Finding::warning(
+        [3, 4, 0..31] | [3, 5, 0..13] => Finding::warning(
             "server",
             format!("etcd {version}: a leader that stalls can revoke leases that were renewed"),
             "upgrade to the latest patch release, or check the fence in the job's writes",

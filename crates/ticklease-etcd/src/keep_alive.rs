@@ -1,14 +1,17 @@
 //! One keep-alive stream for any number of etcd leases. The driver opens a stream for each, so
 //! this speaks the one gRPC method itself.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
+use etcd_client::Client;
 use ticklease_core::{Error, Result};
-use tokio::sync::mpsc;
-use tonic::{Request, Streaming, client::Grpc, codegen::http::uri::PathAndQuery};
+use tokio::sync::{Mutex, mpsc};
+use tonic::{
+    Request, Streaming, client::Grpc, codegen::http::uri::PathAndQuery, transport::Channel,
+};
 use tonic_prost::ProstCodec;
 
-use crate::{error::convert, link::Link};
+use crate::{config::Config, error::convert};
 
 #[derive(prost::Message)]
 struct KeepAliveRequest {
@@ -32,18 +35,30 @@ struct KeepAliveResponse {
     ttl: i64,
 }
 
-pub(crate) struct KeepAlives {
+struct Stream {
     requests: mpsc::UnboundedSender<KeepAliveRequest>,
     responses: Streaming<KeepAliveResponse>,
 }
 
-impl Link {
+pub(crate) struct KeepAlives {
+    config: Arc<Config>,
+    client: Arc<Client>,
+    channel: Channel,
+    /// Opened by the first renewal.
+    stream: Mutex<Option<Stream>>,
+}
+
+impl KeepAlives {
+    pub(crate) fn new(config: Arc<Config>, client: Arc<Client>, channel: Channel) -> Self {
+        Self { config, client, channel, stream: Mutex::default() }
+    }
+
     /// Restarts the TTL of each etcd lease, and returns those that still exist, each with the Raft term
     /// in which it was restarted.
-    pub(crate) async fn keep_alive(&self, etcd_leases: &[i64]) -> Result<HashMap<i64, u64>> {
+    pub(crate) async fn send(&self, etcd_leases: &[i64]) -> Result<HashMap<i64, u64>> {
         let mut alive = HashMap::new();
         let Some((first, rest)) = etcd_leases.split_first() else { return Ok(alive) };
-        let mut slot = self.keep_alives.lock().await;
+        let mut slot = self.stream.lock().await;
         let (mut stream, unsent) = match slot.take() {
             Some(stream) => (stream, etcd_leases),
             None => (self.open_stream(*first).await?, rest),
@@ -61,7 +76,7 @@ impl Link {
     }
 
     /// etcd sends no headers until it has a first request to answer.
-    async fn open_stream(&self, first: i64) -> Result<KeepAlives> {
+    async fn open_stream(&self, first: i64) -> Result<Stream> {
         let (requests, mut queued) = mpsc::unbounded_channel();
         requests.send(KeepAliveRequest { id: first }).map_err(|_| ended())?;
         let mut request =
@@ -83,7 +98,7 @@ impl Link {
         let method = PathAndQuery::from_static("/etcdserverpb.Lease/LeaseKeepAlive");
         let responses =
             grpc.streaming(request, method, ProstCodec::default()).await.map_err(convert)?;
-        Ok(KeepAlives { requests, responses: responses.into_inner() })
+        Ok(Stream { requests, responses: responses.into_inner() })
     }
 }
 

@@ -17,7 +17,7 @@ use ticklease_core::{
     Clock, Entry, Error, Key, Result, SystemClock,
     kit::{first_to_answer, later},
 };
-use tonic::transport::{Channel, Endpoint};
+use tonic::transport::Endpoint;
 
 use crate::{
     config::Config,
@@ -53,10 +53,8 @@ impl Cluster {
 pub(crate) struct Link {
     pub(crate) config: Arc<Config>,
     pub(crate) client: Arc<Client>,
-    pub(crate) channel: Channel,
     pub(crate) kv: KvClient,
-    /// Opened by the link's first renewal.
-    pub(crate) keep_alives: Arc<tokio::sync::Mutex<Option<KeepAlives>>>,
+    pub(crate) keep_alives: Arc<KeepAlives>,
 }
 
 impl Link {
@@ -73,8 +71,9 @@ impl Link {
                 .map_err(convert)?;
         // A page can hold a thousand values of 256 KiB.
         let kv = client.kv_client().max_decoding_message_size(usize::MAX);
-        let link =
-            Self { config, client: Arc::new(client), channel, kv, keep_alives: Arc::default() };
+        let client = Arc::new(client);
+        let keep_alives = Arc::new(KeepAlives::new(config.clone(), client.clone(), channel));
+        let link = Self { config, client, kv, keep_alives };
         link.check_format().await?;
         Ok(link)
     }
@@ -146,7 +145,7 @@ impl Link {
     }
 
     /// The entry with its holder's `until`, to the second, by this host's clock.
-    pub(crate) async fn dated(&self, Found { mut entry, held }: Found) -> Result<Entry> {
+    pub(crate) async fn with_expiry(&self, Found { mut entry, held }: Found) -> Result<Entry> {
         if let (Some(holder), Some(held)) = (&mut entry.holder, held) {
             let left = self
                 .client
@@ -161,8 +160,8 @@ impl Link {
         Ok(entry)
     }
 
-    pub(crate) async fn all_dated(&self, found: Vec<Found>) -> Result<Vec<Entry>> {
-        stream::iter(found).map(|found| self.dated(found)).buffered(64).try_collect().await
+    pub(crate) async fn all_with_expiry(&self, found: Vec<Found>) -> Result<Vec<Entry>> {
+        stream::iter(found).map(|found| self.with_expiry(found)).buffered(64).try_collect().await
     }
 
     pub(crate) async fn grant(&self, seconds: i64) -> Result<i64> {

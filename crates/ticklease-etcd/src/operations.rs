@@ -84,13 +84,13 @@ impl Link {
                 self.restart(etcd_lease.filter(|_| !reuse.has_noted(request.id))).await?;
                 Acquired::Granted(Grant::new(holder.fence, in_the_way.entry.value))
             }
-            _ => Acquired::Refused(self.dated(in_the_way).await?),
+            _ => Acquired::Refused(self.with_expiry(in_the_way).await?),
         })
     }
 
     /// Starts the etcd lease's TTL again, and returns the Raft term in which that was done.
     async fn restart(&self, etcd_lease: Option<i64>) -> Result<Option<u64>> {
-        let alive = self.keep_alive(etcd_lease.as_slice()).await?;
+        let alive = self.keep_alives.send(etcd_lease.as_slice()).await?;
         let ended = || Error::unavailable("an etcd lease ended before its time; check the members");
         etcd_lease.map(|id| alive.get(&id).copied().ok_or_else(ended)).transpose()
     }
@@ -135,7 +135,7 @@ impl Link {
             let whole = held.len() == found.len();
             let swap = request.swap.as_ref().filter(|_| whole);
             if swap.is_some_and(|swap| swap.expected != found[0].entry.version()) {
-                return Ok(Released::Conflict(self.dated(found.swap_remove(0)).await?));
+                return Ok(Released::Conflict(self.with_expiry(found.swap_remove(0)).await?));
             }
             let held: Vec<_> = held.iter().map(|(key, held)| (*key, held.revision)).collect();
             if self.free(&held, swap).await? {
@@ -160,7 +160,7 @@ impl Link {
                 .await?
                 .succeeded()
             {
-                return Ok(self.dated(found).await?.holder);
+                return Ok(self.with_expiry(found).await?.holder);
             }
         }
     }
@@ -171,7 +171,7 @@ impl Link {
             Read::Page(page) => self.page(page).await?,
         };
         found.retain(|found| !found.entry.is_empty());
-        self.all_dated(found).await
+        self.all_with_expiry(found).await
     }
 
     pub(crate) async fn commit(&self, commit: &Commit) -> Result<Committed> {
@@ -198,6 +198,6 @@ impl Link {
         found.retain(|Found { entry, .. }| {
             commit.conditions.iter().any(|c| *c.key() == entry.key && !c.holds(entry))
         });
-        Ok(Committed::Refused(self.all_dated(found).await?))
+        Ok(Committed::Refused(self.all_with_expiry(found).await?))
     }
 }

@@ -37,7 +37,8 @@ impl Link {
             .iter()
             .zip(&holders)
             .filter_map(|(renewal, held)| held.filter(|held| same_ttl(renewal, held)));
-        let alive = &self.keep_alive(&kept.map(|held| held.etcd_lease).collect::<Vec<_>>()).await?;
+        let alive =
+            &self.keep_alives.send(&kept.map(|held| held.etcd_lease).collect::<Vec<_>>()).await?;
         let mut renewals = Vec::new();
         for (renewal, held) in batch.iter().zip(holders) {
             renewals.push(async move {

@@ -31,15 +31,15 @@ impl Memory {
     /// The backend whose named tables the whole process shares. A forked child starts with none.
     pub fn new() -> Self {
         /// A process's backend, and then its forked child's: the parent's locks may be held for ever there.
-        struct Lineage(u32, Memory, OnceLock<Box<Lineage>>);
-        static FIRST: OnceLock<Box<Lineage>> = OnceLock::new();
+        struct PerProcess(u32, Memory, OnceLock<Box<PerProcess>>);
+        static FIRST: OnceLock<Box<PerProcess>> = OnceLock::new();
         let (mut next, pid) = (&FIRST, std::process::id());
         loop {
             let new =
-                || Box::new(Lineage(pid, Self::isolated(SystemClock::new()), OnceLock::new()));
+                || Box::new(PerProcess(pid, Self::isolated(SystemClock::new()), OnceLock::new()));
             match &**next.get_or_init(new) {
-                Lineage(owner, memory, _) if *owner == pid => return memory.clone(),
-                Lineage(.., child) => next = child,
+                PerProcess(owner, memory, _) if *owner == pid => return memory.clone(),
+                PerProcess(.., child) => next = child,
             }
         }
     }

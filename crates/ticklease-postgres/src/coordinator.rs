@@ -98,7 +98,11 @@ impl PostgresCoordinator {
         Ok(Reply::at(time, answer.page(page)?))
     }
 
-    async fn acquire_tied(&self, request: &Acquire, lock: Option<i64>) -> Result<Reply<Acquired>> {
+    async fn acquire_in_session(
+        &self,
+        request: &Acquire,
+        lock: Option<i64>,
+    ) -> Result<Reply<Acquired>> {
         let purges = self.purge.is_due();
         if self.may_merge(&request.keys)
             && !purges
@@ -151,7 +155,7 @@ impl Coordinator for PostgresCoordinator {
             Some(sessions) => Some(sessions.current(&self.server).await?).unzip(),
             None => (None, None),
         };
-        let mut reply = self.acquire_tied(request, lock).await?;
+        let mut reply = self.acquire_in_session(request, lock).await?;
         if let Acquired::Granted(grant) = &mut reply.outcome {
             grant.tether = tether;
         }

@@ -13,16 +13,15 @@ use parking_lot::Mutex;
 use sqlx::{AssertSqlSafe, Executor, PgConnection, Row};
 use ticklease_core::{
     Error, ErrorKind, Key, Result,
-    kit::{Lane, Pool, Turnstiles},
+    kit::{Lane, Pool, Turnstiles, run_to_end},
 };
-use tokio::{sync::oneshot, time::Instant};
+use tokio::{runtime::Handle, sync::oneshot, time::Instant};
 
 use crate::{
     config::Config,
     error::convert,
     server::{Link, Server},
     sql, standby,
-    to_the_end::ToTheEnd,
 };
 
 pub(crate) struct Database {
@@ -30,19 +29,28 @@ pub(crate) struct Database {
     pub(crate) pool: Pool<Link>,
     pub(crate) turnstiles: Turnstiles,
     /// Held by the one call that tries again for a lock.
-    locked_out: tokio::sync::Mutex<()>,
+    lock_retry: tokio::sync::Mutex<()>,
     /// The tags of connections that were given up in the middle of a call.
     abandoned: Mutex<Vec<String>>,
-    /// How many calls have failed with an unknown outcome, and how many of those were settled.
-    doubts: AtomicU64,
-    settled: AtomicU64,
+    /// How many calls have failed with an unknown outcome.
+    unknown_outcomes: AtomicU64,
+    /// How many of those were followed by a commit that reached the standbys.
+    replicated: AtomicU64,
 }
 
 impl Database {
     pub(crate) fn new(server: Arc<Server>, first: Link) -> Arc<Self> {
         let pool = Pool::new(server.config.connections, Some(first));
-        let (turnstiles, locked_out, abandoned, doubts, settled) = Default::default();
-        Arc::new(Self { server, pool, turnstiles, locked_out, abandoned, doubts, settled })
+        let (turnstiles, lock_retry, abandoned, unknown_outcomes, replicated) = Default::default();
+        Arc::new(Self {
+            server,
+            pool,
+            turnstiles,
+            lock_retry,
+            abandoned,
+            unknown_outcomes,
+            replicated,
+        })
     }
 
     /// The statement that calls a function on the namespace.
@@ -65,7 +73,7 @@ impl Database {
         // The last try ends before the client's timeout, so that the error names the cause.
         let is_in_time = || began.elapsed() + config.lock_wait() * 3 / 2 < config.timeout;
         while rows.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout) && is_in_time() {
-            let _alone = self.locked_out.lock().await;
+            let _alone = self.lock_retry.lock().await;
             rows = self.run(Lane::Calls, config.lock_wait(), statements).await;
         }
         rows
@@ -96,12 +104,14 @@ impl Database {
             match rows.as_ref().map_err(Error::kind) {
                 // A timeout here is the server's own, so the connection is sound.
                 Ok(_) | Err(ErrorKind::Timeout) => pooled.keep(),
-                Err(ErrorKind::Unavailable) => _ = database.doubts.fetch_add(1, Ordering::AcqRel),
+                Err(ErrorKind::Unavailable) => {
+                    _ = database.unknown_outcomes.fetch_add(1, Ordering::AcqRel)
+                }
                 Err(_) => {}
             }
             rows
         };
-        ToTheEnd::new(run).await
+        run_to_end(Handle::current(), run).await
     }
 
     async fn send(
@@ -114,8 +124,8 @@ impl Database {
         let start = format!("{tag}set transaction isolation level read committed; {lock_timeout}");
         // A call that failed may have left a commit that this server shows and no standby has. A
         // later call could take that for done, so first some commit must reach the standbys.
-        let doubts = self.doubts.load(Ordering::Acquire);
-        if self.settled.load(Ordering::Acquire) < doubts {
+        let unknown_outcomes = self.unknown_outcomes.load(Ordering::Acquire);
+        if self.replicated.load(Ordering::Acquire) < unknown_outcomes {
             let write = self.select("revoke", &[sql::byte_array([Some(&tag)].into_iter())]);
             let query = format!(
                 "{start}; {write} where current_setting('synchronous_standby_names') <> ''"
@@ -126,7 +136,7 @@ impl Database {
             {
                 return Err(error);
             }
-            self.settled.fetch_max(doubts, Ordering::AcqRel);
+            self.replicated.fetch_max(unknown_outcomes, Ordering::AcqRel);
         }
         committed_rows(connection, format!("{start}; {statements}")).await
     }

@@ -16,7 +16,6 @@ mod server;
 mod session;
 mod sql;
 mod standby;
-mod to_the_end;
 mod wakeups;
 
 use std::sync::Arc;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, de::DeserializeOwned};
 use ticklease_core::{
-    Acquire, Acquired, Entry, ErrorKind, Fence, Grant, Key, Release, Released, Reply, Result, Swap,
-    Timestamp, Value, Version,
+    Acquire, Acquired, Entry, Error, ErrorKind, Fence, Grant, Key, Release, Released, Reply,
+    Result, Swap, Value, Version,
     kit::{Lane, Merger, from_micros},
 };
 
@@ -15,13 +15,13 @@ use crate::{
     sql,
 };
 
-type Answers<T> = Vec<Option<Result<Reply<T>>>>;
+type Answers<T> = Result<Vec<Option<Result<Reply<T>>>>>;
 
 /// An acquire, with the advisory lock that its lease is to end with.
-type Tied = (Acquire, Option<i64>);
+type SessionAcquire = (Acquire, Option<i64>);
 
 pub(crate) struct Mergers {
-    pub(crate) acquires: Arc<Merger<Tied, Reply<Acquired>>>,
+    pub(crate) acquires: Arc<Merger<SessionAcquire, Reply<Acquired>>>,
     pub(crate) releases: Arc<Merger<Release, Reply<Released>>>,
     pub(crate) reads: Arc<Merger<Key, Reply<Vec<Entry>>>>,
 }
@@ -30,9 +30,9 @@ impl Mergers {
     pub(crate) fn new(database: &Arc<Database>) -> Self {
         let timeout = database.server.config.timeout;
         Self {
-            acquires: Merger::new(timeout, database.clone(), acquire),
-            releases: Merger::new(timeout, database.clone(), release),
-            reads: Merger::new(timeout, database.clone(), read),
+            acquires: Merger::fallible(timeout, database.clone(), goes_alone, acquire),
+            releases: Merger::fallible(timeout, database.clone(), goes_alone, release),
+            reads: Merger::fallible(timeout, database.clone(), goes_alone, read),
         }
     }
 }
@@ -45,17 +45,12 @@ struct Merged<D> {
     rest: Vec<serde_json::Value>,
 }
 
-/// Answers for a round trip that failed. One row can be the cause of a lock's timeout or of a
-/// function's error, and then nothing was applied, so each call goes again alone.
-fn failed<T>(error: &ticklease_core::Error, count: usize) -> Answers<T> {
+/// One row can be the cause of a lock's timeout or of a function's error, and then nothing was applied.
+fn goes_alone(error: &Error) -> bool {
     if error.kind() == ErrorKind::Internal {
         tracing::warn!("merged calls failed, and go again one by one: {error}");
     }
-    let is_shared = !matches!(
-        error.kind(),
-        ErrorKind::Timeout | ErrorKind::Internal | ErrorKind::IncompatibleStore
-    );
-    (0..count).map(|_| is_shared.then(|| Err(error.clone()))).collect()
+    matches!(error.kind(), ErrorKind::Timeout | ErrorKind::Internal | ErrorKind::IncompatibleStore)
 }
 
 async fn run(database: &Arc<Database>, statement: &str) -> Result<Vec<String>> {
@@ -69,13 +64,12 @@ async fn call<D: DeserializeOwned, T>(
     usual: impl Fn(D) -> (usize, Result<T>),
     general: impl Fn(Answer) -> Result<T>,
 ) -> Answers<T> {
-    let rows = run(database, &statement).await;
-    let merged = match rows.map(|rows| serde_json::from_str::<Merged<D>>(rows.first()?).ok()) {
-        Ok(Some(merged)) => merged,
-        Ok(None) => return (0..count).map(|_| Some(Err(unexpected()))).collect(),
-        Err(error) => return failed(&error, count),
+    let rows = run(database, &statement).await?;
+    let Some(Ok(merged)) = rows.first().map(|row| serde_json::from_str::<Merged<D>>(row)) else {
+        // The calls were applied, so they must not go again.
+        return Ok((0..count).map(|_| Some(Err(unexpected()))).collect());
     };
-    let mut answers: Answers<T> = (0..count).map(|_| None).collect();
+    let mut answers: Vec<_> = (0..count).map(|_| None).collect();
     for (place, outcome) in merged.done.into_iter().flatten().map(usual) {
         if let Some(answer) = answers.get_mut(place.wrapping_sub(1)) {
             *answer = Some(from_micros(merged.time).and_then(|time| Ok(Reply::at(time, outcome?))));
@@ -84,7 +78,7 @@ async fn call<D: DeserializeOwned, T>(
     for (answer, json) in answers.iter_mut().filter(|answer| answer.is_none()).zip(merged.rest) {
         *answer = Some(reply::parse(json).and_then(|(time, it)| Ok(Reply::at(time, general(it)?))));
     }
-    answers
+    Ok(answers)
 }
 
 fn swaps<'a>(swaps: impl Iterator<Item = Option<&'a Swap>> + Clone) -> [String; 2] {
@@ -94,12 +88,12 @@ fn swaps<'a>(swaps: impl Iterator<Item = Option<&'a Swap>> + Clone) -> [String; 
     ]
 }
 
-async fn acquire(database: Arc<Database>, tied: Vec<Tied>) -> Answers<Acquired> {
-    let session = tied.first().and_then(|(_, session)| *session);
-    if tied.iter().any(|(_, other)| *other != session) {
-        return tied.iter().map(|_| None).collect();
+async fn acquire(database: Arc<Database>, requests: Vec<SessionAcquire>) -> Answers<Acquired> {
+    let session = requests.first().and_then(|(_, session)| *session);
+    if requests.iter().any(|(_, other)| *other != session) {
+        return Ok(requests.iter().map(|_| None).collect());
     }
-    let each = || tied.iter().map(|(request, _)| request);
+    let each = || requests.iter().map(|(request, _)| request);
     let [expected, values] = swaps(each().map(|request| request.swap.as_ref()));
     let arguments = [
         sql::keys(each().map(|request| &request.keys[0])),
@@ -114,7 +108,8 @@ async fn acquire(database: Arc<Database>, tied: Vec<Tied>) -> Answers<Acquired> 
     ];
     let granted = |(place, fence, version, hex): (usize, i64, Option<i64>, Option<String>)| {
         // A value that the request wrote is not sent back.
-        let swap = tied.get(place.wrapping_sub(1)).and_then(|(request, _)| request.swap.as_ref());
+        let swap =
+            requests.get(place.wrapping_sub(1)).and_then(|(request, _)| request.swap.as_ref());
         let value = match swap.zip(version) {
             Some((swap, version)) => {
                 Version::new(version).map(|version| Some(Value::new(swap.bytes.clone(), version)))
@@ -128,7 +123,7 @@ async fn acquire(database: Arc<Database>, tied: Vec<Tied>) -> Answers<Acquired> 
     };
     call(
         &database,
-        (database.select("acquire_each", &arguments), tied.len()),
+        (database.select("acquire_each", &arguments), requests.len()),
         granted,
         Answer::acquired,
     )
@@ -151,18 +146,12 @@ async fn release(database: Arc<Database>, requests: Vec<Release>) -> Answers<Rel
 
 async fn read(database: Arc<Database>, keys: Vec<Key>) -> Answers<Vec<Entry>> {
     let statement = database.select("read", &[sql::keys(&keys), "null,null,null".into()]);
-    let decode = |rows: Vec<String>| -> Result<(Timestamp, Vec<Entry>)> {
-        let (time, answer) = reply::parse_row(&rows)?;
-        Ok((time, answer.entries()?))
-    };
-    let (time, entries) = match run(&database, &statement).await.and_then(decode) {
-        Ok(read) => read,
-        Err(error) => return failed(&error, keys.len()),
-    };
+    let (time, answer) = reply::parse_row(&run(&database, &statement).await?)?;
+    let entries = answer.entries()?;
     let answer = |key: &Key| {
         let found =
             entries.binary_search_by(|entry| entry.key.cmp(key)).map(|at| entries[at].clone());
         Some(Ok(Reply::at(time, found.into_iter().collect())))
     };
-    keys.iter().map(answer).collect()
+    Ok(keys.iter().map(answer).collect())
 }

@@ -71,7 +71,11 @@ impl Server {
     }
 
     /// Passes a session's notifications to `notified` until its connection ends or goes silent.
-    pub(crate) async fn attend(&self, session: &mut PgListener, notified: impl Fn(&str)) {
+    pub(crate) async fn forward_notifications(
+        &self,
+        session: &mut PgListener,
+        notified: impl Fn(&str),
+    ) {
         const HEARTBEAT: std::time::Duration = std::time::Duration::from_secs(30);
         loop {
             match tokio::time::timeout(HEARTBEAT, session.try_recv()).await {
@@ -93,7 +97,7 @@ impl Server {
 
 /// The server repeats the user's name and the `options`, where a password can end up by mistake:
 /// `app%3Asecret@` has the colon encoded too.
-fn refusal(error: sqlx::Error, options: &PgConnectOptions) -> Error {
+fn connect_error(error: sqlx::Error, options: &PgConnectOptions) -> Error {
     let (error, user) = (convert(error), options.get_username());
     let in_user = user.split_once(':').map(|(name, _)| (user, format!("{name}:***")));
     let in_options = options
@@ -108,7 +112,7 @@ fn refusal(error: sqlx::Error, options: &PgConnectOptions) -> Error {
 }
 
 async fn connect_writable(options: &PgConnectOptions) -> Result<Link> {
-    let mut connection = options.connect().await.map_err(|error| refusal(error, options))?;
+    let mut connection = options.connect().await.map_err(|error| connect_error(error, options))?;
     let draw = "select gen_random_uuid() where current_setting('transaction_read_only') = 'off'";
     let id = sql::texts(&mut connection, draw).await?.pop().ok_or_else(|| {
         Error::unavailable(

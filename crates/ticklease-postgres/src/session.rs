@@ -54,7 +54,7 @@ async fn start(server: Arc<Server>) -> Result<Session> {
     let (tether, end) = (Tether::default(), CancellationToken::new());
     let session = Session { lock, tether: tether.clone(), _end: end.clone().drop_guard() };
     tokio::spawn(async move {
-        end.run_until_cancelled(server.attend(&mut connection, |_| {})).await;
+        end.run_until_cancelled(server.forward_notifications(&mut connection, |_| {})).await;
         // Before the connection is dropped, so that the holders know first.
         tether.cut();
     });

@@ -18,7 +18,7 @@ pub(crate) async fn listen(server: Arc<Server>, hub: Arc<WakeupHub>) {
                     hub.wake(&key);
                 }
             };
-            server.attend(&mut session, wake).await;
+            server.forward_notifications(&mut session, wake).await;
         }
         Ok(Ok(None)) => std::future::pending().await,
         Ok(Err(_)) | Err(_) => {}

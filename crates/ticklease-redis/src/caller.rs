@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// An answer for each request, in order.
-type Each<T> = Result<Vec<Result<Reply<T>>>>;
+type Each<T> = Result<Vec<Option<Result<Reply<T>>>>>;
 
 pub(crate) struct Caller {
     pub(crate) server: Arc<Server>,
@@ -93,7 +93,7 @@ impl Caller {
         Ok(numbers
             .into_iter()
             .zip(entries)
-            .map(|answer| Ok(Reply::at(time, outcome(answer)?)))
+            .map(|answer| Some(outcome(answer).map(|outcome| Reply::at(time, outcome))))
             .collect())
     }
 
@@ -118,7 +118,7 @@ impl Caller {
                 conflict.map(Stored::decode).transpose()?.map_or(done, Released::Conflict),
             ))
         };
-        Ok(numbers.into_iter().zip(entries).map(reply).collect())
+        Ok(numbers.into_iter().zip(entries).map(reply).map(Some).collect())
     }
 
     pub(crate) async fn read(&self, wanted: &[Key]) -> Each<Vec<Entry>> {
@@ -131,24 +131,17 @@ impl Caller {
         let reply = |key: &Key| {
             Ok(Reply::at(time, entries.next_if(|entry| entry.key == *key).into_iter().collect()))
         };
-        Ok(wanted.iter().map(reply).collect())
+        Ok(wanted.iter().map(reply).map(Some).collect())
     }
 }
 
-/// Answers for a [`Merger`](ticklease_core::kit::Merger). Damage to one key fails a script before it
-/// writes, so each request then goes again alone.
-pub(crate) fn merged<T>(answers: Each<T>, count: usize) -> Vec<Option<Result<Reply<T>>>> {
-    match answers {
-        Ok(answers) => answers.into_iter().map(Some).collect(),
-        Err(error) => {
-            let is_shared = error.kind() != ErrorKind::IncompatibleStore;
-            (0..count).map(|_| is_shared.then(|| Err(error.clone()))).collect()
-        }
-    }
+/// Damage to one key fails a script before it writes.
+pub(crate) fn goes_alone(error: &Error) -> bool {
+    error.kind() == ErrorKind::IncompatibleStore
 }
 
 pub(crate) fn only<T>(answers: Each<T>) -> Result<Reply<T>> {
-    answers?.pop().ok_or_else(unexpected)?
+    answers?.pop().flatten().ok_or_else(unexpected)?
 }
 
 /// Adds a count and that many arguments, as the scripts' `list` reads them.

@@ -9,9 +9,9 @@ use ticklease_core::{
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    caller::{Caller, keys, list, merged, micros, only, version},
+    caller::{Caller, goes_alone, keys, list, micros, only, version},
     config::Config,
-    diagnose, script, sentinel,
+    diagnose, failovers, script,
     server::Server,
     wakeups,
 };
@@ -28,18 +28,18 @@ pub(crate) struct RedisCoordinator {
 impl RedisCoordinator {
     pub(crate) async fn open(config: Config) -> Result<Self> {
         let (timeout, server) = (config.timeout, Arc::new(Server::new(config)));
-        let sentinel = AbortOnDropHandle::new(tokio::spawn(sentinel::follow(server.clone())));
+        let sentinel = AbortOnDropHandle::new(tokio::spawn(failovers::follow(server.clone())));
         let links = Multiplex::new(server.connect().await?);
         let caller = Arc::new(Caller { server, links, purge: PurgeTimer::default() });
         let coordinator = Self {
-            acquires: Merger::new(timeout, caller.clone(), async |it, all| {
-                merged(it.acquire(&all).await, all.len())
+            acquires: Merger::fallible(timeout, caller.clone(), goes_alone, async |it, all| {
+                it.acquire(&all).await
             }),
-            releases: Merger::new(timeout, caller.clone(), async |it, all| {
-                merged(it.release(&all).await, all.len())
+            releases: Merger::fallible(timeout, caller.clone(), goes_alone, async |it, all| {
+                it.release(&all).await
             }),
-            reads: Merger::new(timeout, caller.clone(), async |it, all| {
-                merged(it.read(&all).await, all.len())
+            reads: Merger::fallible(timeout, caller.clone(), goes_alone, async |it, all| {
+                it.read(&all).await
             }),
             caller,
             listener: Listener::default(),

@@ -3,7 +3,7 @@
 use redis::InfoDict;
 use ticklease_core::{Finding, Result};
 
-use crate::{server::Server, wakeups::subscribe};
+use crate::{connection::subscribe, server::Server};
 
 pub(crate) async fn diagnose(server: &Server) -> Result<Vec<Finding>> {
     let mut link = server.connect().await?;

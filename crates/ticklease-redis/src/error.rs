@@ -1,6 +1,9 @@
 use redis::RedisError;
 use ticklease_core::{Error, ErrorKind, kit::causes};
 
+/// The format that the scripts read and write.
+const FORMAT: u32 = 1;
+
 const RIGHTS: &str =
     "give the user the keys ~ticklease:* and the commands in the Redis page of the manual";
 
@@ -33,11 +36,7 @@ pub(crate) fn convert(error: RedisError) -> Error {
         }
         (_, "TICKLEASEFORMAT") => {
             let format = error.detail().and_then(|detail| detail.split(' ').next());
-            return Error::unknown_format(
-                "the namespace",
-                format.unwrap_or("?"),
-                crate::script::FORMAT,
-            );
+            return Error::unknown_format("the namespace", format.unwrap_or("?"), FORMAT);
         }
         (_, "TICKLEASEDAMAGED" | "WRONGTYPE") => return Error::damaged("the namespace", cause),
         _ if cause.contains("switch database") => {

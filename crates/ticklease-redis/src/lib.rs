@@ -5,9 +5,11 @@
 
 mod caller;
 mod config;
+mod connection;
 mod coordinator;
 mod diagnose;
 mod error;
+mod failovers;
 mod reply;
 mod role;
 mod script;

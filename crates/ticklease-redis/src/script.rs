@@ -11,8 +11,6 @@ use crate::{
     server::Link,
 };
 
-pub(crate) const FORMAT: u32 = 1;
-
 const KEYS: [&str; 5] = ["meta", "holders", "values", "index", "expiry"];
 
 pub(crate) struct Script {

@@ -1,23 +1,11 @@
-//! Asks Sentinel for the master, and follows its failovers.
+//! Asks Sentinel for the master.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, atomic::Ordering},
-    time::Duration,
-};
+use std::collections::HashMap;
 
 use redis::Client;
-use ticklease_core::{
-    Error, Result,
-    kit::{Host, first_to_answer},
-};
+use ticklease_core::{Error, Result, kit::Host};
 
-use crate::{
-    config::Topology,
-    error::convert,
-    server::{Server, open},
-    wakeups::{attend, subscribe},
-};
+use crate::{connection::open, error::convert};
 
 /// The master called `name`, and the other sentinels that watch it, if this user may ask for those.
 pub(crate) async fn ask(sentinel: &Client, name: &str) -> Result<(Host, Vec<Host>)> {
@@ -38,29 +26,4 @@ pub(crate) async fn ask(sentinel: &Client, name: &str) -> Result<(Host, Vec<Host
     let other =
         |it: &HashMap<String, String>| Some(Host::new(it.get("ip")?, it.get("port")?.parse().ok()));
     Ok((Host::new(host, Some(port)), others.iter().filter_map(other).collect()))
-}
-
-/// Retires the links to a master that Sentinel has replaced. That master may go on accepting
-/// writes, which are then lost, for as long as Sentinel cannot reach it.
-pub(crate) async fn follow(server: Arc<Server>) {
-    let Topology::Sentinel { master, login } = &server.config.topology else { return };
-    let config = &server.config;
-    let listen = |host: Host| async move {
-        subscribe(&config.client(&host, login)?, "+switch-master").await
-    };
-    let retire = || _ = server.failovers.fetch_add(1, Ordering::AcqRel);
-    let mut deaf = false;
-    loop {
-        if let Ok(subscription) = first_to_answer(server.hosts(), config.timeout, listen).await {
-            if deaf {
-                retire();
-            }
-            let heard = |message: &str| {
-                message.split(' ').take(1).filter(|name| name == master).for_each(|_| retire())
-            };
-            attend(subscription, config.timeout, heard).await;
-        }
-        deaf = true;
-        tokio::time::sleep(Duration::from_secs(1)).await;
-    }
 }

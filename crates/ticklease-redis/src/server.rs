@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use redis::{AsyncConnectionConfig, Client, Cmd, RedisResult, Value, aio::MultiplexedConnection};
+use redis::{Client, Cmd, RedisResult, Value, aio::MultiplexedConnection};
 use ticklease_core::{
     Error, Result,
     kit::{Host, first_to_answer},
@@ -14,6 +14,7 @@ use ticklease_core::{
 
 use crate::{
     config::{Config, Topology},
+    connection::open,
     error::convert,
     role, sentinel,
 };
@@ -42,13 +43,6 @@ impl Link {
             false => Ok(command.query_async(&mut self.connection).await),
         }
     }
-}
-
-/// Opens a connection without the driver's timeouts, as the client has its own.
-pub(crate) async fn open(client: &Client) -> Result<MultiplexedConnection> {
-    let config =
-        AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
-    client.get_multiplexed_async_connection_with_config(&config).await.map_err(convert)
 }
 
 impl Server {

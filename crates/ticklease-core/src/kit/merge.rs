@@ -1,6 +1,6 @@
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use futures_util::future::BoxFuture;
+use futures_util::{TryFutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use tokio::{runtime::Handle, sync::oneshot};
 
@@ -36,6 +36,27 @@ impl<Q: Send + 'static, A: Send + 'static> Merger<Q, A> {
             Box::pin(send(store.clone(), requests)) as BoxFuture<'static, _>
         });
         Arc::new(Self { send, timeout, waiting: Mutex::new(None) })
+    }
+
+    /// Like [`new`](Self::new), for a `send` whose round trip can fail as a whole. Each of its calls
+    /// gets that error, unless `goes_alone` says that one request may have caused it and that none
+    /// was applied.
+    pub fn fallible<S: Send + Sync + 'static, F>(
+        timeout: Duration,
+        store: Arc<S>,
+        goes_alone: fn(&Error) -> bool,
+        send: impl Fn(Arc<S>, Vec<Q>) -> F + Send + Sync + 'static,
+    ) -> Arc<Self>
+    where
+        F: Future<Output = Result<Vec<Option<Result<A>>>>> + Send + 'static,
+    {
+        Self::new(timeout, store, move |store, requests| {
+            let count = requests.len();
+            send(store, requests).unwrap_or_else(move |error| {
+                let shared = Some(error).filter(|error| !goes_alone(error));
+                (0..count).map(|_| shared.clone().map(Err)).collect()
+            })
+        })
     }
 
     /// The answer to `request`, or `None` if the caller should send it alone. That is also so if
@@ -88,9 +109,9 @@ struct Turn<Q: Send + 'static, A: Send + 'static>(Arc<Merger<Q, A>>);
 impl<Q: Send + 'static, A: Send + 'static> Drop for Turn<Q, A> {
     fn drop(&mut self) {
         let Some(calls) = self.0.take() else { return };
-        let server = Server(Some(self.0.clone()));
+        let task = QueueTask(Some(self.0.clone()));
         match Handle::try_current() {
-            Ok(runtime) => _ = runtime.spawn(server.serve(calls)),
+            Ok(runtime) => _ = runtime.spawn(task.serve(calls)),
             Err(_) => send_back(calls),
         }
     }
@@ -98,9 +119,9 @@ impl<Q: Send + 'static, A: Send + 'static> Drop for Turn<Q, A> {
 
 /// Has the turn until nobody waits. It is a task of its own, so that no caller's cancellation
 /// touches another, and it frees the turn also if its runtime ends.
-struct Server<Q, A>(Option<Arc<Merger<Q, A>>>);
+struct QueueTask<Q, A>(Option<Arc<Merger<Q, A>>>);
 
-impl<Q: Send + 'static, A: Send + 'static> Server<Q, A> {
+impl<Q: Send + 'static, A: Send + 'static> QueueTask<Q, A> {
     async fn serve(mut self, mut calls: Vec<Waiter<Q, A>>) {
         while let Some(merger) = self.0.clone() {
             let (requests, waiters): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
@@ -114,7 +135,7 @@ impl<Q: Send + 'static, A: Send + 'static> Server<Q, A> {
     }
 }
 
-impl<Q, A> Drop for Server<Q, A> {
+impl<Q, A> Drop for QueueTask<Q, A> {
     fn drop(&mut self) {
         send_back(
             self.0.take().and_then(|merger| merger.waiting.lock().take()).into_iter().flatten(),
@@ -157,6 +178,20 @@ mod tests {
             |after, number| tokio::time::timeout(Duration::from_millis(after), merger.call(number));
         let (_, _, answer) = tokio::join!(biased; cut(10, 100), cut(5, 1), merger.call(2));
         assert_eq!((answer, trips.lock().last()), (Some(Ok(4)), Some(&vec![2])));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_failed_round_trip_fails_each_call_unless_one_of_them_may_be_the_cause() {
+        let (down, damaged) = (Error::unavailable("down"), Error::damaged("a row", "not JSON"));
+        for (error, each) in [(down.clone(), Some(Err(down))), (damaged, None)] {
+            let send = async |error: Arc<Error>, _: Vec<u64>| {
+                tokio::time::sleep(Duration::from_millis(1)).await;
+                Err((*error).clone())
+            };
+            let merger: Arc<Merger<u64, u64>> =
+                Merger::fallible(Duration::from_secs(5), error.into(), |e| !e.is_transient(), send);
+            assert_eq!(join_all((1..=3).map(|number| merger.call(number))).await, vec![each; 3]);
+        }
     }
 
     #[tokio::test(start_paused = true)]

@@ -1,46 +1,37 @@
 //! Parts for building a backend. None is required by the contract.
 
-mod echo;
 mod listener;
 mod merge;
 mod multiplex;
 mod pool;
 mod purge;
+mod run_to_end;
 mod silence;
 mod step;
 mod turnstile;
-mod url;
 
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use jiff::Timestamp;
 
-pub use crate::ids::check_name;
-use crate::{Error, Key, Renewal, Result};
-pub use echo::{quoted, split_at_password};
+use crate::{Error, Renewal, Result};
+pub use crate::{
+    clock::later,
+    ids::check_name,
+    key::sorted,
+    text::{quoted, shortened, split_at_password},
+    url::{Host, TlsFiles, Url, split_scheme},
+};
 pub use listener::Listener;
 pub use merge::Merger;
 pub use multiplex::{Multiplex, Multiplexed};
 pub use pool::{Lane, Pool, Pooled};
 pub use purge::PurgeTimer;
+pub use run_to_end::run_to_end;
 pub use silence::Silence;
 pub use step::Step;
 pub use turnstile::{Turn, Turnstiles};
-pub use url::{Host, TlsFiles, Url, split_scheme};
-
-/// The keys once each, in byte order: the order in which to lock them.
-pub fn sorted<'a>(keys: impl IntoIterator<Item = &'a Key>) -> Vec<Key> {
-    let mut keys: Vec<Key> = keys.into_iter().cloned().collect();
-    keys.sort_unstable();
-    keys.dedup();
-    keys
-}
-
-/// `time` plus `duration`, or the end of time.
-pub fn later(time: Timestamp, duration: Duration) -> Timestamp {
-    time.checked_add(duration).unwrap_or(Timestamp::MAX)
-}
 
 /// A TTL in whole `unit`s, rounded up, so that the store frees a key late and never early.
 pub fn ttl_in(ttl: Duration, unit: Duration) -> i64 {

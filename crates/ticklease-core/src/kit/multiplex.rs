@@ -54,16 +54,16 @@ impl<C: Clone> Multiplex<C> {
             return Ok(Multiplexed(Use::Own(self.renewals.get(lane, connect).await?)));
         }
         let mut slot = self.shared.lock().await;
-        let fit = |shared: &Shared<C>| {
+        let is_usable = |shared: &Shared<C>| {
             !shared.suspect.load(Ordering::Acquire) && shared.used.elapsed() < LONGEST_IDLE
         };
-        let shared = match slot.take().filter(fit) {
+        let shared = match slot.take().filter(is_usable) {
             Some(shared) => slot.insert(shared),
             None => slot.insert(Shared::new(Box::pin(connect()).await?, Silence::default())),
         };
         shared.used = Instant::now();
-        let blame = Blame(Some(shared.suspect.clone()));
-        Ok(Multiplexed(Use::Shared(shared.connection.clone(), shared.silence.clone(), blame)))
+        let on_drop = SuspectOnDrop(Some(shared.suspect.clone()));
+        Ok(Multiplexed(Use::Shared(shared.connection.clone(), shared.silence.clone(), on_drop)))
     }
 
     /// Gives up the connections, and returns them for a polite goodbye.
@@ -80,7 +80,7 @@ pub struct Multiplexed<'a, C>(Use<'a, C>);
 
 #[derive(Debug)]
 enum Use<'a, C> {
-    Shared(C, Silence, Blame),
+    Shared(C, Silence, SuspectOnDrop),
     Own(Pooled<'a, C>),
 }
 
@@ -103,16 +103,16 @@ impl<C> Multiplexed<'_, C> {
     /// Says that the connection is fit for the next call.
     pub fn keep(self) {
         match self.0 {
-            Use::Shared(.., mut blame) => blame.0 = None,
+            Use::Shared(.., mut on_drop) => on_drop.0 = None,
             Use::Own(pooled) => pooled.keep(),
         }
     }
 }
 
 #[derive(Debug)]
-struct Blame(Option<Arc<AtomicBool>>);
+struct SuspectOnDrop(Option<Arc<AtomicBool>>);
 
-impl Drop for Blame {
+impl Drop for SuspectOnDrop {
     fn drop(&mut self) {
         if let Some(suspect) = &self.0 {
             suspect.store(true, Ordering::Release);

@@ -2,6 +2,7 @@
 //! not ticklease's goes on unchanged to the call that was there before.
 
 use std::{
+    cell::Cell,
     ffi::{CStr, c_char, c_int, c_void},
     mem::transmute_copy,
     sync::OnceLock,
@@ -9,7 +10,12 @@ use std::{
 
 use libsqlite3_sys::{SQLITE_OK, sqlite3_vfs};
 
-use super::{IS_OURS, descriptors};
+use super::descriptors;
+
+thread_local! {
+    /// Whether this thread serves one of ticklease's connections. The driver gives each its own.
+    pub(super) static IS_OURS: Cell<bool> = const { Cell::new(false) };
+}
 
 struct Calls {
     open: unsafe extern "C" fn(*const c_char, c_int, c_int) -> c_int,

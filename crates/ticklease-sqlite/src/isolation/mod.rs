@@ -18,7 +18,6 @@ mod descriptors;
 mod fork;
 
 use std::{
-    cell::Cell,
     ffi::{CStr, c_char, c_int},
     ptr,
 };
@@ -30,11 +29,6 @@ use libsqlite3_sys::{
 use sqlx::SqliteConnection;
 
 const NAME: &CStr = c"ticklease";
-
-thread_local! {
-    /// Whether this thread serves one of ticklease's connections. The driver gives each its own.
-    static IS_OURS: Cell<bool> = const { Cell::new(false) };
-}
 
 /// The name of the file system with which to open a connection. `None` if this SQLite does not
 /// let its calls be replaced.
@@ -79,7 +73,7 @@ unsafe extern "C" fn open(
     flags: c_int,
     out_flags: *mut c_int,
 ) -> c_int {
-    IS_OURS.set(true);
+    calls::IS_OURS.set(true);
     // SAFETY: the arguments are SQLite's, and `vfs` is a copy of the file system that gets them.
     unsafe {
         match sqlite3_vfs_find(c"unix".as_ptr()).as_ref().and_then(|unix| unix.xOpen) {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use percent_encoding::percent_decode_str;
 
-use crate::{Error, Result};
+use crate::{Error, Result, text::quoted};
 
 /// Splits `url` into its scheme, in lower case and without a leading `jdbc:`, and what follows
 /// the scheme's colon.
@@ -197,10 +197,9 @@ impl Url {
             Some(_) if self.has_password_option => Err(bad(&format!(
                 "has an unknown option, or a password with & not written as %26; it takes {known}"
             ))),
-            Some((name, _)) => Err(bad(&format!(
-                "has the unknown option {}; it takes {known}",
-                super::quoted(name)
-            ))),
+            Some((name, _)) => {
+                Err(bad(&format!("has the unknown option {}; it takes {known}", quoted(name))))
+            }
             None => Ok(()),
         }
     }
