@@ -2,6 +2,8 @@
 
 use ticklease_core::{Error, ErrorKind, Namespace, Registry, Result, Target};
 
+use crate::store::DEFAULT_TIMEOUT;
+
 /// The backends of this build: memory, and one for each enabled Cargo feature.
 ///
 /// Add your own with [`Registry::with`], and pass the result to
@@ -24,7 +26,7 @@ pub fn registry() -> Registry {
 /// The SQL that prepares the store at `url`, for a role that may not create tables itself.
 /// This does not connect.
 pub fn schema(url: &str) -> Result<String> {
-    let target = Target::new(url, Namespace::default(), crate::builder::DEFAULT_TIMEOUT);
+    let target = Target::new(url, Namespace::default(), DEFAULT_TIMEOUT);
     let schema = registry().backend(&target)?.schema(&target)?;
     schema.ok_or_else(|| Error::new(ErrorKind::Unsupported, "this kind of store needs no schema"))
 }

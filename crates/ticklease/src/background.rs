@@ -1,13 +1,9 @@
 //! Store calls that go on after their caller has gone.
 
-use std::{
-    pin::Pin,
-    task::{Context, Poll, ready},
-    time::Duration,
-};
+use std::time::Duration;
 
-use futures_util::{FutureExt, future::BoxFuture};
-use ticklease_core::{Error, ErrorKind, Result};
+use futures_util::FutureExt;
+use ticklease_core::{Error, ErrorKind, Result, kit};
 use tokio::runtime::Handle;
 use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 
@@ -38,15 +34,15 @@ impl Background {
     }
 
     /// Runs `call` in the caller's task, and in the background if the caller drops it.
-    pub(crate) fn shield<T: Send + 'static>(
+    pub(crate) fn run_to_end<T: Send + 'static>(
         &self,
         call: impl Future<Output = T> + Send + 'static,
-    ) -> Shield<'_, T> {
-        Shield { call: Some(Box::pin(call)), background: self, _counted: self.tasks.token() }
+    ) -> impl Future<Output = T> {
+        kit::run_to_end(self.runtime.clone(), self.tasks.track_future(call))
     }
 
-    /// Repeats a clean-up after errors that [may pass](may_pass), with backoff, until the moment `end`.
-    pub(crate) async fn persist<F: Future<Output = Result<()>>>(
+    /// Repeats a clean-up after errors that [may be temporary](may_be_temporary), until the moment `end`.
+    pub(crate) async fn retry_until<F: Future<Output = Result<()>>>(
         &self,
         env: &Env,
         end: Duration,
@@ -56,7 +52,7 @@ impl Background {
         loop {
             match clean_up().await {
                 Err(error)
-                    if may_pass(&error)
+                    if may_be_temporary(&error)
                         && env.now() < end
                         && self.tasks.len() < Self::RETRYING_TASKS =>
                 {
@@ -73,7 +69,7 @@ impl Background {
         }
     }
 
-    /// Waits until nothing runs in the background or under a shield.
+    /// Waits until nothing is reserved, spawned or being run to its end.
     pub(crate) async fn idle(&self) {
         self.tasks.wait().await;
     }
@@ -81,31 +77,6 @@ impl Background {
 
 /// Whether a clean-up is worth repeating. An error that nobody foresaw, or a right that is
 /// missing, can be over in seconds too, and work whose success is not recorded may run again.
-pub(crate) fn may_pass(error: &Error) -> bool {
+pub(crate) fn may_be_temporary(error: &Error) -> bool {
     error.is_transient() || matches!(error.kind(), ErrorKind::Internal | ErrorKind::Auth)
-}
-
-pub(crate) struct Shield<'a, T: Send + 'static> {
-    call: Option<BoxFuture<'static, T>>,
-    background: &'a Background,
-    _counted: TaskTrackerToken,
-}
-
-impl<T: Send + 'static> Future for Shield<'_, T> {
-    type Output = T;
-
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<T> {
-        let Some(call) = &mut self.call else { return Poll::Pending };
-        let output = ready!(call.poll_unpin(context));
-        self.call = None;
-        Poll::Ready(output)
-    }
-}
-
-impl<T: Send + 'static> Drop for Shield<'_, T> {
-    fn drop(&mut self) {
-        if let Some(call) = self.call.take() {
-            self.background.spawn(call);
-        }
-    }
 }

@@ -8,11 +8,10 @@ use tokio::runtime::Handle;
 use crate::{
     Client, Entropy,
     env::{Env, SystemEntropy},
+    lease::{Shared, check_span},
     renewal_runtime,
-    store::{Store, guarded},
+    store::{DEFAULT_TIMEOUT, Store, guarded},
 };
-
-pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The settings of a [`Client`]. Its `Debug` output leaves the URL out.
 #[derive(Clone)]
@@ -28,10 +27,16 @@ pub struct ClientBuilder {
     renewal_runtime: Option<Handle>,
 }
 
-impl ClientBuilder {
-    pub(crate) fn new(url: &str) -> Self {
+/// Connects to the store at `url`, in `namespace`. [`Client::builder`] has the other settings.
+pub async fn connect(url: &str, namespace: &str) -> Result<Client> {
+    Client::builder(url).namespace(namespace).connect().await
+}
+
+impl Client {
+    /// Starts on the settings of a client for the store at `url`.
+    pub fn builder(url: &str) -> ClientBuilder {
         let env = Env { clock: Arc::new(SystemClock::new()), entropy: Arc::new(SystemEntropy) };
-        Self {
+        ClientBuilder {
             url: url.into(),
             namespace: None,
             owner: None,
@@ -42,7 +47,9 @@ impl ClientBuilder {
             renewal_runtime: None,
         }
     }
+}
 
+impl ClientBuilder {
     /// Keeps this service's keys apart from those of others. The default is `default`.
     pub fn namespace(mut self, namespace: impl Into<String>) -> Self {
         self.namespace = Some(namespace.into());
@@ -98,7 +105,7 @@ impl ClientBuilder {
             format!("{}:{}", gethostname::gethostname().to_string_lossy(), std::process::id())
         });
         check_name("owner", &owner, limits::TEXT_BYTES)?;
-        crate::lease::check_span("timeout", self.timeout)?;
+        check_span("timeout", self.timeout)?;
 
         let target = Target::new(&self.url, namespace.clone(), self.timeout);
         let registry = self.registry.unwrap_or_else(crate::registry);
@@ -115,7 +122,7 @@ impl ClientBuilder {
             .map_err(|e| e.context(&description))?;
         tracing::debug!(store = description, namespace = namespace.as_str(), "connected");
         let store = Store::new(coordinator, description, self.timeout, self.env);
-        Ok(Client::start(store, namespace, owner.into(), [runtime, renewals]))
+        Ok(Client(Shared::start(store, namespace, owner.into(), [runtime, renewals])))
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::{FutureExt, TryFutureExt};
 use ticklease_core::{Finding, Key, Reply, Result, Timestamp, format_duration};
 
-use crate::{Client, LeaseOptions, lease::acquire, space::probe_key, store::between};
+use crate::{Client, LeaseOptions, env::between, lease::acquire, space::probe_key};
 
 /// To a tenth of a millisecond.
 fn millis(duration: Duration) -> String {

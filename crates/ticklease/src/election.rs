@@ -19,7 +19,8 @@ use crate::{
     Client, Lease, LeaseOptions, Running,
     lease::acquire,
     space::{member_prefix, name_of, user_key},
-    work::{DEFAULT_GRACE, Ending, Patience, as_task, stuck, supervise},
+    work::{Ending, as_task, supervise},
+    workers::{DEFAULT_GRACE, StopTimeouts, stuck},
 };
 
 /// A candidate's settings.
@@ -89,7 +90,7 @@ struct Inner {
     client: Client,
     key: Key,
     lease: LeaseOptions,
-    patience: Patience,
+    stop_timeouts: StopTimeouts,
     leading: Mutex<Option<Lease>>,
 }
 
@@ -98,12 +99,12 @@ impl Client {
     pub fn election(&self, name: &str, options: ElectionOptions) -> Result<Election> {
         let ElectionOptions { lease, grace } = options;
         lease.check()?;
-        let (key, patience) = (user_key(name)?, Patience::new(grace));
+        let (key, stop_timeouts) = (user_key(name)?, StopTimeouts::new(grace));
         Ok(Election(Arc::new(Inner {
             client: self.clone(),
             key,
             lease,
-            patience,
+            stop_timeouts,
             leading: Mutex::new(None),
         })))
     }
@@ -129,7 +130,7 @@ impl Election {
         F: Future<Output = Result<(), E>> + Send + 'static,
     {
         let (election, shared) = (self.clone(), &self.0.client.0);
-        let working = shared.workers.enter(self.0.patience);
+        let working = shared.workers.enter(self.0.stop_timeouts);
         Running::spawn(shared, |stop| async move {
             let (_working, left) = (working, CancellationToken::new());
             let campaign = async {
@@ -259,7 +260,7 @@ impl Election {
             *self.0.leading.lock() = Some(lease.clone());
             let task = |lent: Lease| as_task(lent.clone(), || work(lent));
             let ending =
-                supervise(&lease, self.0.patience, stop, task).instrument(span.clone()).await;
+                supervise(&lease, self.0.stop_timeouts, stop, task).instrument(span.clone()).await;
             match &ending {
                 Ending::Finished(Ok(())) => _ = stop.run_until_cancelled(lease.wait_lost()).await,
                 Ending::Finished(Err(error)) => {

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use ticklease_core::{Clock, Error, LeaseId, Result};
+use ticklease_core::{Clock, Error, LeaseId, Result, Timestamp};
 
 /// The source of lease ids and of jitter. Simulations replace it with a seeded one.
 ///
@@ -91,4 +91,9 @@ pub(crate) fn doubled(times: u32, first: Duration, longest: Duration) -> Duratio
 /// hundredth of this; a time daemon that is slewing, by more.
 pub(crate) fn drift(span: Duration) -> Duration {
     span / 100
+}
+
+/// How long it is from `earlier` to `later`; zero if they are the other way round.
+pub(crate) fn between(earlier: Timestamp, later: Timestamp) -> Duration {
+    Duration::try_from(later.duration_since(earlier)).unwrap_or_default()
 }

@@ -35,19 +35,28 @@ mod background;
 mod builder;
 mod capabilities;
 mod client;
+mod codec;
 mod doctor;
 mod election;
 mod env;
+#[cfg(test)]
+mod fixtures;
+mod holder;
 mod job;
 mod lease;
 mod ledger;
 mod metrics;
+mod outcome;
+mod page;
 mod record;
 mod renewal_runtime;
 mod skip;
 mod space;
 mod store;
+mod token;
+mod update;
 mod work;
+mod workers;
 
 pub use ticklease_core::{
     Clock, Error, ErrorKind, Fence, Finding, LeaseId, Registry, Result, Severity, SystemClock,
@@ -64,19 +73,19 @@ pub mod limits {
 pub use ticklease_memory::Memory;
 
 pub use backends::{registry, schema};
-pub use builder::ClientBuilder;
-pub use client::{Client, connect};
+pub use builder::{ClientBuilder, connect};
+pub use client::Client;
 pub use election::{Election, ElectionOptions, Member};
 pub use env::Entropy;
-pub use job::{
-    Job, JobOptions, JobState, JobStatus, Outcome, Pause, Ran, Run, Schedule, Scheduler, Tick,
-};
-pub use lease::{Holder, IntoKeys, Lease, LeaseOptions};
+pub use holder::Holder;
+pub use job::{Job, JobOptions, JobState, JobStatus, Pause, Ran, Run, Schedule, Scheduler, Tick};
+pub use lease::{IntoKeys, Lease, LeaseOptions};
 pub use ledger::{
     Admission, Ledger, LedgerOptions, LedgerRecord, LedgerTarget, Pin, SweepOptions, SweepOutcome,
     SweepReport, Verdict,
 };
 pub use metrics::{Metrics, Timing};
+pub use outcome::Outcome;
+pub use page::Page;
 pub use skip::{Attempt, Skip, SkipReason};
-pub use space::Page;
 pub use work::Running;

@@ -1,19 +1,14 @@
-//! The JSON value under a job's or a lease's key.
-//!
-//! Each struct keeps the fields that it does not know in `other` and writes them back, so
-//! that an older replica loses nothing that a newer one stored.
+//! The value under a job's or a lease's key. No I/O.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use ticklease_core::{
-    Bytes, Commit, Committed, Condition, Entry, Error, Key, Result, Timestamp, Value, Write,
+use serde::{Deserialize, Serialize};
+use ticklease_core::{Entry, Error, Key, Result, Timestamp, Value, Write};
+
+use crate::{
+    Outcome,
+    codec::{Other, decode, encode, value_of},
+    space::name_of,
 };
-
-use crate::{Outcome, space::name_of, store::Store};
-
-const FORMAT: u32 = 1;
-
-pub(crate) type Other = serde_json::Map<String, serde_json::Value>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Record {
@@ -147,71 +142,11 @@ impl Record {
             Write::put(key.clone(), encode(self)?)
         })
     }
-
-    /// Changes the record under `key`, again if someone else was quicker, and returns the last
-    /// result of `change`. Nothing is written if nothing changed.
-    pub(crate) async fn update<T>(
-        store: &Store,
-        key: &Key,
-        change: impl Fn(&mut Self) -> T,
-    ) -> Result<T> {
-        let mut entry = store.entry(key).await?;
-        loop {
-            let before = Self::of(&entry)?;
-            let mut record = before.clone();
-            let output = change(&mut record);
-            if record == before {
-                return Ok(output);
-            }
-            let unchanged = Condition::Version(key.clone(), entry.version());
-            match store.commit(&Commit::new(vec![unchanged], vec![record.write(key)?])).await? {
-                Committed::Applied(_) => return Ok(output),
-                Committed::Refused(entries) => entry = in_the_way(entries)?,
-            }
-        }
-    }
 }
 
 impl StoredSchedule {
     pub(crate) fn same_as(&self, that: &Self) -> bool {
         (&self.every, &self.offset, &self.cron, &self.tz)
             == (&that.every, &that.offset, &that.cron, &that.tz)
-    }
-}
-
-/// The entry's value, unless the entry is damaged.
-pub(crate) fn value_of(entry: &Entry) -> Result<Option<&Value>> {
-    entry.damage().map_or(Ok(entry.value.as_ref()), |damage| Err(damage.clone()))
-}
-
-/// The entry that refused a commit about one key.
-pub(crate) fn in_the_way(mut entries: Vec<Entry>) -> Result<Entry> {
-    entries.pop().ok_or_else(|| Error::internal("the backend refused a commit and named no entry"))
-}
-
-/// Any of the client's values as JSON, with the format version first.
-pub(crate) fn encode<T: Serialize>(content: &T) -> Result<Bytes> {
-    #[derive(Serialize)]
-    struct Versioned<'a, T> {
-        format: u32,
-        #[serde(flatten)]
-        content: &'a T,
-    }
-    let json = serde_json::to_vec(&Versioned { format: FORMAT, content });
-    json.map(Bytes::from)
-        .map_err(|cause| Error::internal(format!("a value cannot be written as JSON: {cause}")))
-}
-
-/// Reads what [`encode`] wrote. The version is checked before the rest is looked at.
-pub(crate) fn decode<T: DeserializeOwned>(key: &Key, value: &Value) -> Result<T> {
-    let what = || format!("the value of {:?}", name_of(key));
-    let mut fields: Other =
-        serde_json::from_slice(&value.bytes).map_err(|cause| Error::damaged(what(), cause))?;
-    match fields.remove("format").and_then(|format| format.as_u64()) {
-        Some(format) if format == u64::from(FORMAT) => {
-            T::deserialize(fields).map_err(|cause| Error::damaged(what(), cause))
-        }
-        Some(format) => Err(Error::unknown_format(what(), format, FORMAT)),
-        None => Err(Error::damaged(what(), "it names no format")),
     }
 }

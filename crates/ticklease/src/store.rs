@@ -22,6 +22,8 @@ use crate::{
     metrics::Meter,
 };
 
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
+
 pub(crate) struct Store {
     pub(crate) coordinator: Arc<dyn Coordinator>,
     pub(crate) description: String,
@@ -213,9 +215,4 @@ pub(crate) async fn guarded<T, F: Future<Output = Result<T>>>(
 ) -> Result<T> {
     let result = AssertUnwindSafe(async { call().await }).catch_unwind().await;
     result.unwrap_or_else(|_| Err(Error::internal("the backend panicked")))
-}
-
-/// How long it is from `earlier` to `later`; zero if they are the other way round.
-pub(crate) fn between(earlier: Timestamp, later: Timestamp) -> Duration {
-    Duration::try_from(later.duration_since(earlier)).unwrap_or_default()
 }

@@ -4,26 +4,23 @@
 use std::{
     fmt::Display,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
+    sync::{Arc, atomic::Ordering},
 };
 
 use futures_util::future::BoxFuture;
-use parking_lot::Mutex;
-use ticklease_core::{Error, ErrorKind, Result};
+use ticklease_core::{Error, Result};
 use tokio::task::JoinHandle;
 use tokio_util::{
     sync::{CancellationToken, DropGuard},
-    task::{AbortOnDropHandle, TaskTracker, task_tracker::TaskTrackerToken},
+    task::{AbortOnDropHandle, TaskTracker},
 };
 use tracing::Instrument;
 
-use crate::{Lease, client::Shared, lease::Notice, store::Store};
-
-pub(crate) const DEFAULT_GRACE: Duration = Duration::from_secs(10);
+use crate::{
+    Lease,
+    lease::{Notice, Shared},
+    workers::StopTimeouts,
+};
 
 /// How supervised work came to an end.
 pub(crate) enum Ending<T> {
@@ -34,26 +31,11 @@ pub(crate) enum Ending<T> {
     Stuck,
 }
 
-/// What a stop does to work.
-#[derive(Clone, Copy)]
-pub(crate) struct Patience {
-    /// How long the work may go on before it is cancelled.
-    pub(crate) to_finish: Duration,
-    /// How long it then has to end.
-    pub(crate) to_end: Duration,
-}
-
-impl Patience {
-    pub(crate) fn new(grace: Duration) -> Self {
-        Self { to_finish: grace, to_end: grace.max(Duration::from_secs(1)) }
-    }
-}
-
 /// Runs `work` with a handle to `lease`. Cancelling drops the work's future, and the work has
 /// ended once every clone of that handle is gone too, such as one moved to a thread.
 pub(crate) async fn supervise<F: Future>(
     lease: &Lease,
-    patience: Patience,
+    stop_timeouts: StopTimeouts,
     stop: &CancellationToken,
     work: impl FnOnce(Lease) -> F,
 ) -> Ending<F::Output> {
@@ -62,7 +44,7 @@ pub(crate) async fn supervise<F: Future>(
     let out_of_grace = async {
         stop.cancelled().await;
         lease.tell_work(Notice::Stopping);
-        env.sleep(patience.to_finish).await;
+        env.sleep(stop_timeouts.to_finish).await;
     };
     let mut cancel = CancelOnDrop(Some(lease));
     tokio::select! {
@@ -75,7 +57,7 @@ pub(crate) async fn supervise<F: Future>(
         () = out_of_grace => {}
     }
     drop(cancel);
-    if env.before(env.after(patience.to_end), handles.wait()).await.is_some() {
+    if env.before(env.after(stop_timeouts.to_end), handles.wait()).await.is_some() {
         return Ending::Cancelled;
     }
     tracing::error!(
@@ -118,40 +100,6 @@ where
     };
     let task = AbortOnDropHandle::new(runtime.spawn(task.in_current_span()));
     Box::pin(async { task.await.unwrap_or_else(|error| Err(error.to_string())) })
-}
-
-pub(crate) fn stuck() -> Error {
-    Error::new(
-        ErrorKind::Timeout,
-        "the work was cancelled and has not ended, so its lease is left to expire; make it heed cancellation",
-    )
-}
-
-/// The loops and supervised calls that `close` waits for.
-pub(crate) struct Workers {
-    running: TaskTracker,
-    longest_stop: Mutex<Duration>,
-    stuck: AtomicBool,
-}
-
-impl Workers {
-    pub(crate) fn new() -> Self {
-        let running = TaskTracker::new();
-        running.close();
-        Self { running, longest_stop: Mutex::default(), stuck: AtomicBool::new(false) }
-    }
-
-    pub(crate) fn enter(&self, patience: Patience) -> TaskTrackerToken {
-        let mut longest = self.longest_stop.lock();
-        *longest = patience.to_finish.saturating_add(patience.to_end).max(*longest);
-        self.running.token()
-    }
-
-    pub(crate) async fn wait(&self, store: &Store, longest: Duration) -> Result<()> {
-        let limit = self.longest_stop.lock().saturating_add(store.timeout * 2).min(longest);
-        let ended = store.env.before(store.env.after(limit), self.running.wait()).await.is_some();
-        if ended && !self.stuck.load(Ordering::Acquire) { Ok(()) } else { Err(stuck()) }
-    }
 }
 
 /// A loop that runs in the background. Dropping it stops the loop, without waiting.

@@ -1,18 +1,22 @@
 //! Reads a job's record, decides, and claims the tick on condition that the record is unchanged.
 
-use std::sync::atomic::Ordering;
+use std::sync::{Arc, atomic::Ordering};
 
 use ticklease_core::{Acquire, Entry, Result, Swap, Timestamp};
 
 use super::{
     Job, Tick,
+    claimed::Claimed,
+    control::update_record,
     decide::{Decision, Moment, Want},
 };
 use crate::{
     Attempt, Holder, Skip, SkipReason,
-    lease::{Answer, Refund, request},
-    record::{Claim, Record, encode},
-    store::between,
+    codec::encode,
+    env::between,
+    lease::{Answer, request},
+    record::{Claim, Record},
+    update::Conflicts,
 };
 
 /// What came of looking at the job once.
@@ -83,8 +87,8 @@ impl Job {
     pub(super) async fn look(&self, want: Want) -> Result<Look> {
         let (shared, store, key) = (self.shared(), &self.shared().store, &self.0.key);
         shared.check_open()?;
-        shared.unsettled.settle(store, key).await?;
-        let mut entry = store.entry(key).await?;
+        shared.pending_undos.send(store, key).await?;
+        let (mut entry, mut conflicts) = (store.entry(key).await?, Conflicts::default());
         loop {
             let (record, moment) =
                 (Record::of(&entry)?, Moment::of(self.schedule(), store.time())?);
@@ -97,16 +101,17 @@ impl Job {
                             return Ok(Look::Won(Tick::new(lease, tick, attempt)));
                         }
                         Answer::Refused(in_the_way) => {
+                            conflicts.back_off(&store.env, key).await?;
                             entry = in_the_way;
                             // The refusal may be of a retry, with the first try still to be undone.
-                            if shared.unsettled.settle(store, key).await? {
+                            if shared.pending_undos.send(store, key).await? {
                                 entry = store.entry(key).await?;
                             }
                         }
                     }
                 }
                 Decision::NoteStart(since) => {
-                    Record::update(store, key, |record| self.note_start(record, since)).await?;
+                    update_record(store, key, |record| self.note_start(record, since)).await?;
                     entry = store.entry(key).await?;
                 }
                 Decision::Wait(time) => return Ok(Look::Wait(time)),
@@ -149,13 +154,13 @@ impl Job {
         let previous = record.last.replace(claim.clone());
         let mut acquire = Acquire::new(id, [entry.key.clone()], self.0.lease.first_ttl());
         acquire.swap = Some(Swap::new(entry.version(), encode(&record)?));
-        let refund = Refund {
+        let claimed = Claimed {
             claim,
             previous,
             expected: entry.version(),
-            useful_for: between(moment.now, moment.next),
+            until_next_tick: between(moment.now, moment.next),
         };
-        let answer = request(shared, acquire, &self.0.lease, Some(refund)).await?;
+        let answer = request(shared, acquire, &self.0.lease, Some(Arc::new(claimed))).await?;
         if let Answer::Granted(lease) = &answer {
             shared.store.meter.tick_granted(between(tick, shared.store.time()));
             tracing::info!(job = self.name(), %tick, attempt, fence = lease.fence().get(), "tick granted");

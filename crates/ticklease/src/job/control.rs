@@ -2,14 +2,31 @@
 
 use std::sync::OnceLock;
 
-use ticklease_core::Result;
+use ticklease_core::{Key, Result};
 
 use super::Job;
 use crate::{
     Client,
     record::{Record, StoredPause},
     space::user_key,
+    store::Store,
+    update::update,
 };
+
+/// Changes the record under `key`. Nothing is written if nothing changed.
+pub(super) async fn update_record(
+    store: &Store,
+    key: &Key,
+    change: impl Fn(&mut Record),
+) -> Result<()> {
+    update(store, key, |entry| {
+        let before = Record::of(entry)?;
+        let mut record = before.clone();
+        change(&mut record);
+        (record != before).then(|| record.write(key)).transpose()
+    })
+    .await
+}
 
 impl Client {
     /// Stops every replica from starting the job's ticks. A running tick goes on. The job need
@@ -48,7 +65,7 @@ impl Client {
     }
 
     async fn update(&self, job: &str, change: impl Fn(&mut Record)) -> Result<()> {
-        Record::update(&self.0.store, &user_key(job)?, change).await
+        update_record(&self.0.store, &user_key(job)?, change).await
     }
 }
 

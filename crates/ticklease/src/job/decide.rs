@@ -5,7 +5,11 @@ use std::time::Duration;
 use ticklease_core::{Error, ErrorKind, Result, Timestamp, kit::later};
 
 use super::Schedule;
-use crate::{SkipReason, env::doubled, record::Record, store::between};
+use crate::{
+    SkipReason,
+    env::{between, doubled},
+    record::Record,
+};
 
 /// How far apart two clocks may be before that is an error.
 pub(super) const MAX_SKEW: Duration = Duration::from_secs(60);
@@ -96,7 +100,7 @@ impl Rules {
         let Moment { now, current, next } = moment;
         check_skew(record, now)?;
         let has_history = record.schedule.is_some();
-        let judge = |tick| self.judge(record, held, tick, moment);
+        let claim_or_skip = |tick| self.claim_or_skip(record, held, tick, moment);
         Ok(match want {
             Want::Force if held => Decision::Skip(SkipReason::Busy),
             Want::Force => match &record.last {
@@ -108,23 +112,23 @@ impl Rules {
             Want::Loop(waited) if !has_history && !self.run_on_start => {
                 Decision::NoteStart(now.checked_sub(waited).unwrap_or(now))
             }
-            Want::Loop(_) => match (judge(current), retry_at(record, moment)) {
+            Want::Loop(_) => match (claim_or_skip(current), retry_at(record, moment)) {
                 (Decision::Claim { attempt: 2.., .. }, Some(retry)) if now < retry => {
                     Decision::Wait(retry)
                 }
                 (decision, _) => decision,
             },
             Want::From(time) if now < time => Decision::Wait(time),
-            Want::From(_) => judge(current),
+            Want::From(_) => claim_or_skip(current),
             Want::At(time) => match self.schedule.at_or_before(time)? {
                 tick if between(now, tick) > MAX_SKEW => return Err(fired_early(tick, now)),
                 tick if tick > now && record.paused.is_none() => Decision::Wait(tick),
-                tick => judge(tick),
+                tick => claim_or_skip(tick),
             },
             Want::Nearest => {
                 let is_near =
                     between(now, next) <= self.early.limit.min(moment.period() / self.early.parts);
-                match judge(current) {
+                match claim_or_skip(current) {
                     // Otherwise a timer that jitters around the tick would now and then wait for
                     // the next one while this one is unclaimed.
                     claim @ Decision::Claim { attempt: 1, .. }
@@ -140,7 +144,13 @@ impl Rules {
     }
 
     /// A claim of `tick`, or the first reason against one.
-    fn judge(&self, record: &Record, held: bool, tick: Timestamp, moment: Moment) -> Decision {
+    fn claim_or_skip(
+        &self,
+        record: &Record,
+        held: bool,
+        tick: Timestamp,
+        moment: Moment,
+    ) -> Decision {
         if record.paused.is_some() {
             return Decision::Skip(SkipReason::Paused);
         }
@@ -212,3 +222,6 @@ fn fired_early(tick: Timestamp, now: Timestamp) -> Error {
         ),
     )
 }
+
+#[cfg(test)]
+mod tests;

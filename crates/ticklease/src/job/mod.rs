@@ -1,6 +1,7 @@
 //! Jobs: a key with a schedule, whose ticks are each granted once.
 
 mod claim;
+mod claimed;
 mod control;
 mod decide;
 mod options;
@@ -16,19 +17,20 @@ use std::{
     sync::{Arc, atomic::AtomicBool},
 };
 
+pub(crate) use claimed::claim_of;
 pub use options::JobOptions;
-
 pub use run::Ran;
 pub use schedule::Schedule;
 pub use scheduler::Scheduler;
-pub use status::{JobState, JobStatus, Outcome, Pause, Run};
+pub use status::{JobState, JobStatus, Pause, Run};
 pub use tick::Tick;
 use ticklease_core::{Key, Result};
 
 use crate::{
     Client, LeaseOptions,
+    lease::Shared,
     space::{name_of, user_key},
-    work::Patience,
+    workers::StopTimeouts,
 };
 
 /// A name with a schedule. Making one touches no store; clones share it.
@@ -42,8 +44,7 @@ struct Inner {
     key: Key,
     rules: decide::Rules,
     lease: LeaseOptions,
-    patience: Patience,
-
+    stop_timeouts: StopTimeouts,
     warned_of_schedule: AtomicBool,
 }
 
@@ -55,9 +56,8 @@ impl Client {
             client: self.clone(),
             key,
             rules: options.rules(name)?,
-            patience: Patience::new(options.grace),
+            stop_timeouts: StopTimeouts::new(options.grace),
             lease: options.lease,
-
             warned_of_schedule: AtomicBool::new(false),
         })))
     }
@@ -74,7 +74,7 @@ impl Job {
         &self.0.rules.schedule
     }
 
-    fn shared(&self) -> &Arc<crate::client::Shared> {
+    fn shared(&self) -> &Arc<Shared> {
         &self.0.client.0
     }
 }

@@ -7,7 +7,7 @@ use super::{
     decide::{Early, Rules},
     schedule::spread,
 };
-use crate::{LeaseOptions, space::user_key, work::DEFAULT_GRACE};
+use crate::{LeaseOptions, space::user_key, workers::DEFAULT_GRACE};
 
 /// A job's schedule and settings. [`Client::job`](crate::Client::job) checks them.
 #[derive(Debug, Clone)]

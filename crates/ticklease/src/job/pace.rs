@@ -5,7 +5,7 @@ use std::time::Duration;
 use ticklease_core::{Error, Result, Timestamp};
 
 use super::{Job, Tick, claim::Look, decide::Want};
-use crate::{SkipReason, store::between};
+use crate::{SkipReason, env::between};
 
 /// The longest that a loop goes without looking, so that it sees a `forget` and follows the
 /// store's clock.
@@ -72,7 +72,7 @@ impl Pace {
 
     /// Logs an error that only an operator can cure, and returns how long to pause. The loop
     /// goes on, so that the cure needs no restart.
-    pub(super) fn outlive(&mut self, job: &Job, error: &Error) -> Duration {
+    pub(super) fn pause_after_error(&mut self, job: &Job, error: &Error) -> Duration {
         tracing::error!(
             job = job.name(),
             kind = error.kind().as_str(),
@@ -94,7 +94,7 @@ impl Pace {
 
     /// A random delay, far above the differences between replicas' round trips and far below
     /// the time for which a tick can be claimed.
-    pub(super) fn handicap(&self, job: &Job) -> Duration {
+    pub(super) fn random_delay(&self, job: &Job) -> Duration {
         let claimable = job.0.rules.late.map_or(self.period, |late| late.min(self.period));
         job.shared().store.env.up_to((claimable / 10).min(Duration::from_millis(250)))
     }
@@ -108,13 +108,16 @@ impl Pace {
     }
 
     /// Like [`next_tick`](Self::next_tick), but only the client's closing ends the wait.
-    pub(super) async fn next_tick_always(&mut self, job: &Job) -> Option<Tick> {
+    pub(super) async fn next_tick_retrying(&mut self, job: &Job) -> Result<Tick> {
         let shared = job.shared();
         loop {
             match self.next_tick(job).await {
-                Ok(tick) => return Some(tick),
-                Err(_) if shared.closing.is_cancelled() => return None,
-                Err(error) => shared.store.env.sleep(self.outlive(job, &error)).await,
+                Err(error) if !shared.closing.is_cancelled() => {
+                    shared
+                        .while_open(shared.store.env.sleep(self.pause_after_error(job, &error)))
+                        .await?
+                }
+                result => return result,
             }
         }
     }
@@ -140,5 +143,12 @@ impl Job {
     /// future ends the wait and uses up no tick.
     pub async fn wait_tick(&self) -> Result<Tick> {
         Pace::new(self).next_tick(self).await
+    }
+
+    /// Like [`wait_tick`](Self::wait_tick), but treats errors as the loop of [`start`](Self::start)
+    /// does, and so fails only once the client is closed. It is for the CLI's loop.
+    #[doc(hidden)]
+    pub async fn wait_tick_retrying(&self) -> Result<Tick> {
+        Pace::new(self).next_tick_retrying(self).await
     }
 }

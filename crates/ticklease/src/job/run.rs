@@ -9,7 +9,8 @@ use tracing::Instrument;
 use super::{Job, Tick, pace::Pace};
 use crate::{
     Attempt, Outcome, Running, Skip,
-    work::{Ending, as_task, stuck, supervise},
+    work::{Ending, as_task, supervise},
+    workers::stuck,
 };
 
 /// What [`Job::try_run`] did.
@@ -64,14 +65,14 @@ impl Job {
         match attempt {
             Attempt::Skipped(skip) => Ok(Ran::Skipped(skip)),
             Attempt::Granted(tick) => {
-                let result = self.perform(tick, &self.shared().closing, work).await?;
+                let result = self.run_work(tick, &self.shared().closing, work).await?;
                 Ok(result.map_or_else(Ran::Failed, Ran::Succeeded))
             }
         }
     }
 
     /// Runs `work` under `tick`, then finishes the tick.
-    async fn perform<T, E: Display, F>(
+    async fn run_work<T, E: Display, F>(
         &self,
         tick: Tick,
         stop: &CancellationToken,
@@ -80,10 +81,10 @@ impl Job {
     where
         F: Future<Output = Result<T, E>>,
     {
-        let _working = self.shared().workers.enter(self.0.patience);
+        let _working = self.shared().workers.enter(self.0.stop_timeouts);
         let span = tracing::info_span!("tick", job = self.name(), at = %tick.at(), attempt = tick.attempt(), fence = tick.fence().get());
         let supervised =
-            supervise(&tick, self.0.patience, stop, |lease| work(tick.with_lease(lease)));
+            supervise(&tick, self.0.stop_timeouts, stop, |lease| work(tick.with_lease(lease)));
         match supervised.instrument(span).await {
             Ending::Finished(result) => {
                 match tick.finish(&result).await {
@@ -113,7 +114,7 @@ impl Job {
     }
 
     /// Runs a loop's `work` for one tick, as a task. Fails only if a stop could not end it.
-    pub(super) async fn perform_in_loop<E: Display, F>(
+    pub(super) async fn run_work_in_loop<E: Display, F>(
         &self,
         tick: Tick,
         stop: &CancellationToken,
@@ -123,7 +124,7 @@ impl Job {
         F: Future<Output = Result<(), E>> + Send + 'static,
     {
         let task = |tick: Tick| as_task((*tick).clone(), || work(tick));
-        match self.perform(tick, stop, task).await {
+        match self.run_work(tick, stop, task).await {
             Err(error) if error.kind() == ErrorKind::Timeout => Err(error),
             _ => Ok(()),
         }
@@ -142,13 +143,13 @@ impl Job {
         F: Future<Output = Result<(), E>> + Send + 'static,
     {
         let (job, mut pace) = (self.clone(), Pace::new(self));
-        let working = self.shared().workers.enter(self.0.patience);
+        let working = self.shared().workers.enter(self.0.stop_timeouts);
         Running::spawn(self.shared(), |stop| async move {
             let _working = working;
             while let Some(tick) =
-                stop.run_until_cancelled(pace.next_tick_always(&job)).await.flatten()
+                stop.run_until_cancelled(pace.next_tick_retrying(&job)).await.and_then(Result::ok)
             {
-                job.perform_in_loop(tick, &stop, &mut work).await?;
+                job.run_work_in_loop(tick, &stop, &mut work).await?;
             }
             Ok(())
         })

@@ -192,3 +192,6 @@ pub(super) fn spread(name: &str, period: Duration) -> Duration {
     hash ^= hash >> 31;
     Duration::from_millis(hash % u64::try_from(period.as_millis()).unwrap_or(u64::MAX).max(1))
 }
+
+#[cfg(test)]
+mod tests;

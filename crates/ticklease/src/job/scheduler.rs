@@ -18,7 +18,7 @@ use super::{
     Job, Tick,
     pace::{Pace, Step},
 };
-use crate::{Client, Page, Running, work::stuck};
+use crate::{Client, Page, Running, workers::stuck};
 
 /// Runs the loops of any number of jobs, on one timer and under one concurrency limit.
 ///
@@ -190,7 +190,7 @@ impl Table {
         let (places, turns) = (Arc::new(Semaphore::new(concurrency)), TaskTracker::new());
         let dispatch = async {
             while let Ok(place) = places.clone().acquire_owned().await {
-                let turn = self.clone().take(self.next_due().await);
+                let turn = self.clone().take_turn(self.next_due().await);
                 turns.spawn(turn.map(|()| drop(place)));
             }
         };
@@ -206,21 +206,21 @@ impl Table {
     }
 
     /// Looks at the job, runs its tick if it wins one, and puts it back.
-    async fn take(self: Arc<Self>, mut turn: Turn) {
+    async fn take_turn(self: Arc<Self>, mut turn: Turn) {
         let Turn { job, pace, work, stop, .. } = &mut turn;
         let wait = match stop.run_until_cancelled(pace.step(job)).await {
             None => return,
             Some(Ok(Step::Sleep(wait))) => wait,
-            Some(Err(error)) => pace.outlive(job, &error),
+            Some(Err(error)) => pace.pause_after_error(job, &error),
             Some(Ok(Step::Won(tick))) => {
                 let next_look = pace.after(job, &tick);
-                if let Err(error) = job.perform_in_loop(tick, stop, work).await {
+                if let Err(error) = job.run_work_in_loop(tick, stop, work).await {
                     return drop(turn.ended.send(error));
                 }
                 next_look.saturating_sub(self.client.0.store.env.now())
             }
         };
-        let wait = wait + pace.handicap(job);
+        let wait = wait + pace.random_delay(job);
         self.enqueue(&mut self.jobs.lock(), turn, wait);
     }
 }

@@ -7,10 +7,11 @@ use ticklease_core::{Entry, Result, Timestamp};
 
 use super::{Job, Schedule, decide::check_skew};
 use crate::{
-    Client, Holder, Page,
+    Client, Holder, Outcome, Page,
+    env::between,
+    page::list,
     record::{Claim, Record},
-    space::{list, name_of, user_key},
-    store::between,
+    space::{name_of, user_key},
 };
 
 /// A job's state and history.
@@ -90,39 +91,6 @@ pub struct Run {
     pub outcome_name: String,
     /// The failure's text, up to 2 KiB.
     pub error: Option<String>,
-}
-
-/// How an attempt ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Outcome {
-    /// It has not ended.
-    Running,
-    /// The work succeeded.
-    Success,
-    /// The work failed or was cancelled.
-    Failure,
-    /// The tick was given back without a word on the work.
-    Abandoned,
-    /// Its lease ended with nothing recorded: the holder died or was cut off.
-    Lost,
-    /// A later release recorded an outcome that this one does not know.
-    Unknown,
-}
-
-impl Outcome {
-    /// The stable name, such as `success`.
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Success => "success",
-            Self::Failure => "failure",
-            Self::Abandoned => "abandoned",
-            Self::Lost => "lost",
-            Self::Unknown => "unknown",
-        }
-    }
 }
 
 /// Who paused a job, and when.
@@ -206,8 +174,8 @@ fn missed_tick(record: &Record, schedule: &Schedule, now: Timestamp) -> Option<T
     // A caller's own timer may have any phase, and so come up to a period after the tick.
     let own_timer =
         !schedule.is_cron() && record.last.as_ref().is_some_and(|last| last.trigger != "loop");
-    let patience = if own_timer { period } else { period.min(Duration::from_secs(60)) };
-    (between(due, now) > patience + Duration::from_secs(5)).then_some(due)
+    let allowed = if own_timer { period } else { period.min(Duration::from_secs(60)) };
+    (between(due, now) > allowed + Duration::from_secs(5)).then_some(due)
 }
 
 impl Client {
@@ -249,3 +217,6 @@ impl Job {
         Ok(status)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -56,7 +56,7 @@ impl Tick {
     /// before the tick reached it, so that no work can have begun.
     #[doc(hidden)]
     pub fn refund(&self) {
-        self.lease.refund();
+        self.lease.undo();
     }
 
     /// Records that the work's result is unknown, as dropping the tick does, and frees the key.

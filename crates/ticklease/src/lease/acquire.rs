@@ -6,39 +6,37 @@ use parking_lot::Mutex;
 use ticklease_core::{Acquire, Acquired, Entry, Error, ErrorKind, Grant, Key, Result};
 
 use super::{
-    Holder, IntoKeys, Lease, LeaseOptions, Refund,
+    AcquireWrite, Lease, LeaseOptions, Shared,
     hold::{Hold, State},
-    options::lease_keys,
-    settle::GiveUp,
     term::Term,
+    undo::Undo,
 };
-use crate::{Attempt, Client, Skip, SkipReason, client::Shared, record::Record, space::name_of};
+use crate::{Holder, Skip, SkipReason, record::Record, space::name_of};
 
 pub(crate) enum Answer {
     Granted(Lease),
     Refused(Entry),
 }
 
-impl Client {
-    /// Takes a lease on all the keys (1 to 64) if none is held, and otherwise skips as `busy`.
-    ///
-    /// Leases are not re-entrant: a key that this client holds is busy for it too. If the call
-    /// is cancelled or fails, whatever the store granted is released in the background.
-    pub async fn try_acquire(
-        &self,
-        keys: impl IntoKeys,
-        options: &LeaseOptions,
-    ) -> Result<Attempt<Lease>> {
-        let keys = lease_keys(&keys)?;
-        options.check()?;
-        Ok(match try_keys(&self.0, &keys, options, false).await? {
-            Answer::Granted(lease) => Attempt::Granted(lease),
-            Answer::Refused(entry) => Attempt::Skipped(busy(&self.0, &entry)),
-        })
+/// An acquire that is undone, in the background, if this is dropped while armed.
+struct UndoOnDrop {
+    shared: Arc<Shared>,
+    acquire: Acquire,
+    write: Option<Arc<dyn AcquireWrite>>,
+    armed: bool,
+}
+
+impl Drop for UndoOnDrop {
+    fn drop(&mut self) {
+        if self.armed {
+            let Acquire { id, keys, ttl, .. } = &self.acquire;
+            let undo = Undo { id: *id, keys: keys.clone(), write: self.write.take() };
+            self.shared.undo_in_background(undo, *ttl);
+        }
     }
 }
 
-pub(super) fn busy(shared: &Shared, entry: &Entry) -> Skip {
+pub(crate) fn busy(shared: &Shared, entry: &Entry) -> Skip {
     shared.store.meter.skipped(SkipReason::Busy);
     let holder = Holder::of(entry).map(Box::new);
     Skip { reason: SkipReason::Busy, holder, next_at: None, store_time: shared.store.time() }
@@ -60,13 +58,13 @@ pub(crate) async fn try_keys(
     Ok(answer)
 }
 
-/// Sends `acquire`. With a `refund` it claims a tick. Whatever the store may have granted is
+/// Sends `acquire`. A `write` stands for its swap. Whatever the store may have granted is
 /// either handed over or given up, also if this future is dropped.
 pub(crate) async fn request(
     shared: &Arc<Shared>,
     mut acquire: Acquire,
     options: &LeaseOptions,
-    refund: Option<Refund>,
+    write: Option<Arc<dyn AcquireWrite>>,
 ) -> Result<Answer> {
     // Until the grant is handed over or its undoing has begun, `close` must wait.
     let _reserved = shared.background.reserve();
@@ -74,37 +72,37 @@ pub(crate) async fn request(
     shared.store.check_lease(&acquire.keys)?;
     (acquire.owner, acquire.label) = (shared.owner.clone(), options.label.clone());
     let sent = shared.store.env.now();
-    let (result, give_up) =
-        shared.background.shield(send(GiveUp::new(shared.clone(), acquire, refund), sent)).await;
+    let guard = UndoOnDrop { shared: shared.clone(), acquire, write, armed: false };
+    let (result, guard) = shared.background.run_to_end(send(guard, sent)).await;
     match result? {
         Acquired::Refused(entry) => Ok(Answer::Refused(entry)),
         Acquired::Granted(grant) => {
-            hand_over(shared, give_up, grant, sent, options).map(Answer::Granted)
+            hand_over(shared, guard, grant, sent, options).map(Answer::Granted)
         }
     }
 }
 
-async fn send(mut give_up: GiveUp, sent: Duration) -> (Result<Acquired>, GiveUp) {
-    let (store, acquire) = (&give_up.shared.store, &give_up.acquire);
+async fn send(mut guard: UndoOnDrop, sent: Duration) -> (Result<Acquired>, UndoOnDrop) {
+    let (store, acquire) = (&guard.shared.store, &guard.acquire);
     let mut tried = store.call("acquire", |store| store.acquire(acquire)).await;
-    // A claim whose reply was lost has used up the tick, so it is worth a second timeout, if a
-    // grant could still be in time.
+    // A swap whose reply was lost may have been made, and then keeps others out. So it is worth a
+    // second timeout, if a grant could still be in time.
     let silent = tried.result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout);
     if silent && acquire.swap.is_some() && store.env.after(store.timeout) < sent + acquire.ttl / 2 {
         tried.result = store.call("acquire", |store| store.acquire(acquire)).await.result;
     }
-    give_up.armed = tried.in_doubt || matches!(tried.result, Ok(Acquired::Granted(_)));
-    (tried.result, give_up)
+    guard.armed = tried.in_doubt || matches!(tried.result, Ok(Acquired::Granted(_)));
+    (tried.result, guard)
 }
 
 fn hand_over(
     shared: &Arc<Shared>,
-    mut give_up: GiveUp,
+    mut guard: UndoOnDrop,
     grant: Grant,
     sent: Duration,
     options: &LeaseOptions,
 ) -> Result<Lease> {
-    let acquire = &give_up.acquire;
+    let acquire = &guard.acquire;
     let term = Term::new(sent, options.ttl, options.max_hold);
     if shared.store.env.now() >= term.deadline
         || grant.tether.as_ref().is_some_and(|tether| tether.is_cut())
@@ -126,7 +124,7 @@ fn hand_over(
         fence: grant.fence,
         auto_renew: options.auto_renew,
         tether: grant.tether,
-        refund: give_up.refund.clone().map(Box::new),
+        write: guard.write.clone(),
         store: shared.store.clone(),
         state: Mutex::new(State::new(term, grant.value)),
         changed: Default::default(),
@@ -137,6 +135,6 @@ fn hand_over(
         shared.keeper.reschedule(hold.id, None);
         return Err(closed);
     }
-    give_up.armed = false;
+    guard.armed = false;
     Ok(Lease::new(shared.clone(), hold))
 }

@@ -1,22 +1,15 @@
 use std::{fmt, sync::Arc, time::Duration};
 
-use ticklease_core::{
-    Commit, Committed, Condition, Error, Fence, LeaseId, Release, Result, Value, limits,
-};
+use ticklease_core::{Entry, Error, ErrorKind, Fence, LeaseId, Result, limits};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
-    check_span,
+    Shared, check_span,
     hold::{Hold, Notice},
     release::Releasing,
-    settle::give_up,
+    undo::Undo,
 };
-use crate::{
-    Outcome,
-    client::Shared,
-    record::{Record, in_the_way},
-    space::name_of,
-};
+use crate::{Outcome, record::Record, space::name_of, update::update_from};
 
 /// The right to some keys, for a time.
 ///
@@ -174,28 +167,16 @@ impl Lease {
 
     async fn write_checkpoint(&self, checkpoint: Option<&[u8]>) -> Result<()> {
         let (hold, key) = (self.hold(), self.hold().key());
-        let mut value = hold.state.lock().value.clone();
-        loop {
+        let seen = Entry::new(key.clone(), None, hold.state.lock().value.clone());
+        let saved = update_from(&self.shared().store, seen, Some(hold.id), |entry| {
             self.ensure_held()?;
-            let mut record = Record::read(key, value.as_ref())?;
+            let mut record = Record::of(entry)?;
             record.set_checkpoint(checkpoint);
-            let unchanged = Condition::Version(key.clone(), value.map(|value| value.version));
-            let commit = Commit::new(
-                vec![Condition::Held(key.clone(), hold.id), unchanged],
-                vec![record.write(key)?],
-            );
-            match self.shared().store.commit(&commit).await? {
-                Committed::Applied(version) => {
-                    let bytes = commit.writes.into_iter().find_map(|write| write.bytes);
-                    hold.state.lock().value =
-                        bytes.zip(version).map(|(bytes, version)| Value::new(bytes, version));
-                    return Ok(());
-                }
-                Committed::Refused(entries) => match in_the_way(entries)? {
-                    entry if entry.is_held_by(hold.id) => value = entry.value,
-                    _ => return Err(hold.refused()),
-                },
-            }
+            record.write(key).map(Some)
+        });
+        match saved.await {
+            Err(error) if error.kind() == ErrorKind::LeaseLost => Err(hold.refused()),
+            saved => saved.map(|value| hold.state.lock().value = value),
         }
     }
 
@@ -210,7 +191,7 @@ impl Lease {
 
     pub(crate) async fn end(&self, outcome: Outcome, error: Option<String>) -> Result<bool> {
         match Releasing::begin(self.shared(), &self.owner.hold, outcome, error) {
-            Some(releasing) => self.shared().background.shield(releasing.finish()).await,
+            Some(releasing) => self.shared().background.run_to_end(releasing.finish()).await,
             None => Ok(false),
         }
     }
@@ -225,17 +206,13 @@ impl Lease {
         was_held == Some(true)
     }
 
-    /// Ends a tick as if it had never been granted.
-    pub(crate) fn refund(&self) {
+    /// Ends the lease as if it had never been granted.
+    pub(crate) fn undo(&self) {
         let (shared, hold) = (self.shared(), self.hold());
         let _reserved = shared.background.reserve();
         if self.let_expire() {
-            give_up(
-                shared,
-                Release::new(hold.id, hold.keys.clone()),
-                hold.refund.as_deref().cloned(),
-                self.remaining(),
-            );
+            let undo = Undo { id: hold.id, keys: hold.keys.clone(), write: hold.write.clone() };
+            shared.undo_in_background(undo, self.remaining());
         }
     }
 

@@ -7,10 +7,10 @@ use ticklease_core::{Error, ErrorKind, Fence, Key, LeaseId, Renewal, Tether, Val
 use tokio::sync::Notify;
 
 use super::{
-    Refund,
+    AcquireWrite,
     term::{Sent, Term},
 };
-use crate::{record::Claim, space::name_of, store::Store};
+use crate::{space::name_of, store::Store};
 
 pub(crate) struct Hold {
     pub(crate) id: LeaseId,
@@ -18,8 +18,7 @@ pub(crate) struct Hold {
     pub(crate) fence: Fence,
     pub(crate) auto_renew: bool,
     pub(crate) tether: Option<Tether>,
-    /// Set if the lease is a tick.
-    pub(crate) refund: Option<Box<Refund>>,
+    pub(crate) write: Option<Arc<dyn AcquireWrite>>,
     pub(crate) store: Arc<Store>,
     pub(crate) state: Mutex<State>,
     /// Notified when the lease ends, its deadline moves closer or its work is given notice.
@@ -79,10 +78,6 @@ impl End {
 impl Hold {
     pub(crate) fn key(&self) -> &Key {
         &self.keys[0]
-    }
-
-    pub(crate) fn claim(&self) -> Option<&Claim> {
-        self.refund.as_ref().map(|refund| &refund.claim)
     }
 
     /// The state, after ending the lease if its time has come. Nothing may extend a deadline

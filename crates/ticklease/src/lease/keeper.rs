@@ -9,9 +9,9 @@ use std::{
 use parking_lot::Mutex;
 use ticklease_core::{Error, LeaseId, Renewal, Result, limits};
 use tokio::{runtime::Handle, sync::Notify};
-use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+use tokio_util::task::AbortOnDropHandle;
 
-use super::{hold::Hold, renewer};
+use super::hold::Hold;
 use crate::store::{Store, Tried};
 
 pub(crate) struct Keeper {
@@ -46,12 +46,8 @@ impl Queue {
 }
 
 impl Keeper {
-    /// Starts the task that renews the leases, until `stop`.
-    pub(crate) fn start(store: Arc<Store>, runtime: Handle, stop: CancellationToken) -> Arc<Self> {
-        let keeper =
-            Arc::new(Self { store, runtime, queue: Mutex::default(), earlier: Notify::new() });
-        keeper.runtime.spawn(stop.run_until_cancelled_owned(renewer::run(keeper.clone())));
-        keeper
+    pub(super) fn new(store: Arc<Store>, runtime: Handle) -> Self {
+        Self { store, runtime, queue: Mutex::default(), earlier: Notify::new() }
     }
 
     pub(crate) fn add(&self, hold: Arc<Hold>, due: Duration) {
@@ -96,7 +92,7 @@ impl Keeper {
     }
 
     /// Sends one renewal, and returns whether the store granted it.
-    pub(super) async fn send_one(&self, renewal: Renewal) -> Tried<bool> {
+    pub(crate) async fn send_one(&self, renewal: Renewal) -> Tried<bool> {
         let (store, batch) = (self.store.clone(), [renewal]);
         let send = async move {
             let Tried { result, in_doubt } = store.call("renew", |store| store.renew(&batch)).await;

@@ -1,19 +1,13 @@
-//! Gives a lease back, and records the end of its tick in the same step.
+//! Gives a lease back, and completes what its acquire wrote in the same step.
 
 use std::sync::Arc;
 
 use ticklease_core::{Release, Released, Result, Swap, Timestamp, Value};
-
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::hold::Hold;
+use super::{ReleaseWrite, Shared, hold::Hold};
 use crate::{
-    Outcome,
-    background::may_pass,
-    client::Shared,
-    record::{Claim, Record, encode},
-    space::name_of,
-    store::Store,
+    Outcome, background::may_be_temporary, space::name_of, store::Store, update::Conflicts,
 };
 
 /// A release that has begun: the lease has ended for its holder, and the store is yet to be told.
@@ -21,7 +15,7 @@ pub(super) struct Releasing {
     shared: Arc<Shared>,
     hold: Arc<Hold>,
     was_held: bool,
-    claim: Option<Claim>,
+    write: Option<Box<dyn ReleaseWrite>>,
     /// The keeper no longer has the lease, so this is what `close` waits for.
     _reserved: TaskTrackerToken,
 }
@@ -37,28 +31,20 @@ impl Releasing {
         let _reserved = shared.background.reserve();
         let was_held = hold.dispose()?;
         shared.keeper.reschedule(hold.id, None);
-        let claim = hold.claim().map(|claim| {
-            let (job, tick) = (name_of(hold.key()), claim.tick);
-            if outcome == Outcome::Success {
-                tracing::debug!(job, %tick, "tick finished");
-            } else {
-                shared.store.meter.failed(outcome);
-                tracing::warn!(job, %tick, outcome = outcome.as_str(), error, "tick failed");
-            }
-            claim.clone().ended(shared.store.time(), outcome, error)
-        });
-        Some(Self { shared: shared.clone(), hold: hold.clone(), was_held, claim, _reserved })
+        let write =
+            hold.write.as_ref().map(|write| write.end(&shared.store, hold.key(), outcome, error));
+        Some(Self { shared: shared.clone(), hold: hold.clone(), was_held, write, _reserved })
     }
 
-    /// Returns whether the lease was held to the end. After an error that may pass, it goes on trying
-    /// in the background, for as long as the store may still hold the lease.
+    /// Returns whether the lease was held to the end. After an error that may be temporary, it
+    /// goes on trying in the background, for as long as the store may still hold the lease.
     pub(super) async fn finish(self) -> Result<bool> {
         let result = self.send().await;
-        if result.as_ref().is_err_and(may_pass) {
+        if result.as_ref().is_err_and(may_be_temporary) {
             self.shared.clone().background.spawn(async move {
                 let (env, end) = (&self.shared.store.env, self.hold.state.lock().term.deadline);
                 let again = || async { self.tell_store().await.map(drop) };
-                if let Err(error) = self.shared.background.persist(env, end, again).await {
+                if let Err(error) = self.shared.background.retry_until(env, end, again).await {
                     tracing::warn!(
                         key = name_of(self.hold.key()),
                         "release failed, so the lease will expire: {error}"
@@ -72,7 +58,7 @@ impl Releasing {
     async fn tell_store(&self) -> Result<bool> {
         let value = self.hold.state.lock().value.clone();
         let release = Release::new(self.hold.id, self.hold.keys.clone());
-        send(&self.shared.store, release, self.claim.as_ref(), value).await
+        send_release(&self.shared.store, release, self.write.as_deref(), value).await
     }
 
     async fn send(&self) -> Result<bool> {
@@ -84,35 +70,33 @@ impl Releasing {
     }
 }
 
-/// Frees a lease. An ended `claim` is merged into the first key's value, last seen as `value`.
+/// Frees a lease, and makes the `write` to the first key's value, last seen as `value`.
 /// Returns false if the store says that the lease was not held.
-pub(super) async fn send(
+pub(crate) async fn send_release(
     store: &Store,
     mut release: Release,
-    claim: Option<&Claim>,
+    write: Option<&dyn ReleaseWrite>,
     mut value: Option<Value>,
 ) -> Result<bool> {
-    let (began, mut in_doubt) = (store.time(), false);
+    let (began, mut in_doubt, mut conflicts) = (store.time(), false, Conflicts::default());
     let mut unreadable = None;
     loop {
         release.swap = None;
-        match claim.map(|claim| (claim, Record::read(&release.keys[0], value.as_ref()))) {
-            Some((claim, Ok(mut record))) => {
-                record.finish(claim);
-                release.swap = Some(Swap::new(value.map(|value| value.version), encode(&record)?));
-            }
+        match write.map(|write| write.apply(&release.keys[0], value.as_ref())) {
+            Some(Ok(bytes)) => release.swap = Some(Swap::new(value.map(|it| it.version), bytes)),
             // The value is left as it is, and the keys are still freed.
-            Some((_, Err(error))) => unreadable = Some(error),
+            Some(Err(error)) => unreadable = Some(error),
             None => {}
         }
         let tried = store.call("release", |store| store.release(&release)).await;
         in_doubt |= tried.in_doubt;
         let freed = match tried.result? {
             Released::Conflict(entry) => {
+                conflicts.back_off(&store.env, &entry.key).await?;
                 value = entry.value;
                 continue;
             }
-            Released::NotHeld if in_doubt => !was_lost(store, &release, claim, began).await?,
+            Released::NotHeld if in_doubt => !was_lost(store, &release, write, began).await?,
             released => released == Released::Freed,
         };
         return unreadable.map_or(Ok(freed), Err);
@@ -120,19 +104,18 @@ pub(super) async fn send(
 }
 
 /// A repeated release finds the lease gone, whether its first try freed it or it had been lost
-/// before. This looks for a sign of the loss: a claim with no outcome, or a holder from before
+/// before. This looks for a sign of the loss: a write that is missing, or a holder from before
 /// the release `began`.
 async fn was_lost(
     store: &Store,
     release: &Release,
-    claim: Option<&Claim>,
+    write: Option<&dyn ReleaseWrite>,
     began: Timestamp,
 ) -> Result<bool> {
     let entries = store.entries(&release.keys).await?;
     let first = entries.iter().find(|entry| entry.key == release.keys[0]);
-    let is_unrecorded = claim.is_some_and(|claim| {
-        first.and_then(|entry| Record::of(entry).ok()).is_none_or(|record| record.lacks_end(claim))
-    });
+    let is_unrecorded =
+        write.is_some_and(|write| first.is_none_or(|entry| write.is_missing_from(entry)));
     let mut holders = entries.iter().filter_map(|entry| entry.holder.as_ref());
     Ok(is_unrecorded || (store.has_clock() && holders.any(|holder| holder.since < began)))
 }
@@ -142,7 +125,7 @@ pub(crate) async fn close(shared: &Arc<Shared>, hold: Arc<Hold>) -> Result<()> {
     if hold.state.lock().supervised {
         hold.dispose();
     } else if let Some(releasing) = Releasing::begin(shared, &hold, Outcome::Abandoned, None) {
-        shared.background.shield(releasing.finish()).await?;
+        shared.background.run_to_end(releasing.finish()).await?;
     }
     Ok(())
 }

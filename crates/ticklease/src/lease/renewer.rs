@@ -10,8 +10,8 @@ use futures_util::{
 use ticklease_core::{Error, Renewal, Result};
 
 use super::{
-    Keeper,
     hold::Hold,
+    keeper::Keeper,
     retries::{Group, Retries},
     term::Sent,
 };
@@ -21,8 +21,7 @@ use crate::space::name_of;
 /// the store may only be slow.
 const BATCHES_IN_FLIGHT: usize = 3;
 
-/// A batch on its way.
-struct Flight {
+struct SentBatch {
     group: Group,
     /// The shortest TTL in it.
     ttl: Duration,
@@ -36,7 +35,7 @@ struct Flight {
 struct Renewer<'a> {
     keeper: &'a Keeper,
     /// In order of sending.
-    flights: BTreeMap<u64, Flight>,
+    batches: BTreeMap<u64, SentBatch>,
     sent: u64,
     retries: Retries,
 }
@@ -46,7 +45,7 @@ pub(super) async fn run(keeper: Arc<Keeper>) {
     loop {
         let renewer = Renewer {
             keeper: &keeper,
-            flights: BTreeMap::new(),
+            batches: BTreeMap::new(),
             sent: 0,
             retries: Retries::default(),
         };
@@ -62,9 +61,9 @@ impl<'a> Renewer<'a> {
         loop {
             tokio::select! {
                 biased;
-                Some(landed) = calls.next() => {
-                    if let Ok((number, result)) = landed {
-                        self.land(number, result);
+                Some(answered) = calls.next() => {
+                    if let Ok((number, result)) = answered {
+                        self.note_result(number, result);
                     }
                 }
                 () = keeper.earlier.notified() => {}
@@ -77,30 +76,30 @@ impl<'a> Renewer<'a> {
     }
 
     fn alarm(&self) -> Duration {
-        let stalls = self.flights.values().filter_map(|flight| flight.stalls_at);
+        let stalls = self.batches.values().filter_map(|batch| batch.stalls_at);
         let due = self.has_room().then(|| self.keeper.set_alarm().min(self.retries.first_due()));
         stalls.chain(due).min().unwrap_or(Duration::MAX)
     }
 
     fn note_stalls(&mut self) {
         let now = self.keeper.store.env.now();
-        for flight in self.flights.values_mut() {
-            if flight.stalls_at.take_if(|stall| *stall <= now).is_some() {
-                self.retries.add(&flight.group, &[], |_| now);
+        for batch in self.batches.values_mut() {
+            if batch.stalls_at.take_if(|stall| *stall <= now).is_some() {
+                self.retries.add(&batch.group, &[], |_| now);
             }
         }
     }
 
     fn has_room(&self) -> bool {
-        self.flights.len() < BATCHES_IN_FLIGHT || self.least_hopeful().is_some()
+        self.batches.len() < BATCHES_IN_FLIGHT || self.batch_to_abort().is_some()
     }
 
     /// The stalled batch to give up for another: one that the store has passed over, or else a
     /// repeat, since a store that is only slow will answer the first try first.
-    fn least_hopeful(&self) -> Option<u64> {
-        let stalled = || self.flights.iter().filter(|(_, flight)| flight.stalls_at.is_none());
-        let repeat = || stalled().rfind(|(_, flight)| flight.group.failures > 0);
-        stalled().find(|(_, flight)| flight.is_overtaken).or_else(repeat).map(|(number, _)| *number)
+    fn batch_to_abort(&self) -> Option<u64> {
+        let stalled = || self.batches.iter().filter(|(_, batch)| batch.stalls_at.is_none());
+        let repeat = || stalled().rfind(|(_, batch)| batch.group.failures > 0);
+        stalled().find(|(_, batch)| batch.is_overtaken).or_else(repeat).map(|(number, _)| *number)
     }
 
     /// Leases that have not failed come first, so that those of bad keys cannot crowd them out.
@@ -124,8 +123,8 @@ impl<'a> Renewer<'a> {
         };
         let (renewals, holds): (Vec<_>, Vec<_>) = group.waiting().filter_map(start).unzip();
         let ttl = renewals.iter().map(|renewal| renewal.ttl).min()?;
-        if self.flights.len() == BATCHES_IN_FLIGHT {
-            self.flights.remove(&self.least_hopeful()?)?.abort.abort();
+        if self.batches.len() == BATCHES_IN_FLIGHT {
+            self.batches.remove(&self.batch_to_abort()?)?.abort.abort();
         }
         // The parts of a batch must be quick, as they may have to be split several times more.
         let is_part = group.failures > 0 && holds.len() > 1;
@@ -135,16 +134,17 @@ impl<'a> Renewer<'a> {
         let number = self.sent;
         let (call, abort) =
             abortable(renew(self.keeper, renewals, holds).map(move |result| (number, result)));
-        self.flights.insert(number, Flight { group, ttl, stalls_at, is_overtaken: false, abort });
+        self.batches
+            .insert(number, SentBatch { group, ttl, stalls_at, is_overtaken: false, abort });
         Some(call)
     }
 
-    fn land(&mut self, number: u64, result: Result<()>) {
-        let Some(Flight { group, ttl, stalls_at, .. }) = self.flights.remove(&number) else {
+    fn note_result(&mut self, number: u64, result: Result<()>) {
+        let Some(SentBatch { group, ttl, stalls_at, .. }) = self.batches.remove(&number) else {
             return;
         };
         let Err(error) = result else {
-            self.flights.range_mut(..number).for_each(|(_, earlier)| earlier.is_overtaken = true);
+            self.batches.range_mut(..number).for_each(|(_, earlier)| earlier.is_overtaken = true);
             return self.retries.note_answer();
         };
         report(&group, &error);

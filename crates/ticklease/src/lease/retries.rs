@@ -101,3 +101,6 @@ impl Retries {
         self.groups.first_entry().filter(|first| first.key().0 <= now).map(|first| first.remove())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,33 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use ticklease_core::{Entry, Error, ErrorKind, Key, Result, Wakeups, format_duration};
 
-use super::{
-    Answer, IntoKeys, Lease, LeaseOptions,
-    acquire::{busy, try_keys},
-    options::lease_keys,
-};
-use crate::{Client, client::Shared, store::between};
-
-impl Client {
-    /// Takes a lease on all the keys, waiting up to `wait` for them, or for ever with `None`.
-    ///
-    /// Store errors are retried while the wait lasts. Waiters are not served in order across
-    /// clients. Dropping the future ends the wait and leaks no grant.
-    ///
-    /// # Errors
-    ///
-    /// `busy`, naming the holder, if the wait ran out.
-    pub async fn acquire(
-        &self,
-        keys: impl IntoKeys,
-        wait: Option<Duration>,
-        options: &LeaseOptions,
-    ) -> Result<Lease> {
-        let keys = lease_keys(&keys)?;
-        options.check()?;
-        acquire(&self.0, &keys, wait, options).await
-    }
-}
+use super::{Answer, Lease, LeaseOptions, Shared, busy, try_keys};
+use crate::{env::between, space::name_of};
 
 pub(crate) async fn acquire(
     shared: &Arc<Shared>,
@@ -74,17 +49,14 @@ async fn wait_in_turn(
             Ok(Answer::Granted(lease)) => return Ok(lease),
             Ok(Answer::Refused(entry)) => {
                 (failures, *obstacle) = (0, Ok(entry.clone()));
-                outlast(shared, entry, &wakeups).await
+                wait_for_holder(shared, entry, &wakeups).await
             }
             Err(error) => Err(error),
         };
         match waited {
             Ok(()) => {}
             Err(error) if error.is_transient() => {
-                tracing::warn!(
-                    key = crate::space::name_of(&keys[0]),
-                    "still waiting after an error: {error}"
-                );
+                tracing::warn!(key = name_of(&keys[0]), "still waiting after an error: {error}");
                 *obstacle = Err(error);
                 env.sleep(env.backoff(
                     failures,
@@ -101,7 +73,7 @@ async fn wait_in_turn(
 
 /// Waits for a hint, or until the entry's holder is gone. Polling only reads, so that waiting
 /// on a steady holder writes nothing.
-async fn outlast(shared: &Shared, mut entry: Entry, wakeups: &Wakeups) -> Result<()> {
+async fn wait_for_holder(shared: &Shared, mut entry: Entry, wakeups: &Wakeups) -> Result<()> {
     let (store, env) = (&shared.store, &shared.store.env);
     let Some(id) = entry.holder.as_ref().map(|holder| holder.id) else { return Ok(()) };
     let mut polls = 0;

@@ -13,10 +13,10 @@ use std::{fmt, sync::Arc, time::Duration};
 
 pub use pin::{Admission, Pin};
 pub use records::LedgerRecord;
-pub use sweep::{SweepOptions, SweepOutcome, SweepReport};
+pub use sweep::{SweepOptions, SweepReport};
 pub use targets::LedgerTarget;
 use ticklease_core::{Result, kit::check_name};
-pub use verdict::Verdict;
+pub use verdict::{SweepOutcome, Verdict};
 
 use crate::{Client, Lease, LeaseOptions, space::LedgerKeys, store::Store};
 

@@ -2,17 +2,19 @@
 
 use std::{
     fmt,
+    ops::ControlFlow::{Break, Continue},
     sync::atomic::{AtomicBool, Ordering},
     time::Duration,
 };
 
-use ticklease_core::{Commit, Committed, Condition, Key, Result};
+use ticklease_core::{Key, Result};
 
 use super::{
     Ledger,
+    records::Draft,
     stored::{PinValue, Seen},
 };
-use crate::{Lease, lease::acquire, record::in_the_way, space::anchor_key, store::Store};
+use crate::{Lease, lease::acquire, space::anchor_key, store::Store, update::update};
 
 /// The answer to [`Ledger::admit`].
 #[derive(Debug)]
@@ -53,7 +55,7 @@ impl Ledger {
             placed: AtomicBool::new(false),
         };
         let (target, id) = (target.to_owned(), id.to_vec());
-        shared.background.shield(async move { pin.place(&target, &id).await }).await
+        shared.background.run_to_end(async move { pin.place(&target, &id).await }).await
     }
 
     async fn anchor(&self) -> Result<Lease> {
@@ -70,34 +72,22 @@ impl Ledger {
 
 impl Pin {
     async fn place(self, target: &str, id: &[u8]) -> Result<Admission> {
-        let anchor = self.anchor.hold().key().clone();
-        loop {
-            let mut draft = self.ledger.draft(target, id).await?;
-            if draft.record.value.pins.iter().any(|pin| pin.id == self.id) {
-                return Ok(Admission::Admitted(self));
-            } else if draft.target.value.down_since.is_some() {
-                return Ok(Admission::TargetDown);
-            } else if draft.record.value.tombstone {
-                return Ok(Admission::Tombstoned);
+        let add = |Draft { target, record }: &mut Draft| {
+            if record.value.pins.iter().any(|pin| pin.id == self.id) {
+                return Break(None);
+            } else if target.value.down_since.is_some() {
+                return Break(Some(Admission::TargetDown));
+            } else if record.value.tombstone {
+                return Break(Some(Admission::Tombstoned));
             }
-            let pin = PinValue {
-                id: self.id.clone(),
-                anchor: anchor.as_str().into(),
-                other: Default::default(),
-            };
-            draft.record.value.pins.push(pin);
+            let (id, anchor) = (self.id.clone(), self.anchor.hold().key().as_str().into());
+            record.value.pins.push(PinValue { id, anchor, other: Default::default() });
             self.placed.store(true, Ordering::Release);
-            if self
-                .ledger
-                .save(draft, Some(Condition::Held(anchor.clone(), self.anchor.id())))
-                .await?
-            {
-                self.anchor.ensure_held()?;
-                return Ok(Admission::Admitted(self));
-            }
-            if !self.ledger.store().entry(&anchor).await?.is_held_by(self.anchor.id()) {
-                return Err(self.anchor.hold().refused());
-            }
+            Continue(())
+        };
+        match self.ledger.change_record(target, id, Some(&self.anchor), add).await? {
+            Break(refusal) => Ok(refusal.unwrap_or(Admission::Admitted(self))),
+            Continue(()) => self.anchor.ensure_held().map(|()| Admission::Admitted(self)),
         }
     }
 
@@ -124,17 +114,12 @@ impl Pin {
 }
 
 async fn unpin(store: &Store, key: &Key, id: &str) -> Result<()> {
-    let mut entry = store.entry(key).await?;
-    loop {
-        let mut record = Seen::record(&entry)?;
-        if record.value.pins.extract_if(.., |pin| pin.id == id).count() == 0 {
-            return Ok(());
-        }
-        match store.commit(&Commit::new(vec![record.unchanged()], vec![record.put()?])).await? {
-            Committed::Applied(_) => return Ok(()),
-            Committed::Refused(entries) => entry = in_the_way(entries)?,
-        }
-    }
+    update(store, key, |entry| {
+        let mut record = Seen::record(entry)?;
+        let was_pinned = record.value.pins.extract_if(.., |pin| pin.id == id).count() > 0;
+        was_pinned.then(|| record.put()).transpose()
+    })
+    .await
 }
 
 impl Drop for Pin {
@@ -145,7 +130,8 @@ impl Drop for Pin {
         let (shared, anchor) = (self.anchor.shared().clone(), self.anchor.clone());
         let (key, id) = (self.record.clone(), std::mem::take(&mut self.id));
         self.anchor.shared().background.spawn(async move {
-            let unpinned = shared.background.persist(&shared.store.env, Duration::MAX, || unpin(&shared.store, &key, &id));
+            let (store, end) = (&shared.store, Duration::MAX);
+            let unpinned = shared.background.retry_until(&store.env, end, || unpin(store, &key, &id));
             tokio::select! {
                 biased;
                 // Once the lease has ended, the pin is void anyway.

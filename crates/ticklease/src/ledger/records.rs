@@ -1,6 +1,9 @@
 //! Calls on one record.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    ops::ControlFlow::{self, Break, Continue},
+};
 
 use serde::Serialize;
 use ticklease_core::{Commit, Committed, Condition, Key, Result, Timestamp};
@@ -9,6 +12,7 @@ use super::{
     Ledger,
     stored::{RecordValue, Seen, TargetValue, entry_of},
 };
+use crate::{Lease, update::Conflicts};
 
 /// One record of a target.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -42,28 +46,20 @@ impl Ledger {
 
     /// Adds an ordinary record, or refreshes the one that is there. A tombstone stays one.
     pub async fn put(&self, target: &str, id: &[u8]) -> Result<()> {
-        self.store().check_ledger_records()?;
-        while !self.save(self.draft(target, id).await?, None).await? {}
-        Ok(())
+        self.change_record::<()>(target, id, None, |_| Continue(())).await.map(drop)
     }
 
     /// Makes the record a tombstone, adding it if need be. Returns false, and changes nothing,
     /// while the record is pinned.
     pub async fn tombstone(&self, target: &str, id: &[u8]) -> Result<bool> {
-        self.store().check_ledger_records()?;
-        loop {
-            let mut draft = self.draft(target, id).await?;
-            if !draft.record.value.pins.is_empty() {
-                return Ok(false);
-            }
-            draft.record.value.tombstone = true;
-            if self.save(draft, None).await? {
-                return Ok(true);
-            }
-        }
+        let mark = |Draft { record, .. }: &mut Draft| {
+            record.value.tombstone = true;
+            if record.value.pins.is_empty() { Continue(()) } else { Break(()) }
+        };
+        Ok(self.change_record(target, id, None, mark).await?.is_continue())
     }
 
-    pub(super) async fn draft(&self, target: &str, id: &[u8]) -> Result<Draft> {
+    async fn draft(&self, target: &str, id: &[u8]) -> Result<Draft> {
         let keys = [self.0.keys.target(target)?, self.0.keys.record(target, id)?];
         let entries = self.store().entries(&keys).await?;
         let mut record = [Seen::record(&entry_of(&keys[1], &entries))?];
@@ -88,22 +84,52 @@ impl Ledger {
         Ok(())
     }
 
-    /// Writes the record, unless it or its target has changed or `also` does not hold.
-    pub(super) async fn save(
+    /// Writes the record as `change` leaves it, unless that breaks off. The write depends on the
+    /// record and its target being unchanged, and on the `lease`.
+    pub(super) async fn change_record<T>(
         &self,
-        Draft { mut target, mut record }: Draft,
-        also: Option<Condition>,
-    ) -> Result<bool> {
-        record.value.written = self.store().time().max(record.value.written);
-        let conditions = [target.unchanged(), record.unchanged()].into_iter().chain(also).collect();
-        let mut writes = vec![record.put()?];
-        if !target.exists() || target.value.sealed || target.value.empty_since.is_some() {
-            (target.value.sealed, target.value.empty_since) = (false, None);
-            writes.push(target.put()?);
+        name: &str,
+        id: &[u8],
+        lease: Option<&Lease>,
+        change: impl Fn(&mut Draft) -> ControlFlow<T>,
+    ) -> Result<ControlFlow<T>> {
+        self.store().check_ledger_records()?;
+        let mut conflicts = Conflicts::default();
+        loop {
+            let mut draft = self.draft(name, id).await?;
+            if let Break(reason) = change(&mut draft) {
+                return Ok(Break(reason));
+            }
+            let Draft { mut target, mut record } = draft;
+            record.value.written = self.store().time().max(record.value.written);
+            let mut writes = vec![record.put()?];
+            if !target.exists() || target.value.sealed || target.value.empty_since.is_some() {
+                (target.value.sealed, target.value.empty_since) = (false, None);
+                writes.push(target.put()?);
+            }
+            let commit = Commit::new(vec![target.unchanged(), record.unchanged()], writes);
+            match self.commit_under(lease, commit).await? {
+                Committed::Applied(_) => return Ok(Continue(())),
+                Committed::Refused(_) => conflicts.back_off(&self.store().env, &record.key).await?,
+            }
         }
-        Ok(matches!(
-            self.store().commit(&Commit::new(conditions, writes)).await?,
-            Committed::Applied(_)
-        ))
+    }
+
+    /// Commits on the further condition that `lease` is held, and fails if it is not.
+    pub(super) async fn commit_under(
+        &self,
+        lease: Option<&Lease>,
+        mut commit: Commit,
+    ) -> Result<Committed> {
+        let hold = lease.map(Lease::hold);
+        commit.conditions.extend(hold.map(|hold| Condition::Held(hold.key().clone(), hold.id)));
+        match (self.store().commit(&commit).await?, hold) {
+            (Committed::Refused(entries), Some(hold))
+                if entries.iter().any(|entry| entry.key == *hold.key()) =>
+            {
+                Err(hold.refused())
+            }
+            (committed, _) => Ok(committed),
+        }
     }
 }

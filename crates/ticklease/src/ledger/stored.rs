@@ -1,9 +1,9 @@
-//! The JSON values of targets and records. Unknown fields are kept, as in a job's record.
+//! The JSON values of targets and records.
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use ticklease_core::{Condition, Entry, Key, Result, Timestamp, Version, Write};
 
-use crate::record::{Other, decode, encode, value_of};
+use crate::codec::{Other, decode, encode, value_of};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct TargetValue {

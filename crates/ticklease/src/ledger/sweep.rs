@@ -6,7 +6,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use ticklease_core::{Entry, Error, ErrorKind, Result, format_duration};
 
-use super::{Ledger, Verdict, stored::Seen, visit::Visit};
+use super::{Ledger, SweepOutcome, Verdict, stored::Seen, visit::Visit};
 use crate::Lease;
 
 /// The limits of one sweep.
@@ -70,27 +70,6 @@ pub struct SweepReport {
     pub deleted: usize,
     /// The probe's error, or the store's.
     pub error: Option<String>,
-}
-
-/// How the sweep of one target ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum SweepOutcome {
-    /// [`Verdict::Alive`] was applied.
-    Alive,
-    /// [`Verdict::Gone`] was applied.
-    Gone,
-    /// [`Verdict::Unreachable`] was applied.
-    Unreachable,
-    /// [`Verdict::Unknown`] was applied, or the probe failed or timed out.
-    Unknown,
-    /// The budget ran out before its probe began, or before it ended.
-    OutOfBudget,
-    /// The target was resumed or removed meanwhile, so the rest of the verdict was dropped.
-    Superseded,
-    /// The store failed, or one of the target's values is damaged.
-    Failed,
 }
 
 impl Ledger {

@@ -1,13 +1,13 @@
 //! Targets: their marks and their epochs.
 
 use serde::Serialize;
-use ticklease_core::{Commit, Committed, Result, Timestamp};
+use ticklease_core::{Result, Timestamp};
 
 use super::{
     Ledger,
     stored::{Seen, TargetValue},
 };
-use crate::record::in_the_way;
+use crate::update::update;
 
 /// What a ledger knows of one target.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -52,19 +52,12 @@ impl Ledger {
     }
 
     async fn change_target(&self, name: &str, change: impl Fn(&mut TargetValue)) -> Result<()> {
-        let mut entry = self.store().entry(&self.0.keys.target(name)?).await?;
-        loop {
-            let mut target = Seen::target(&entry)?;
+        update(self.store(), &self.0.keys.target(name)?, |entry| {
+            let mut target = Seen::target(entry)?;
             change(&mut target.value);
-            match self
-                .store()
-                .commit(&Commit::new(vec![target.unchanged()], vec![target.put()?]))
-                .await?
-            {
-                Committed::Applied(_) => return Ok(()),
-                Committed::Refused(entries) => entry = in_the_way(entries)?,
-            }
-        }
+            target.put().map(Some)
+        })
+        .await
     }
 
     fn show(&self, target: &Seen<TargetValue>) -> Option<LedgerTarget> {

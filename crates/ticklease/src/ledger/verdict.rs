@@ -2,10 +2,11 @@
 
 use std::{collections::HashSet, time::Duration};
 
+use serde::Serialize;
 use ticklease_core::Timestamp;
 
 use super::stored::{RecordValue, TargetValue};
-use crate::store::between;
+use crate::env::between;
 
 /// What a probe learned of a target.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -30,14 +31,35 @@ impl Verdict {
     }
 }
 
-pub(super) struct Judge {
+/// How the sweep of one target ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SweepOutcome {
+    /// [`Verdict::Alive`] was applied.
+    Alive,
+    /// [`Verdict::Gone`] was applied.
+    Gone,
+    /// [`Verdict::Unreachable`] was applied.
+    Unreachable,
+    /// [`Verdict::Unknown`] was applied, or the probe failed or timed out.
+    Unknown,
+    /// The budget ran out before its probe began, or before it ended.
+    OutOfBudget,
+    /// The target was resumed or removed meanwhile, so the rest of the verdict was dropped.
+    Superseded,
+    /// The store failed, or one of the target's values is damaged.
+    Failed,
+}
+
+pub(super) struct DeletionRule {
     pub(super) verdict: Verdict,
     pub(super) retention: Duration,
     /// The store's time when the probe began. A retention must have run out by then.
     pub(super) now: Timestamp,
 }
 
-impl Judge {
+impl DeletionRule {
     fn has_outlived(&self, start: Timestamp) -> bool {
         start <= self.now && between(start, self.now) >= self.retention
     }
@@ -66,3 +88,6 @@ impl Judge {
         matches!(self.verdict, Verdict::Alive(_) | Verdict::Gone)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -6,9 +6,9 @@ use ticklease_core::{Commit, Committed, Condition, Entry, Result, Timestamp, Wri
 use super::{
     Ledger, SweepOutcome, Verdict,
     stored::{RecordValue, Seen, TargetValue},
-    verdict::Judge,
+    verdict::DeletionRule,
 };
-use crate::{Lease, space::record_id};
+use crate::{Lease, space::record_id, update::Conflicts};
 
 /// The records in one commit, which also has conditions on the target and the lease.
 const CHUNK: usize = limits::COMMIT_ITEMS - 2;
@@ -22,6 +22,8 @@ pub(super) struct Visit<'a> {
     epoch: Option<u64>,
     /// As they were before the probe.
     records: Vec<Seen<RecordValue>>,
+    /// Since the last write that was applied.
+    conflicts: Conflicts,
 }
 
 enum Written {
@@ -37,8 +39,8 @@ impl<'a> Visit<'a> {
         target: &Entry,
         lease: Option<&'a Lease>,
     ) -> Result<Self> {
-        let mut visit =
-            Self { ledger, lease, target: Seen::target(target)?, epoch: None, records: Vec::new() };
+        let (target, (epoch, records, conflicts)) = (Seen::target(target)?, Default::default());
+        let mut visit = Self { ledger, lease, target, epoch, records, conflicts };
         visit.records = visit.list().await?;
         Ok(visit)
     }
@@ -61,22 +63,17 @@ impl<'a> Visit<'a> {
         writes: Vec<Write>,
     ) -> Result<Written> {
         conditions.push(self.target.unchanged());
-        conditions.extend(
-            self.lease.map(|lease| Condition::Held(lease.hold().key().clone(), lease.id())),
-        );
         let writes_target = writes.iter().any(|write| write.key == self.target.key);
-        let entries = match self.ledger.store().commit(&Commit::new(conditions, writes)).await? {
+        let commit = Commit::new(conditions, writes);
+        let entries = match self.ledger.commit_under(self.lease, commit).await? {
             Committed::Refused(entries) => entries,
             Committed::Applied(version) => {
+                self.conflicts = Conflicts::default();
                 self.target.version = if writes_target { version } else { self.target.version };
                 return Ok(Written::Yes);
             }
         };
-        if let Some(lease) =
-            self.lease.filter(|lease| entries.iter().any(|entry| entry.key == *lease.hold().key()))
-        {
-            return Err(lease.hold().refused());
-        }
+        self.conflicts.back_off(&self.ledger.store().env, &self.target.key).await?;
         if let Some(entry) = entries.iter().find(|entry| entry.key == self.target.key) {
             self.target = Seen::target(entry)?;
         }
@@ -117,32 +114,32 @@ impl<'a> Visit<'a> {
             Verdict::Unreachable => SweepOutcome::Unreachable,
             Verdict::Unknown => SweepOutcome::Unknown,
         };
-        let (now, judge) = (
+        let (now, rule) = (
             self.ledger.store().time(),
-            Judge { verdict, retention: self.ledger.0.options.retention, now: began },
+            DeletionRule { verdict, retention: self.ledger.0.options.retention, now: began },
         );
         let applied = (outcome != SweepOutcome::Unreachable
             || self.change(|target| _ = target.down_since.get_or_insert(now)).await?)
-            && self.delete(&judge, deleted).await?
-            && self.retire(&judge, *deleted == self.records.len()).await?;
+            && self.delete(&rule, deleted).await?
+            && self.retire(&rule, *deleted == self.records.len()).await?;
         Ok(if applied { outcome } else { SweepOutcome::Superseded })
     }
 
-    async fn delete(&mut self, judge: &Judge, deleted: &mut usize) -> Result<bool> {
-        let dooms = |target: &TargetValue, record: &Seen<RecordValue>| {
-            judge.deletes(target, &record_id(&record.key), &record.value)
+    async fn delete(&mut self, rule: &DeletionRule, deleted: &mut usize) -> Result<bool> {
+        let is_to_delete = |target: &TargetValue, record: &Seen<RecordValue>| {
+            rule.deletes(target, &record_id(&record.key), &record.value)
         };
-        let doomed: Vec<_> = self
+        let to_delete: Vec<_> = self
             .records
             .iter()
-            .filter(|record| dooms(&self.target.value, record))
+            .filter(|record| is_to_delete(&self.target.value, record))
             .cloned()
             .collect();
-        for chunk in doomed.chunks(CHUNK) {
+        for chunk in to_delete.chunks(CHUNK) {
             let mut chunk = chunk.to_vec();
             loop {
                 // The target may have been marked down meanwhile, which spares its tombstones.
-                chunk.retain(|record| dooms(&self.target.value, record));
+                chunk.retain(|record| is_to_delete(&self.target.value, record));
                 if chunk.is_empty() {
                     break;
                 }
@@ -162,11 +159,11 @@ impl<'a> Visit<'a> {
 
     /// Drops a mark that has lasted the retention once no tombstone remains, and the target too
     /// if it is empty.
-    async fn retire(&mut self, judge: &Judge, looks_empty: bool) -> Result<bool> {
-        if !judge.has_lapsed(&self.target.value) {
+    async fn retire(&mut self, rule: &DeletionRule, looks_empty: bool) -> Result<bool> {
+        if !rule.has_lapsed(&self.target.value) {
             let starts =
-                looks_empty && judge.is_definite() && self.target.value.empty_since.is_none();
-            return Ok(!starts || self.change(|target| target.empty_since = Some(judge.now)).await?);
+                looks_empty && rule.is_definite() && self.target.value.empty_since.is_none();
+            return Ok(!starts || self.change(|target| target.empty_since = Some(rule.now)).await?);
         }
         // No commit can ask that a range be empty. So the target is sealed, the records are
         // listed, and the last write depends on the seal, which any later record breaks.
@@ -175,7 +172,7 @@ impl<'a> Visit<'a> {
         }
         let (left, mut unmarked) = (self.list().await?, self.target.clone());
         let is_marked = unmarked.value.down_since.is_some();
-        if !judge.has_lapsed(&unmarked.value)
+        if !rule.has_lapsed(&unmarked.value)
             || (is_marked && left.iter().any(|record| record.value.tombstone))
         {
             return Ok(true);

@@ -1,58 +1,53 @@
-//! Other clients' leases: seeing them and ending them.
+//! Plain leases: taking them, and seeing and ending those of others.
 
-use std::fmt;
+use std::time::Duration;
 
-use ticklease_core::{Entry, Fence, Key, LeaseId, Release, Result, Timestamp};
+use ticklease_core::{Entry, Key, Release, Result};
 
 use crate::{
-    Client, Page,
-    space::{list, name_of, user_key, user_prefix},
+    Attempt, Client, Holder, IntoKeys, Lease, LeaseOptions, Page,
+    lease::{Answer, acquire, busy, lease_keys, try_keys},
+    page::list,
+    space::{name_of, user_key, user_prefix},
 };
 
-/// A lease as the store shows it on one key.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
-pub struct Holder {
-    /// The key.
-    pub key: String,
-    /// The lease's id, the same on all its keys.
-    pub lease_id: LeaseId,
-    /// The client that took it.
-    pub owner: String,
-    /// What it is for. May be empty.
-    pub label: String,
-    /// Its fence.
-    pub fence: Fence,
-    /// When it was granted.
-    pub since: Timestamp,
-    /// When it expires unless it is renewed.
-    pub until: Timestamp,
-    /// Whether it was revoked through this key.
-    pub revoked: bool,
-}
-
-impl Holder {
-    pub(crate) fn of(entry: &Entry) -> Option<Self> {
-        entry.holder.clone().map(|holder| Self::new(&entry.key, holder))
-    }
-
-    fn new(key: &Key, holder: ticklease_core::Holder) -> Self {
-        let ticklease_core::Holder { id, fence, owner, label, since, until, revoked, .. } = holder;
-        Self { key: name_of(key).into(), lease_id: id, owner, label, fence, since, until, revoked }
-    }
-}
-
-impl fmt::Display for Holder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} is held by {:?}", self.key, self.owner)?;
-        if !self.label.is_empty() {
-            write!(f, " for {:?}", self.label)?;
-        }
-        write!(f, " since {:.0}", self.since)
-    }
-}
-
 impl Client {
+    /// Takes a lease on all the keys (1 to 64) if none is held, and otherwise skips as `busy`.
+    ///
+    /// Leases are not re-entrant: a key that this client holds is busy for it too. If the call
+    /// is cancelled or fails, whatever the store granted is released in the background.
+    pub async fn try_acquire(
+        &self,
+        keys: impl IntoKeys,
+        options: &LeaseOptions,
+    ) -> Result<Attempt<Lease>> {
+        let keys = lease_keys(&keys)?;
+        options.check()?;
+        Ok(match try_keys(&self.0, &keys, options, false).await? {
+            Answer::Granted(lease) => Attempt::Granted(lease),
+            Answer::Refused(entry) => Attempt::Skipped(busy(&self.0, &entry)),
+        })
+    }
+
+    /// Takes a lease on all the keys, waiting up to `wait` for them, or for ever with `None`.
+    ///
+    /// Store errors are retried while the wait lasts. Waiters are not served in order across
+    /// clients. Dropping the future ends the wait and leaks no grant.
+    ///
+    /// # Errors
+    ///
+    /// `busy`, naming the holder, if the wait ran out.
+    pub async fn acquire(
+        &self,
+        keys: impl IntoKeys,
+        wait: Option<Duration>,
+        options: &LeaseOptions,
+    ) -> Result<Lease> {
+        let keys = lease_keys(&keys)?;
+        options.check()?;
+        acquire(&self.0, &keys, wait, options).await
+    }
+
     /// Who holds each key that starts with `prefix`, in byte order of the keys. A damaged entry
     /// is logged and left out.
     pub async fn holders(&self, prefix: &str) -> Result<Vec<Holder>> {

@@ -1,83 +1,19 @@
+//! The client, and its calls on plain leases. Jobs, elections and ledgers add theirs.
+
+mod leases;
+
 use std::{fmt, sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
-use ticklease_core::{Error, Namespace, Result, kit::Turnstiles};
-use tokio::runtime::Handle;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use ticklease_core::{Error, Result};
 
-use crate::{
-    ClientBuilder, Metrics,
-    background::Background,
-    lease::{Keeper, Unsettled},
-    store::Store,
-    work::Workers,
-};
-
-/// Connects to the store at `url`, in `namespace`. [`Client::builder`] has the other settings.
-pub async fn connect(url: &str, namespace: &str) -> Result<Client> {
-    Client::builder(url).namespace(namespace).connect().await
-}
+use crate::{Metrics, lease::Shared};
 
 /// A connection to one namespace of one store. Make one for the process; clones share it.
 #[derive(Clone)]
 pub struct Client(pub(crate) Arc<Shared>);
 
-/// What a client's jobs and leases share. It lives as long as any of them.
-pub(crate) struct Shared {
-    pub(crate) store: Arc<Store>,
-    pub(crate) namespace: Namespace,
-    pub(crate) owner: Arc<str>,
-    pub(crate) keeper: Arc<Keeper>,
-    pub(crate) background: Background,
-    pub(crate) workers: Workers,
-    /// Lets one of the client's waiters for the same keys at the store at a time.
-    pub(crate) turnstiles: Turnstiles,
-    pub(crate) unsettled: Unsettled,
-    /// Cancelled when `close` begins: waits end, loops stop, and nothing more is granted.
-    pub(crate) closing: CancellationToken,
-    keeper_stop: DropGuard,
-}
-
-impl Shared {
-    pub(crate) fn check_open(&self) -> Result<()> {
-        if self.closing.is_cancelled() { Err(Error::closed()) } else { Ok(()) }
-    }
-
-    /// Awaits `wait`, unless the client starts to close.
-    pub(crate) async fn while_open<T>(&self, wait: impl Future<Output = T>) -> Result<T> {
-        self.closing.run_until_cancelled(wait).await.ok_or_else(Error::closed)
-    }
-}
-
 impl Client {
-    /// Starts on the settings of a client for the store at `url`.
-    pub fn builder(url: &str) -> ClientBuilder {
-        ClientBuilder::new(url)
-    }
-
-    pub(crate) fn start(
-        store: Store,
-        namespace: Namespace,
-        owner: Arc<str>,
-        [runtime, renewals]: [Handle; 2],
-    ) -> Self {
-        let store = Arc::new(store);
-        let keeper_stop = CancellationToken::new();
-        let keeper = Keeper::start(store.clone(), renewals, keeper_stop.clone());
-        Self(Arc::new(Shared {
-            store,
-            namespace,
-            owner,
-            keeper,
-            background: Background::new(runtime),
-            workers: Workers::new(),
-            turnstiles: Turnstiles::default(),
-            unsettled: Unsettled::default(),
-            closing: CancellationToken::new(),
-            keeper_stop: keeper_stop.drop_guard(),
-        }))
-    }
-
     /// The store's URL, without credentials or options.
     pub fn store(&self) -> &str {
         &self.0.store.description

@@ -10,8 +10,13 @@ use ticklease_core::{
     limits,
 };
 
-use super::{Lease, check_span, options::lease_keys, release};
-use crate::{Client, Outcome, record::Claim, store::between};
+use crate::{
+    Client, Lease, Outcome,
+    env::between,
+    job::claim_of,
+    lease::{ReleaseWrite, check_span, lease_keys, send_release},
+    record::Claim,
+};
 
 const PREFIX: &str = "tl1.";
 
@@ -76,7 +81,7 @@ impl Lease {
                 .term
                 .hold_end
                 .map(|end| later(store.time(), end.saturating_sub(store.env.now()))),
-            claim: hold.claim().cloned(),
+            claim: claim_of(self).cloned(),
         };
         let json =
             serde_json::to_vec(&token).map_err(|cause| Error::internal(cause.to_string()))?;
@@ -120,8 +125,9 @@ impl Client {
             let entry = store.entry(&keys[0]).await?;
             let claim = token.claim.map(|claim| claim.ended(store.time(), Outcome::Success, None));
             let (was_held, release) = (entry.is_held_by(id), Release::new(id, keys));
-            Ok(release::send(&store, release, claim.as_ref(), entry.value).await? && was_held)
+            let write = claim.as_ref().map(|claim| claim as &dyn ReleaseWrite);
+            Ok(send_release(&store, release, write, entry.value).await? && was_held)
         };
-        self.0.background.shield(release).await
+        self.0.background.run_to_end(release).await
     }
 }

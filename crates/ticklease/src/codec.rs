@@ -1,0 +1,48 @@
+//! How the client's values are stored: as JSON that names its format.
+//!
+//! Each stored struct keeps the fields that it does not know in an [`Other`] and writes them
+//! back, so that an older replica loses nothing that a newer one stored.
+
+use serde::{Serialize, de::DeserializeOwned};
+use ticklease_core::{Bytes, Entry, Error, Key, Result, Value};
+
+use crate::space::name_of;
+
+const FORMAT: u32 = 1;
+
+pub(crate) type Other = serde_json::Map<String, serde_json::Value>;
+
+/// The entry's value, unless the entry is damaged.
+pub(crate) fn value_of(entry: &Entry) -> Result<Option<&Value>> {
+    entry.damage().map_or(Ok(entry.value.as_ref()), |damage| Err(damage.clone()))
+}
+
+/// Any of the client's values as JSON, with the format version first.
+pub(crate) fn encode<T: Serialize>(content: &T) -> Result<Bytes> {
+    #[derive(Serialize)]
+    struct Versioned<'a, T> {
+        format: u32,
+        #[serde(flatten)]
+        content: &'a T,
+    }
+    let json = serde_json::to_vec(&Versioned { format: FORMAT, content });
+    json.map(Bytes::from)
+        .map_err(|cause| Error::internal(format!("a value cannot be written as JSON: {cause}")))
+}
+
+/// Reads what [`encode`] wrote. The version is checked before the rest is looked at.
+pub(crate) fn decode<T: DeserializeOwned>(key: &Key, value: &Value) -> Result<T> {
+    let what = || format!("the value of {:?}", name_of(key));
+    let mut fields: Other =
+        serde_json::from_slice(&value.bytes).map_err(|cause| Error::damaged(what(), cause))?;
+    match fields.remove("format").and_then(|format| format.as_u64()) {
+        Some(format) if format == u64::from(FORMAT) => {
+            T::deserialize(fields).map_err(|cause| Error::damaged(what(), cause))
+        }
+        Some(format) => Err(Error::unknown_format(what(), format, FORMAT)),
+        None => Err(Error::damaged(what(), "it names no format")),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,82 @@
+use std::{sync::Arc, time::Duration};
+
+use ticklease_core::{Error, Namespace, Result, kit::Turnstiles};
+use tokio::runtime::Handle;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::{
+    keeper::Keeper,
+    renewer,
+    undo::{PendingUndos, Undo},
+};
+use crate::{background::Background, space::name_of, store::Store, workers::Workers};
+
+/// What a client's jobs and leases share. It lives as long as any of them.
+pub(crate) struct Shared {
+    pub(crate) store: Arc<Store>,
+    pub(crate) namespace: Namespace,
+    pub(crate) owner: Arc<str>,
+    pub(crate) keeper: Arc<Keeper>,
+    pub(crate) background: Background,
+    pub(crate) workers: Workers,
+    /// Lets one of the client's waiters for the same keys at the store at a time.
+    pub(crate) turnstiles: Turnstiles,
+    pub(crate) pending_undos: PendingUndos,
+    /// Cancelled when `close` begins: waits end, loops stop, and nothing more is granted.
+    pub(crate) closing: CancellationToken,
+    pub(crate) keeper_stop: DropGuard,
+}
+
+impl Shared {
+    /// Also starts the task that renews the leases.
+    pub(crate) fn start(
+        store: Store,
+        namespace: Namespace,
+        owner: Arc<str>,
+        [runtime, renewals]: [Handle; 2],
+    ) -> Arc<Self> {
+        let (store, keeper_stop) = (Arc::new(store), CancellationToken::new());
+        let keeper = Arc::new(Keeper::new(store.clone(), renewals.clone()));
+        renewals.spawn(keeper_stop.clone().run_until_cancelled_owned(renewer::run(keeper.clone())));
+        Arc::new(Self {
+            store,
+            namespace,
+            owner,
+            keeper,
+            background: Background::new(runtime),
+            workers: Workers::new(),
+            turnstiles: Turnstiles::default(),
+            pending_undos: PendingUndos::default(),
+            closing: CancellationToken::new(),
+            keeper_stop: keeper_stop.drop_guard(),
+        })
+    }
+
+    pub(crate) fn check_open(&self) -> Result<()> {
+        if self.closing.is_cancelled() { Err(Error::closed()) } else { Ok(()) }
+    }
+
+    /// Awaits `wait`, unless the client starts to close.
+    pub(crate) async fn while_open<T>(&self, wait: impl Future<Output = T>) -> Result<T> {
+        self.closing.run_until_cancelled(wait).await.ok_or_else(Error::closed)
+    }
+
+    /// Undoes, in the background, a grant that the store may hold for up to `ttl`.
+    pub(super) fn undo_in_background(self: &Arc<Self>, undo: Undo, ttl: Duration) {
+        let useful_for =
+            undo.write.as_ref().map_or(Duration::ZERO, |write| write.undo_useful_for());
+        let (shared, end) = (self.clone(), self.store.env.after(useful_for.max(ttl)));
+        self.pending_undos.add(&undo);
+        self.background.spawn(async move {
+            let store = &shared.store;
+            let undone = shared.background.retry_until(&store.env, end, || undo.send(store)).await;
+            shared.pending_undos.remove(&undo);
+            if let Err(error) = undone {
+                tracing::warn!(
+                    key = name_of(&undo.keys[0]),
+                    "an acquire that was given up could not be undone, and will expire: {error}"
+                );
+            }
+        });
+    }
+}
