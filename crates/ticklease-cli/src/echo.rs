@@ -11,8 +11,6 @@ use ticklease_core::kit::split_at_password;
 const WHOLE_BYTES: usize = 512;
 /// How much is shown of a longer one, in bytes.
 const START_BYTES: usize = 60;
-/// How much is shown of each end of a very long message, in bytes.
-const END_BYTES: usize = 800;
 
 static HIDDEN: OnceLock<[Vec<Hidden>; 2]> = OnceLock::new();
 
@@ -94,16 +92,4 @@ fn replace(mut text: &str, all: &[Hidden]) -> String {
 
 fn shared_bytes(a: &str, b: &str) -> usize {
     a.chars().zip(b.chars()).take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum()
-}
-
-/// The message without its middle, if it is very long. It may repeat a mere part of an argument.
-pub(crate) fn shorten(message: String) -> String {
-    if message.len() <= 3 * END_BYTES {
-        return message;
-    }
-    let (head, tail) = (
-        message.floor_char_boundary(END_BYTES),
-        message.ceil_char_boundary(message.len() - END_BYTES),
-    );
-    format!("{}…{}", &message[..head], &message[tail..])
 }

@@ -36,7 +36,7 @@ pub(crate) fn distinct(name: &str) -> String {
 
 /// An error or a log record, as one line of bounded length.
 fn diagnostic(message: &str) -> String {
-    echo::shorten(printable(&echo::hide(message)))
+    ticklease_core::kit::shortened(printable(&echo::hide(message)))
 }
 
 pub(crate) fn complain(message: &str) {

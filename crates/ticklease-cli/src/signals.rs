@@ -2,10 +2,11 @@
 
 use std::{future::poll_fn, io, task::Poll};
 
-use nix::sys::signal::{Signal, raise};
+use nix::{
+    libc,
+    sys::signal::{Signal, raise},
+};
 use tokio::signal::unix::{self, SignalKind};
-
-use crate::child::is_ignored;
 
 pub(crate) struct Signals(Vec<(Signal, unix::Signal)>);
 
@@ -53,4 +54,14 @@ impl Signals {
 
 pub(crate) fn asks_to_end(signal: Signal) -> bool {
     matches!(signal, Signal::SIGTERM | Signal::SIGINT | Signal::SIGHUP | Signal::SIGQUIT)
+}
+
+#[expect(unsafe_code)]
+fn is_ignored(signal: Signal) -> bool {
+    let mut current = std::mem::MaybeUninit::<libc::sigaction>::zeroed();
+    // SAFETY: with no new action, sigaction only writes to `current`, for which zeros are valid.
+    unsafe {
+        libc::sigaction(signal as i32, std::ptr::null(), current.as_mut_ptr());
+        current.assume_init().sa_sigaction == libc::SIG_IGN
+    }
 }

@@ -1,5 +1,6 @@
 //! Runs the user's command so that it is gone before its lease is.
 
+mod ended;
 mod family;
 mod group;
 mod guard;
@@ -9,10 +10,11 @@ mod watch;
 
 use std::{ffi::OsString, io, path::Path};
 
+pub(crate) use ended::Ended;
 pub(crate) use guard::{GUARD_ARGUMENT, guard};
 use nix::unistd::{AccessFlags, access};
-pub(crate) use sys::is_ignored;
 use ticklease::Lease;
+pub(crate) use watch::Mode;
 
 use crate::{
     args::WorkArgs,
@@ -20,30 +22,11 @@ use crate::{
     signals::Signals,
 };
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Mode {
-    /// ticklease stands in for one run of the command, which decides what a signal means.
-    Once,
-    /// Any signal that asks for an end stops the loop.
-    Loop,
-}
-
 pub(crate) struct Runner {
     work: WorkArgs,
     relaunch: Vec<OsString>,
     mode: Mode,
     pub(crate) signals: Signals,
-}
-
-/// How a run of the command ended.
-pub(crate) struct Ended {
-    status: u8,
-    /// What to record as the tick's error.
-    pub(crate) failure: Option<String>,
-    /// Whether ticklease has to say so itself, as the command could not.
-    tell: bool,
-    /// Whether the user asked ticklease to end.
-    pub(crate) interrupted: bool,
 }
 
 impl Runner {
@@ -78,30 +61,14 @@ impl Runner {
             }
             Err(error) => {
                 let exit = cannot_start(Path::new(&self.work.command[0]), &error);
-                Ended { status: exit.status, failure: exit.message, tell: true, interrupted: false }
+                Ended {
+                    status: exit.status,
+                    failure: exit.message,
+                    must_report: true,
+                    interrupted: false,
+                }
             }
         }
-    }
-}
-
-impl Ended {
-    /// Takes in what the release said: the lease may have been lost unnoticed.
-    pub(crate) fn after_release(self, lease: &Lease, released: ticklease::Result<bool>) -> Self {
-        match released {
-            Ok(false) if !self.tell => {
-                let failure = lease.ensure_held().err().map(|error| error.to_string());
-                Self { status: exit::LEASE_LOST, failure, tell: true, ..self }
-            }
-            Err(error) => {
-                tracing::warn!("the command has ended, but the release failed: {error}");
-                self
-            }
-            Ok(_) => self,
-        }
-    }
-
-    pub(crate) fn into_exit(self) -> Result {
-        Err(Exit { status: self.status, message: self.failure.filter(|_| self.tell) })
     }
 }
 

@@ -1,4 +1,4 @@
-//! The two things that have no safe wrapper.
+//! What runs between the fork and the exec.
 #![expect(unsafe_code)]
 
 use std::{
@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use nix::{libc, sys::signal::Signal, unistd};
+use nix::unistd;
 
 use super::guard::Message;
 
@@ -21,13 +21,4 @@ pub(super) fn announce_group(command: &mut Command, guard: PipeWriter) {
     // SAFETY: between fork and exec the closure calls only getpid and write, which are
     // async-signal-safe, and allocates nothing.
     unsafe { command.pre_exec(announce) };
-}
-
-pub(crate) fn is_ignored(signal: Signal) -> bool {
-    let mut current = std::mem::MaybeUninit::<libc::sigaction>::zeroed();
-    // SAFETY: with no new action, sigaction only writes to `current`, for which zeros are valid.
-    unsafe {
-        libc::sigaction(signal as i32, std::ptr::null(), current.as_mut_ptr());
-        current.assume_init().sa_sigaction == libc::SIG_IGN
-    }
 }

@@ -8,7 +8,7 @@ use std::{
 use nix::sys::{signal::Signal, wait::WaitStatus};
 use ticklease::{Clock, Lease, SystemClock};
 
-use super::{Ended, Mode, group::Group, terminal::Terminal};
+use super::{Ended, group::Group, terminal::Terminal};
 use crate::{
     args::WorkArgs,
     exit,
@@ -17,6 +17,14 @@ use crate::{
 
 /// How long processes may take to die of KILL before the lease is left to expire.
 const KILL_TAKES: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// ticklease stands in for one run of the command, which decides what a signal means.
+    Once,
+    /// Any signal that asks for an end stops the loop.
+    Loop,
+}
 
 pub(super) struct Watch<'a> {
     group: Group,
@@ -208,7 +216,7 @@ impl<'a> Watch<'a> {
     fn ended(&mut self) -> Ended {
         let (status, failure) = self.exited.take().unwrap_or_default();
         if !self.cut_short {
-            return Ended { status, failure, tell: false, interrupted: self.interrupted };
+            return Ended { status, failure, must_report: false, interrupted: self.interrupted };
         }
         let cause = self.lease.ensure_held().map_or_else(
             |lost| lost.to_string(),
@@ -220,6 +228,11 @@ impl<'a> Watch<'a> {
             },
         );
         let failure = Some(format!("the command was ended, as {cause}"));
-        Ended { status: exit::LEASE_LOST, failure, tell: true, interrupted: self.interrupted }
+        Ended {
+            status: exit::LEASE_LOST,
+            failure,
+            must_report: true,
+            interrupted: self.interrupted,
+        }
     }
 }

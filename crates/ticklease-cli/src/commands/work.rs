@@ -22,8 +22,8 @@ pub(super) async fn run(
     let ticks = async |client: &ticklease::Client| {
         let job = client.job(name, options)?;
         tracing::info!(job = name, schedule = %job.schedule(), owner = client.owner(), "waiting for ticks");
-        while let Ok(tick) = runner.signals.unless_ended(next_tick(&job)).await {
-            if run_tick(&mut runner, &tick).await.interrupted {
+        while let Ok(tick) = runner.signals.unless_ended(job.wait_tick_retrying()).await {
+            if run_tick(&mut runner, &tick?).await.interrupted {
                 break;
             }
         }
@@ -31,17 +31,6 @@ pub(super) async fn run(
         Ok(exit::OK)
     };
     store.with_client(ticks).await
-}
-
-/// Outlives the errors that an operator can cure, so that the cure needs no restart.
-async fn next_tick(job: &Job) -> Tick {
-    loop {
-        match job.wait_tick().await {
-            Ok(tick) => return tick,
-            Err(error) => tracing::error!(job = job.name(), "the job cannot run: {error}"),
-        }
-        tokio::time::sleep(Duration::from_secs(5)).await;
-    }
 }
 
 async fn run_tick(runner: &mut Runner, tick: &Tick) -> Ended {
