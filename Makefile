@@ -1,4 +1,4 @@
-.PHONY: demo test lint build faults header install release release-prefix dist dist-check tools toolchain
+.PHONY: demo test lint build faults generate install release release-prefix dist dist-check tools toolchain
 
 PREFIX ?= /usr/local
 
@@ -14,6 +14,7 @@ test: build lint compat-api
 		--skip compat:: --skip faults::storm::long $$(cat .tools/skip)
 
 lint: build
+	target/debug/generate --check
 	scripts/cargo-lint fmt --all --check
 	scripts/cargo-lint clippy --locked --workspace --all-targets -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
@@ -42,8 +43,10 @@ faults: build
 	FUZZ_SECONDS=$(FUZZ_SECONDS) $(SUITE) properties --nocapture
 	CHURN_SECONDS=$(CHURN_SECONDS) $(SUITE) faults::churn --nocapture
 
-header: tools
-	TICKLEASE_WRITE_HEADER=1 $(SUITE) the_header_has_not_drifted
+# It builds only the generator, so it works while the generated code is too stale to compile.
+generate: toolchain
+	cargo run --quiet --locked -p ticklease-generate --target-dir target/generate
+	bindings/c/check-abi --append
 
 # In one command, so that the drivers are built once for all four.
 release: toolchain

@@ -1,4 +1,4 @@
-.PHONY: c-build c-lint c-abi c-format
+.PHONY: c-build c-lint c-format
 
 C_PREFIX ?= target/prefix
 C_OUT := target/c-tests
@@ -64,10 +64,6 @@ c-lint: $(C_FORMAT)
 	$(CXX) -std=c++11 -pedantic -Wall -Wextra -Werror -fsyntax-only -x c++ $(C_HEADER)
 	bindings/c/check-abi $(C_PREFIX)
 	@$(C_FORMAT) --style=file:bindings/c/.clang-format --dry-run --Werror $(C_FILES)
-
-# Appends the header's new functions, types and constants to bindings/c/abi.txt.
-c-abi:
-	bindings/c/check-abi --append
 
 c-format: $(C_FORMAT)
 	@$(C_FORMAT) --style=file:bindings/c/.clang-format -i $(C_FILES)

@@ -1,6 +1,5 @@
 //! Runs each binding's own tests, with the servers that they need. `make build` builds them.
 
-mod header;
 mod side_by_side;
 mod suites;
 

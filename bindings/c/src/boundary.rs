@@ -1,24 +1,35 @@
-//! What every function does at the boundary: checks its arguments, waits, and reports.
+//! What every function does at the boundary: checks its arguments, and reports.
 //!
 //! A raw pointer becomes a reference or an owned value here, once, and never later.
 
 use std::{
-    ffi::{CStr, CString, c_char},
+    ffi::{CStr, CString, c_char, c_void},
     mem::MaybeUninit,
     panic::{AssertUnwindSafe, catch_unwind},
     time::Duration,
 };
 
-use ticklease_host::{Call, Cancel, CancellationHeld, Error, Setting, Value};
+use ticklease_host::{Error, Setting, Timestamp};
 
 use crate::{
-    handles::{get, insert, optional, ticklease_cancel, ticklease_handle},
+    handles::{get, insert, remove, ticklease_handle, ticklease_lease},
+    pthread_cancel::CancellationHeld,
     status::*,
-    text::Text,
 };
 
 /// A place for a result, or NULL.
 pub(crate) type Out<'a, T> = Option<&'a mut MaybeUninit<T>>;
+
+/// Bytes with a NUL after them. It is the object behind a text handle.
+pub(crate) struct Text(pub(crate) Vec<u8>);
+
+impl Text {
+    pub(crate) fn new(bytes: impl Into<Vec<u8>>) -> Self {
+        let mut bytes = bytes.into();
+        bytes.push(0);
+        Self(bytes)
+    }
+}
 
 /// Any status but `TICKLEASE_OK`, with its reason. It is the object behind an error handle.
 pub(crate) struct Failure {
@@ -37,7 +48,7 @@ impl Failure {
         Self { status, message: c_text(message), details, word: CString::default() }
     }
 
-    fn named(self, word: &str) -> Self {
+    pub(crate) fn named(self, word: &str) -> Self {
         Self { word: c_text(word), ..self }
     }
 }
@@ -62,13 +73,30 @@ pub(crate) fn guard(
     error: Out<'_, ticklease_handle>,
     body: impl FnOnce() -> Result,
 ) -> ticklease_status {
+    guard_status(error, || body().map(|()| TICKLEASE_OK))
+}
+
+/// Like [`guard`], for a body that may succeed with `TICKLEASE_PENDING`.
+pub(crate) fn guard_status(
+    error: Out<'_, ticklease_handle>,
+    body: impl FnOnce() -> Result<ticklease_status>,
+) -> ticklease_status {
     let _held = CancellationHeld::new();
-    let Err(failure) = caught(body) else { return TICKLEASE_OK };
-    let status = failure.status;
-    if let Some(error) = error {
-        error.write(insert(failure));
-    }
-    status
+    caught(body).unwrap_or_else(|failure| {
+        let status = failure.status;
+        error.map(|error| error.write(insert(failure)));
+        status
+    })
+}
+
+/// Frees any handle. Freeing 0 does nothing, and freeing one twice is an error.
+///
+/// This does not block. A lease that is still held is released in the background, and a tick is
+/// then recorded as abandoned (as a failure if it is a task's work). A pin is finished, a task is stopped, and a queue's waiters get
+/// TICKLEASE_CLOSED. A client is not closed: call ticklease_close first.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_free(handle: ticklease_handle) -> ticklease_status {
+    guard(None, || if handle == 0 { Ok(()) } else { Ok(remove(handle)?) })
 }
 
 /// Like [`guard`], for a function with no status that reads one object. `None` for a bad handle.
@@ -99,67 +127,27 @@ pub(crate) fn give(
     Ok(())
 }
 
-pub(crate) fn wait(call: Call, cancel: ticklease_cancel) -> Result<Value> {
-    Ok(call.start(optional::<Cancel>(cancel)?.as_deref())?.wait()?)
-}
-
-/// Waits for a call that gives nothing, or a flag for `out`.
-pub(crate) fn wait_flag(call: Call, cancel: ticklease_cancel, out: Out<'_, bool>) -> Result {
-    write(out, matches!(wait(call, cancel)?, Value::Flag(true)))
-}
-
-/// Waits for a call that gives an object.
-pub(crate) fn wait_object(
-    call: Call,
-    cancel: ticklease_cancel,
-    out: Out<'_, ticklease_handle>,
-) -> Result {
-    give(out, || handle_of(wait(call, cancel)?))
-}
-
-/// The handle of a call's result; 0 if that is no object.
-pub(crate) fn handle_of(value: Value) -> Result<ticklease_handle> {
-    Ok(match value {
-        Value::Unit | Value::Flag(true) => 0,
-        Value::Flag(false) => {
-            return Err(Failure::new(TICKLEASE_EMPTY, "the lease was not held", None));
-        }
-        Value::Json(json) => insert(Text::new(json)),
-        Value::Client(client) => insert(client),
-        Value::Lease(lease) => {
-            lease.receive();
-            insert(lease)
-        }
-        Value::Task(task) => insert(task),
-        Value::Pin(pin) => insert(pin),
-        Value::Probe(probe) => insert(probe),
-        Value::Skip(skip) => {
-            let (status, details) = (of_skip(skip.reason), Some(Value::json(&skip)?));
-            return Err(
-                Failure::new(status, &skip.to_string(), details).named(skip.reason.as_str())
-            );
-        }
-        Value::Done(reports) => {
-            return Err(Failure::new(TICKLEASE_DONE, "the task has ended", reports));
-        }
-        Value::TargetDown => {
-            return Err(Failure::new(TICKLEASE_TARGET_DOWN, "the target is marked down", None));
-        }
-        Value::Tombstoned => {
-            return Err(Failure::new(TICKLEASE_TOMBSTONED, "the id has a tombstone", None));
-        }
-    })
-}
-
 /// A duration, or `None` for `none`, the value that the function gives that meaning.
 pub(crate) fn seconds(name: &str, seconds: f64, is_none: bool) -> Result<Option<Duration>> {
     Ok((!is_none).then(|| Setting::Number(seconds).duration(name)).transpose()?)
+}
+
+/// A time, or `None` for 0.
+pub(crate) fn time(at: i64) -> Result<Option<Timestamp>> {
+    let time = (at != 0).then(|| Timestamp::from_microsecond(at)).transpose();
+    Ok(time.map_err(|_| Error::invalid(format!("{at} microseconds since the epoch is no time")))?)
 }
 
 /// UTF-8 that ends with a NUL, or NULL where the function allows it.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct ticklease_string(*const c_char);
+
+/// Work under a tick. It returns NULL, or the text of its failure, which is copied before the
+/// thread does anything else. It must not free the tick, or leave by `longjmp`. If it throws or
+/// its thread ends, a failure is recorded, and the unwinding goes on to the caller.
+pub type ticklease_work =
+    Option<extern "C" fn(tick: ticklease_lease, context: *mut c_void) -> ticklease_string>;
 
 impl ticklease_string {
     pub(crate) const NULL: Self = Self(std::ptr::null());
@@ -193,4 +181,12 @@ pub(crate) unsafe fn array<T: Copy>(name: &str, items: *const T, count: usize) -
         // SAFETY: the caller's promise.
         _ => Ok(unsafe { std::slice::from_raw_parts(items, count) }.to_vec()),
     }
+}
+
+/// # Safety
+///
+/// `keys` is NULL, or points to `count` strings.
+pub(crate) unsafe fn keys_of(keys: *const ticklease_string, count: usize) -> Result<Vec<String>> {
+    // SAFETY: the caller's promise.
+    unsafe { array("keys", keys, count) }?.into_iter().map(|key| key.required("a key")).collect()
 }

@@ -7,9 +7,9 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, Once, PoisonError},
 };
 
-use ticklease_host::{CancellationHeld, Error, Queue, Result, Task};
+use ticklease_host::{Error, Queue, Result, Task};
 
-use crate::{boundary::guard, status::ticklease_status};
+use crate::pthread_cancel::CancellationHeld;
 
 /// Any object.
 pub type ticklease_handle = u64;
@@ -95,24 +95,12 @@ pub(crate) fn optional<T: Send + Sync + 'static>(
     (handle != 0).then(|| get(handle)).transpose()
 }
 
-/// Frees any handle. Freeing 0 does nothing, and freeing one twice is an error.
-///
-/// This does not block. A lease that is still held is released in the background, and a tick is
-/// then recorded as abandoned (as a failure if it is a task's work). A pin is finished, a task is stopped, and a queue's waiters get
-/// TICKLEASE_CLOSED. A client is not closed: call ticklease_close first.
-#[unsafe(no_mangle)]
-pub extern "C" fn ticklease_free(handle: ticklease_handle) -> ticklease_status {
-    guard(None, || {
-        let object = table().objects.remove(&handle);
-        match object {
-            // A call on another thread may keep the object, and must not keep it going.
-            Some(object) => {
-                object.downcast_ref().map(Queue::close);
-                object.downcast_ref().map(Task::stop);
-            }
-            None if handle != 0 => return Err(Error::invalid("the handle is not live").into()),
-            None => {}
-        }
-        Ok(())
-    })
+/// Takes an object out of the table, and ends what it has going.
+pub(crate) fn remove(handle: ticklease_handle) -> Result<()> {
+    let object = table().objects.remove(&handle);
+    let object = object.ok_or_else(|| Error::invalid("the handle is not live"))?;
+    // A call on another thread may keep the object, and must not keep it going.
+    object.downcast_ref().map(Queue::close);
+    object.downcast_ref().map(Task::stop);
+    Ok(())
 }

@@ -1,11 +1,11 @@
-//! Options, and cancellation.
+//! Options.
 
 use std::{
     mem::MaybeUninit,
     sync::{Mutex, PoisonError},
 };
 
-use ticklease_host::{self as host, Cancel, Setting};
+use ticklease_host::{self as host, Setting};
 
 use crate::{boundary::*, handles::*, status::*};
 
@@ -64,23 +64,4 @@ pub extern "C" fn ticklease_options_set_flag(
     error: Option<&mut MaybeUninit<ticklease_error>>,
 ) -> ticklease_status {
     guard(error, || set(options, name, Setting::Flag(value)))
-}
-
-/// A new canceller, for any number of calls.
-#[unsafe(no_mangle)]
-pub extern "C" fn ticklease_cancel_new() -> ticklease_cancel {
-    insert(Cancel::default())
-}
-
-/// Ends its calls, present and future, with TICKLEASE_CANCELLED, unless they have their result.
-/// No grant is leaked, and a release goes on in the background. Not for use in a signal handler.
-#[unsafe(no_mangle)]
-pub extern "C" fn ticklease_cancel_trigger(
-    cancel: ticklease_cancel,
-    error: Option<&mut MaybeUninit<ticklease_error>>,
-) -> ticklease_status {
-    guard(error, || {
-        get::<Cancel>(cancel)?.cancel();
-        Ok(())
-    })
 }

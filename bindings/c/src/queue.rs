@@ -1,14 +1,10 @@
-//! Long waits that do not block. Each call that starts becomes exactly one event.
+//! Queues, on which each call that does not block becomes exactly one event.
 
 use std::{mem::MaybeUninit, time::Duration};
 
-use ticklease_host::{Call, Cancel, Client, Job, Lease, Probe, Queue, Task};
+use ticklease_host::Queue;
 
-use crate::{boundary::*, client::keys_of, handles::*, options::settings, status::*, steps::*};
-
-fn submit(call: Call, cancel: ticklease_cancel, queue: ticklease_queue, tag: u64) -> Result {
-    Ok(get::<Queue>(queue)?.submit(call, optional::<Cancel>(cancel)?.as_deref(), tag)?)
-}
+use crate::{boundary::*, handles::*, status::*, steps::*, waiter::handle_of};
 
 /// Makes a queue. Freeing it releases the grants that were not taken from it.
 #[unsafe(no_mangle)]
@@ -32,9 +28,9 @@ pub extern "C" fn ticklease_queue_fd(
 /// Takes the next event, waiting up to `wait` seconds, or for ever if that is negative.
 /// TICKLEASE_EMPTY if there is none. Freeing the queue ends the wait.
 ///
-/// `status` is what the blocking function would have returned, unless the one that started the call
-/// says otherwise. `result` is then its new handle
-/// (0 if it has none) or its error object; the caller frees either.
+/// `status` is what the blocking function would have returned, or TICKLEASE_EMPTY if its answer
+/// would have been false. `result` is its new handle (0 if it has none) or its error object; the
+/// caller frees either.
 ///
 /// A cancellation point.
 #[unsafe(no_mangle)]
@@ -75,143 +71,6 @@ extern "C" fn begin_queue_next<'a>(
             Err(failure) => (failure.status, insert(failure)),
         };
         result.write(handle);
-        write(tag, its_tag).and(write(status, its_status))
+        write(tag, its_tag).and(write(status, its_status)).map(|()| TICKLEASE_OK)
     })
-}
-
-/// Starts ticklease_acquire. Its result becomes an event with `tag`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn ticklease_acquire_async(
-    client: ticklease_client,
-    keys: *const ticklease_string,
-    key_count: usize,
-    options: ticklease_options,
-    cancel: ticklease_cancel,
-    queue: ticklease_queue,
-    tag: u64,
-    error: Option<&mut MaybeUninit<ticklease_error>>,
-) -> ticklease_status {
-    guard(error, || {
-        // SAFETY: the caller passes `key_count` keys.
-        let keys = unsafe { keys_of(keys, key_count) }?;
-        submit(get::<Client>(client)?.acquire(keys, settings(options)?)?, cancel, queue, tag)
-    })
-}
-
-/// Starts ticklease_try_acquire. Its result becomes an event with `tag`. With many callers at
-/// once, this spares each the waking of a thread.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn ticklease_try_acquire_async(
-    client: ticklease_client,
-    keys: *const ticklease_string,
-    key_count: usize,
-    options: ticklease_options,
-    cancel: ticklease_cancel,
-    queue: ticklease_queue,
-    tag: u64,
-    error: Option<&mut MaybeUninit<ticklease_error>>,
-) -> ticklease_status {
-    guard(error, || {
-        // SAFETY: the caller passes `key_count` keys.
-        let keys = unsafe { keys_of(keys, key_count) }?;
-        submit(get::<Client>(client)?.try_acquire(keys, settings(options)?)?, cancel, queue, tag)
-    })
-}
-
-/// Starts ticklease_lease_release. The event with `tag` has TICKLEASE_OK if the lease was still
-/// held, and TICKLEASE_EMPTY if it was not.
-#[unsafe(no_mangle)]
-pub extern "C" fn ticklease_lease_release_async(
-    lease: ticklease_lease,
-    cancel: ticklease_cancel,
-    queue: ticklease_queue,
-    tag: u64,
-    error: Option<&mut MaybeUninit<ticklease_error>>,
-) -> ticklease_status {
-    guard(error, || submit(get::<Lease>(lease)?.release(), cancel, queue, tag))
-}
-
-/// Starts ticklease_job_wait_tick. Its result becomes an event with `tag`.
-#[unsafe(no_mangle)]
-pub extern "C" fn ticklease_job_wait_tick_async(
-    job: ticklease_job,
-    cancel: ticklease_cancel,
-    queue: ticklease_queue,
-    tag: u64,
-    error: Option<&mut MaybeUninit<ticklease_error>>,
-) -> ticklease_status {
-    guard(error, || submit(get::<Job>(job)?.wait_tick(), cancel, queue, tag))
-}
-
-/// Starts ticklease_job_try_tick, which may wait for a tick that is near.
-#[unsafe(no_mangle)]
-pub extern "C" fn ticklease_job_try_tick_async(
-    job: ticklease_job,
-    at: i64,
-    cancel: ticklease_cancel,
-    queue: ticklease_queue,
-    tag: u64,
-    error: Option<&mut MaybeUninit<ticklease_error>>,
-) -> ticklease_status {
-    guard(error, || submit(get::<Job>(job)?.try_tick(crate::job::time(at)?), cancel, queue, tag))
-}
-
-/// Makes an event with `tag` once the lease is no longer held.
-#[unsafe(no_mangle)]
-pub extern "C" fn ticklease_lease_wait_lost_async(
-    lease: ticklease_lease,
-    cancel: ticklease_cancel,
-    queue: ticklease_queue,
-    tag: u64,
-    error: Option<&mut MaybeUninit<ticklease_error>>,
-) -> ticklease_status {
-    guard(error, || submit(get::<Lease>(lease)?.wait_lost(None), cancel, queue, tag))
-}
-
-/// Like ticklease_lease_wait_lost_async, until the work under the lease should wind up.
-#[unsafe(no_mangle)]
-pub extern "C" fn ticklease_lease_wait_stopping_async(
-    lease: ticklease_lease,
-    cancel: ticklease_cancel,
-    queue: ticklease_queue,
-    tag: u64,
-    error: Option<&mut MaybeUninit<ticklease_error>>,
-) -> ticklease_status {
-    guard(error, || submit(get::<Lease>(lease)?.wait_stopping(None), cancel, queue, tag))
-}
-
-/// Like ticklease_lease_wait_lost_async, until the work under the lease must end.
-#[unsafe(no_mangle)]
-pub extern "C" fn ticklease_lease_wait_cancelled_async(
-    lease: ticklease_lease,
-    cancel: ticklease_cancel,
-    queue: ticklease_queue,
-    tag: u64,
-    error: Option<&mut MaybeUninit<ticklease_error>>,
-) -> ticklease_status {
-    guard(error, || submit(get::<Lease>(lease)?.wait_cancelled(None), cancel, queue, tag))
-}
-
-/// Makes an event with `tag` once ticklease_probe_is_cancelled, which an answer also makes true.
-#[unsafe(no_mangle)]
-pub extern "C" fn ticklease_probe_wait_cancelled_async(
-    probe: ticklease_probe,
-    cancel: ticklease_cancel,
-    queue: ticklease_queue,
-    tag: u64,
-    error: Option<&mut MaybeUninit<ticklease_error>>,
-) -> ticklease_status {
-    guard(error, || submit(get::<Probe>(probe)?.wait_cancelled(), cancel, queue, tag))
-}
-
-/// Starts ticklease_task_next. Its result becomes an event with `tag`.
-#[unsafe(no_mangle)]
-pub extern "C" fn ticklease_task_next_async(
-    task: ticklease_task,
-    cancel: ticklease_cancel,
-    queue: ticklease_queue,
-    tag: u64,
-    error: Option<&mut MaybeUninit<ticklease_error>>,
-) -> ticklease_status {
-    guard(error, || submit(get::<Task>(task)?.next(), cancel, queue, tag))
 }

@@ -22,8 +22,12 @@ pub const TICKLEASE_TARGET_DOWN: ticklease_status = 20;
 pub const TICKLEASE_TOMBSTONED: ticklease_status = 21;
 /// The task has ended. A sweep's reports are the error object's details.
 pub const TICKLEASE_DONE: ticklease_status = 30;
-/// There is nothing: no event or log record in time, no checkpoint, or no lease to release.
+/// There is nothing: no event or log record in time, or no checkpoint. In an event it is "false".
 pub const TICKLEASE_EMPTY: ticklease_status = 31;
+/// No more ticks will come with the tag that is the error object's details. The task goes on.
+pub const TICKLEASE_TAG_DONE: ticklease_status = 32;
+/// The call has started, and its result will be an event. There is no error object.
+pub const TICKLEASE_PENDING: ticklease_status = 33;
 /// An argument or a URL is wrong.
 pub const TICKLEASE_INVALID_ARGUMENT: ticklease_status = -1;
 /// The store could not be reached, or cannot serve now.
@@ -90,6 +94,8 @@ pub extern "C" fn ticklease_status_name(status: ticklease_status) -> *const std:
         TICKLEASE_TOMBSTONED => c"tombstoned",
         TICKLEASE_DONE => c"done",
         TICKLEASE_EMPTY => c"empty",
+        TICKLEASE_TAG_DONE => c"tag_done",
+        TICKLEASE_PENDING => c"pending",
         TICKLEASE_INVALID_ARGUMENT => c"invalid_argument",
         TICKLEASE_UNAVAILABLE => c"unavailable",
         TICKLEASE_TIMEOUT => c"timeout",

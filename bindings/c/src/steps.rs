@@ -15,13 +15,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ticklease_host::{Call, Cancel, Error, Pending, Value};
+use ticklease_host::Error;
 
-use crate::{boundary::*, handles::*, job::ticklease_work, status::*};
+use crate::{boundary::*, handles::*, status::*};
 
 /// The longest that a waiting thread stays away from a cancellation point. Nothing tells a
 /// library that a thread is cancelled, so it has to look.
-const SLICE: Duration = Duration::from_millis(200);
+pub(crate) const SLICE: Duration = Duration::from_millis(200);
 
 unsafe extern "C" {
     /// Runs the steps of a `Box<Steps>` to their end, and frees it.
@@ -66,7 +66,7 @@ macro_rules! enter {
 #[cfg(not(has_entry))]
 macro_rules! enter {
     ($begin:ident($($argument:ident),*)) => {{
-        let _held = ticklease_host::CancellationHeld::new();
+        let _held = $crate::pthread_cancel::CancellationHeld::new();
         // SAFETY: `$begin` asks no more than the exported function does, and the box is given away.
         unsafe { $crate::steps::take_steps(Box::into_raw($begin($($argument),*)).cast()) }
     }};
@@ -82,15 +82,15 @@ pub(crate) struct Steps<'a> {
     work: *mut Turn,
     /// Keeps what `work` points to.
     turn: Option<Rc<Cell<Turn>>>,
-    body: Pin<Box<dyn Future<Output = Result> + 'a>>,
-    result: Option<Result>,
+    body: Pin<Box<dyn Future<Output = Result<ticklease_status>> + 'a>>,
+    result: Option<Result<ticklease_status>>,
     error: Out<'a, ticklease_error>,
 }
 
-/// Like [`guard`], for a body that may be cancelled at each `await`.
+/// Like [`guard_status`], for a body that may be cancelled at each `await`.
 pub(crate) fn steps<'a>(
     error: Out<'a, ticklease_error>,
-    body: impl Future<Output = Result> + 'a,
+    body: impl Future<Output = Result<ticklease_status>> + 'a,
 ) -> Box<Steps<'a>> {
     let (work, body) = (std::ptr::null_mut(), Box::pin(body));
     Box::new(Steps { advance, end, work, turn: None, body, result: None, error })
@@ -105,7 +105,7 @@ pub(crate) fn steps_with_work<'a>(
 ) -> Box<Steps<'a>> {
     let turn = Rc::new(Cell::new(Turn { work, context, tick: 0, failure: ticklease_string::NULL }));
     let work = work.map(|_| Work(turn.clone())).ok_or_else(|| Error::invalid("work is NULL"));
-    let mut steps = steps(error, async move { body(work?).await });
+    let mut steps = steps(error, async move { body(work?).await.map(|()| TICKLEASE_OK) });
     (steps.work, steps.turn) = (turn.as_ptr(), Some(turn));
     steps
 }
@@ -122,9 +122,9 @@ extern "C" fn advance(steps: &mut Steps<'_>) -> bool {
 /// Reports the result. If the stack is being unwound there is none, and nobody to free an error.
 extern "C" fn end(steps: Box<Steps<'_>>) -> ticklease_status {
     let Steps { body, result, error, .. } = *steps;
-    guard(error.filter(|_| result.is_some()), || {
+    guard_status(error.filter(|_| result.is_some()), || {
         drop(body);
-        result.unwrap_or(Ok(()))
+        result.unwrap_or(Ok(TICKLEASE_OK))
     })
 }
 
@@ -135,33 +135,6 @@ pub(crate) async fn cancellation_point() {
         |_| if std::mem::replace(&mut is_back, true) { Poll::Ready(()) } else { Poll::Pending },
     )
     .await;
-}
-
-/// Like [`wait`]. A thread that was cancelled before the result came does not get it.
-pub(crate) async fn wait_cancellably(call: Call, cancel: ticklease_cancel) -> Result<Value> {
-    let pending = call.start(optional::<Cancel>(cancel)?.as_deref())?;
-    let result = match pending {
-        Pending::Done(value) => Ok(value),
-        Pending::Running(running) => loop {
-            match running.wait_for(SLICE) {
-                Some(result) => break result,
-                None => cancellation_point().await,
-            }
-        },
-    };
-    cancellation_point().await;
-    Ok(result?)
-}
-
-/// Like [`wait_object`], through [`wait_cancellably`].
-pub(crate) async fn wait_grant(
-    call: Call,
-    cancel: ticklease_cancel,
-    out: Out<'_, ticklease_handle>,
-) -> Result {
-    let out = place(out)?;
-    out.write(handle_of(wait_cancellably(call, cancel).await?)?);
-    Ok(())
 }
 
 /// Calls `look`, which may block for the time that it is given, until it finds something or

@@ -6,17 +6,6 @@ use ticklease_host::log;
 
 use crate::{boundary::*, handles::*, status::*, steps::*};
 
-/// Bytes with a NUL after them.
-pub(crate) struct Text(Vec<u8>);
-
-impl Text {
-    pub(crate) fn new(bytes: impl Into<Vec<u8>>) -> Self {
-        let mut bytes = bytes.into();
-        bytes.push(0);
-        Self(bytes)
-    }
-}
-
 /// The text's bytes, with a NUL after them, valid until it is freed. NULL for a bad handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_text_data(text: ticklease_text) -> *const c_char {
@@ -102,6 +91,6 @@ extern "C" fn begin_log_next<'a>(
         let record = look_for(wait.unwrap_or_default(), async |slice| Ok(log::next(slice))).await?;
         let (number, text) = record.ok_or_else(|| Failure::new(TICKLEASE_EMPTY, "", None))?;
         message.write(insert(Text::new(text)));
-        write(level, number)
+        write(level, number).map(|()| TICKLEASE_OK)
     })
 }

@@ -36,6 +36,7 @@
     F(LOCAL, lease_id, a->lease, a->made) \
     F(LOCAL, lease_fence, a->lease, NULL) \
     F(LOCAL, lease_key, a->lease, a->made) \
+    F(LOCAL, lease_tag, a->lease, NULL) \
     F(LOCAL, lease_keys, a->lease, a->made) \
     F(LOCAL, lease_tick, a->lease, NULL, NULL) \
     F(LOCAL, lease_ensure_held, a->lease) \
@@ -65,6 +66,7 @@
     F(LOCAL, pin_keep, a->pin, NULL) \
     F(LOCAL, probe_target, a->probe, a->made) \
     F(LOCAL, probe_answer, a->probe, TICKLEASE_VERDICT_ALIVE, &a->bytes, (size_t[]){1}, 1) \
+    F(LOCAL, probe_wait_cancelled, a->probe, a->cancel) \
     F(LOCAL, probe_fail, a->probe, a->value) \
     F(LOCAL, options_set_text, a->options, a->name, a->value) \
     F(LOCAL, options_set_number, a->options, a->name, 1) \
@@ -87,6 +89,7 @@
     F(ENDS,  task_stop, a->task, a->cancel) \
     F(LOCAL, scheduler_start, a->client, 1, a->cancel, a->made) \
     F(LOCAL, scheduler_add, a->task, a->job, a->cancel) \
+    F(LOCAL, scheduler_add_tagged, a->task, a->job, 1, a->cancel) \
     F(ENDS,  scheduler_remove, a->task, a->name, a->cancel, NULL) \
     F(LOCAL, scheduler_names, a->task, a->after, 0, a->cancel, a->made)
 /* clang-format on */

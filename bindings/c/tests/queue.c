@@ -1,7 +1,7 @@
 /* Long waits as events. */
 #include <poll.h>
 
-#include "support.h"
+#include "functions.h"
 
 struct event {
     uint64_t tag;
@@ -172,4 +172,62 @@ TEST(freeing_a_queue_ends_its_waiters_and_closes_its_descriptors) {
     for (size_t i = 0; i < COUNT(calls); i++) SAME(join(&calls[i]), TICKLEASE_CLOSED);
     poll(&descriptor, 1, 0);
     SAME(descriptor.revents, POLLNVAL);
+}
+
+TEST(every_call_that_asks_the_store_gives_one_event_with_an_async_canceller) {
+    struct arguments a = good_arguments();
+    ticklease_queue queue = queue_of();
+    uint64_t tag = 0;
+    EACH_FUNCTION(f) {
+        if ((f->kind != ASKS && f->kind != KEEPS) || takes(f, "work")) continue;
+        a.cancel = ticklease_cancel_new_async(queue, ++tag);
+        *a.made = 7;
+        SAME(f->call(&a), TICKLEASE_PENDING);
+        SAME(*a.made, 7);
+        OK(ticklease_cancel_trigger, a.cancel);
+        struct event event = next_event(queue);
+        SAME(event.tag, tag);
+        if (event.result) FREE(event.result);
+    }
+    CHECK(tag > 20);
+    CHECK(is_empty(queue));
+}
+
+TEST(an_event_carries_a_report_a_yes_or_a_no) {
+    ticklease_client client = client_of("a");
+    ticklease_queue queue = queue_of();
+    ticklease_cancel later = ticklease_cancel_new_async(queue, 5);
+    ticklease_lease lease = lease_of(client, "k", "");
+    SAME(ticklease_holders(client, "", NULL, 0, later, NULL, NULL), TICKLEASE_PENDING);
+    CONTAINS(take_text(expect_event(queue, 5, TICKLEASE_OK)), "\"owner\":\"a\"");
+    SAME(ticklease_lease_release(lease, later, NULL, NULL), TICKLEASE_PENDING);
+    expect_event(queue, 5, TICKLEASE_OK);
+    SAME(ticklease_lease_release(lease, later, NULL, NULL), TICKLEASE_PENDING);
+    expect_event(queue, 5, TICKLEASE_EMPTY);
+}
+
+TEST(a_call_that_is_refused_gives_no_event) {
+    struct arguments a = local_arguments(client_of("a"));
+    ticklease_cancel later = ticklease_cancel_new_async(a.queue, 1);
+    SAME(ticklease_pause(a.client, NULL, later, NULL), TICKLEASE_INVALID_ARGUMENT);
+    ticklease_error error;
+    SAME(ticklease_job_try_run(a.job, 0, a.work, NULL, later, &error), TICKLEASE_INVALID_ARGUMENT);
+    CONTAINS(ticklease_error_message(error), "must block");
+    CHECK(is_empty(a.queue));
+}
+
+TEST(a_schedulers_tick_has_its_jobs_tag_until_the_tag_is_done) {
+    ticklease_client client = client_of("a");
+    ticklease_task scheduler = scheduler_of(client, 1);
+    ticklease_job job = job_of(client, "job", ONE_TICK " run_on_start=true");
+    OK(ticklease_scheduler_add_tagged, scheduler, job, 42, 0);
+    ticklease_lease tick = next_work(scheduler);
+    uint64_t tag;
+    OK(ticklease_lease_tag, tick, &tag);
+    SAME(tag, 42);
+    OK(ticklease_lease_finish, tick, NULL, 0, NULL);
+    OK(ticklease_scheduler_remove, scheduler, "job", 0, NULL);
+    ticklease_error done;
+    SAME(ticklease_task_next(scheduler, 0, &tick, &done), TICKLEASE_TAG_DONE);
+    SAME_TEXT(ticklease_error_details(done), "42");
 }

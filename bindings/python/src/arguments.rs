@@ -64,17 +64,17 @@ impl<'py> Argument<'py> for bool {
     }
 }
 
-impl<'py> Argument<'py> for i64 {
-    fn read(value: &Any<'py>) -> Result<Self, Refusal<'py>> {
-        cast::<PyInt>(value)?.extract().map_err(Refusal::Value)
-    }
+macro_rules! integers {
+    ($($type:ty),*) => {$(
+        impl<'py> Argument<'py> for $type {
+            fn read(value: &Any<'py>) -> Result<Self, Refusal<'py>> {
+                cast::<PyInt>(value)?.extract().map_err(Refusal::Value)
+            }
+        }
+    )*};
 }
 
-impl<'py> Argument<'py> for usize {
-    fn read(value: &Any<'py>) -> Result<Self, Refusal<'py>> {
-        cast::<PyInt>(value)?.extract().map_err(Refusal::Value)
-    }
-}
+integers!(i64, u32, u64, usize);
 
 impl<'py> Argument<'py> for String {
     fn read(value: &Any<'py>) -> Result<Self, Refusal<'py>> {

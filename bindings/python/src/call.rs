@@ -27,13 +27,16 @@ pub(crate) struct Call {
 }
 
 enum Stage {
-    New(host::Call),
-    Running(Running),
+    New(host::Call<Value>),
+    Running(Running<Value>),
 }
 
-impl From<host::Call> for Object<Call> {
-    fn from(call: host::Call) -> Self {
-        Self(Call { stage: Mutex::new(Some(Stage::New(call))), cancel: OnceLock::new() })
+impl<T: Send + 'static> From<host::Call<T>> for Object<Call>
+where
+    Value: From<T>,
+{
+    fn from(call: host::Call<T>) -> Self {
+        Self(Call { stage: Mutex::new(Some(Stage::New(call.convert()))), cancel: OnceLock::new() })
     }
 }
 

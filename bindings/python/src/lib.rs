@@ -1,4 +1,5 @@
-//! `ticklease._native`: the host crate's objects, one for one. The package's API is written in
+//! `ticklease._native`: the host crate's objects, one for one, in
+//! the generated `classes` and `methods`. The package's API is written in
 //! Python over it, and `python/ticklease/_native.pyi` describes it.
 //!
 //! No Python code may run under this module's frames. It could give up the GIL, and before 3.14 an
@@ -9,10 +10,13 @@
 
 mod arguments;
 mod call;
+#[rustfmt::skip]
+mod classes;
 mod collector;
 mod convert;
 mod errors;
-mod objects;
+#[rustfmt::skip]
+mod methods;
 
 use std::{ffi::OsString, time::Duration};
 
@@ -27,7 +31,7 @@ use crate::{
 
 #[pyfunction]
 fn connect(url: &Any<'_>, options: &Any<'_>) -> PyResult<Object<call::Call>> {
-    host::Client::connect(&read::<String>("url", url)?, read("an option", options)?)
+    host::Client::connect(read("url", url)?, read("an option", options)?)
         .map(Into::into)
         .map_err(raise)
 }
@@ -67,12 +71,5 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<call::Call>()?;
     module.add_class::<call::Queue>()?;
     module.add_class::<convert::Notice>()?;
-    module.add_class::<objects::Client>()?;
-    module.add_class::<objects::Election>()?;
-    module.add_class::<objects::Job>()?;
-    module.add_class::<objects::Lease>()?;
-    module.add_class::<objects::Ledger>()?;
-    module.add_class::<objects::Pin>()?;
-    module.add_class::<objects::Probe>()?;
-    module.add_class::<objects::Task>()
+    classes::add_to(module)
 }

@@ -1,53 +1,28 @@
+//! A call that waits, and the two ways to get its result.
+
 use std::{
     panic::AssertUnwindSafe,
     sync::{Arc, mpsc},
-    task::{Context, Poll, Waker},
     time::Duration,
 };
 
 use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
-use ticklease::{Error, ErrorKind, Result, Skip};
+use ticklease::{Error, ErrorKind, Result};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
-    Client, Lease, Pin, Probe, Task,
-    caller::{self, SignalsHeld},
-    engine::engine,
-    process::PerProcess,
+    fork::PerProcess,
+    runtime::{Waits, runtime},
 };
 
-/// What a [`Call`] gives. Dropping one that is a grant releases it.
-pub enum Value {
-    /// Nothing.
-    Unit,
-    /// A yes or a no.
-    Flag(bool),
-    /// A report, as JSON.
-    Json(String),
-    /// A connected client.
-    Client(Client),
-    /// A lease, a tick, or either one as work to do.
-    Lease(Lease),
-    /// Why a try was not granted.
-    Skip(Skip),
-    /// A task that has started.
-    Task(Task),
-    /// A pin on a record.
-    Pin(Pin),
-    /// `admit` found the target down.
-    TargetDown,
-    /// `admit` found a tombstone.
-    Tombstoned,
-    /// A target to probe.
-    Probe(Probe),
-    /// A task has ended. A sweep gives its reports, as JSON.
-    Done(Option<String>),
-}
+/// A report, as JSON. Its fields are those of the Rust type.
+#[derive(Clone)]
+pub struct Json(pub String);
 
-impl Value {
-    /// A report. Its fields are those of the Rust type.
-    pub fn json(report: &impl serde::Serialize) -> Result<String> {
-        serde_json::to_string(report).map_err(|cause| Error::internal(cause.to_string()))
+impl Json {
+    /// Serializes `report`.
+    pub fn of(report: &impl serde::Serialize) -> Result<Self> {
+        serde_json::to_string(report).map(Self).map_err(|cause| Error::internal(cause.to_string()))
     }
 }
 
@@ -68,76 +43,70 @@ impl Cancel {
     }
 }
 
-/// Something that waits, not yet started.
+/// Something that waits and gives a `T`, not yet started.
 #[must_use]
-pub struct Call {
-    future: BoxFuture<'static, Result<Value>>,
+pub struct Call<T> {
+    future: BoxFuture<'static, Result<T>>,
     begins_if_cancelled: bool,
-    is_urgent: bool,
-    is_local: bool,
+    waits: Waits,
 }
 
-impl Call {
-    pub(crate) fn new(future: impl Future<Output = Result<Value>> + Send + 'static) -> Self {
-        let future = AssertUnwindSafe(future).catch_unwind();
-        let future = future
-            .map(|result| result.unwrap_or_else(|_| Err(Error::internal("ticklease panicked"))));
-        Self {
-            future: future.boxed(),
-            begins_if_cancelled: false,
-            is_urgent: true,
-            is_local: false,
-        }
-    }
-
-    /// Says whether the call neither uses a socket nor starts a thread. If so, it may be tried
-    /// on the caller's thread without holding its signals back.
-    pub(crate) fn local(self, is_local: bool) -> Self {
-        Self { is_local, ..self }
-    }
-
-    /// For a call that gives something back, and so begins even if it was cancelled beforehand.
-    pub(crate) fn insistent(self) -> Self {
-        Self { begins_if_cancelled: true, ..self }
-    }
-
-    /// For a wait that lasts as long as a loop or a lease does, and that milliseconds do not
-    /// matter to. It is insistent too, so that it takes a result that is there.
-    pub(crate) fn standing(self) -> Self {
-        Self { is_urgent: false, ..self.insistent() }
-    }
-
-    pub(crate) fn unit(future: impl Future<Output = Result<()>> + Send + 'static) -> Self {
-        Self::new(future.map_ok(|()| Value::Unit))
-    }
-
-    pub(crate) fn flag(future: impl Future<Output = Result<bool>> + Send + 'static) -> Self {
-        Self::new(future.map_ok(Value::Flag))
-    }
-
+impl Call<Json> {
     pub(crate) fn json<T: serde::Serialize>(
         future: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Self {
-        Self::new(future.map(|report| Value::json(&report?).map(Value::Json)))
+        Self::new(future.map(|report| Json::of(&report?)))
+    }
+}
+
+impl<T: Send + 'static> Call<T> {
+    pub(crate) fn new(future: impl Future<Output = Result<T>> + Send + 'static) -> Self {
+        let future = AssertUnwindSafe(future).catch_unwind();
+        let future = future
+            .map(|result| result.unwrap_or_else(|_| Err(Error::internal("ticklease panicked"))));
+        Self { future: future.boxed(), begins_if_cancelled: false, waits: Waits::ForStore }
     }
 
-    fn is_called_off(&self, cancel: Option<&Cancel>) -> bool {
-        !self.begins_if_cancelled
-            && cancel.is_some_and(|cancel| cancel.0.get_or_default().is_cancelled())
+    pub(crate) fn waiting(self, waits: Waits) -> Self {
+        Self { waits, ..self }
+    }
+
+    /// For a call that gives something back.
+    pub(crate) fn begun_even_if_cancelled(self) -> Self {
+        Self { begins_if_cancelled: true, ..self }
+    }
+
+    /// For a wait that may last as long as a loop or a lease. It takes a result that is there, even
+    /// if it was cancelled.
+    pub(crate) fn for_event(self) -> Self {
+        self.waiting(Waits::ForEvent).begun_even_if_cancelled()
+    }
+
+    /// The same call, with its result converted.
+    pub fn convert<U: From<T> + 'static>(self) -> Call<U> {
+        let Self { future, begins_if_cancelled, waits } = self;
+        Call { future: future.map_ok(U::from).boxed(), begins_if_cancelled, waits }
     }
 
     /// Runs the call, and gives `done` its result, exactly once.
     pub(crate) fn spawn(
         self,
         cancel: Option<&Cancel>,
-        done: impl FnOnce(Result<Value>) + Send + 'static,
+        done: impl FnOnce(Result<T>) + Send + 'static,
     ) -> Result<()> {
-        let token = cancel.map(|cancel| cancel.0.get_or_default().clone());
-        engine()?.spawn(self.is_urgent, self.until_cancelled(token), done);
+        self.spawn_until(cancel.map(|cancel| cancel.0.get_or_default().clone()), done)
+    }
+
+    fn spawn_until(
+        self,
+        token: Option<CancellationToken>,
+        done: impl FnOnce(Result<T>) + Send + 'static,
+    ) -> Result<()> {
+        runtime()?.spawn(self.waits, self.until_cancelled(token), done);
         Ok(())
     }
 
-    async fn until_cancelled(self, token: Option<CancellationToken>) -> Result<Value> {
+    async fn until_cancelled(self, token: Option<CancellationToken>) -> Result<T> {
         let Some(token) = token else { return self.future.await };
         // The token comes first, so that a wait that was cancelled makes no further try.
         tokio::select! {
@@ -149,30 +118,17 @@ impl Call {
     }
 
     /// Starts the call, for a thread that will wait for it. This blocks for a few milliseconds at most.
-    pub fn start(mut self, cancel: Option<&Cancel>) -> Result<Pending> {
-        let engine = engine()?;
-        if self.is_called_off(cancel) {
+    pub fn start(mut self, cancel: Option<&Cancel>) -> Result<Pending<T>> {
+        let token = cancel.map(|cancel| cancel.0.get_or_default());
+        if !self.begins_if_cancelled && token.is_some_and(CancellationToken::is_cancelled) {
             return Err(cancelled());
         }
-        if let Some(context) = caller::is_fit().then(|| engine.enter()).flatten() {
-            let _masked = (!self.is_local).then(SignalsHeld::new);
-            if let Poll::Ready(result) =
-                self.future.poll_unpin(&mut Context::from_waker(Waker::noop()))
-            {
-                return result.map(Pending::Done);
-            }
-            drop(context);
-            let _masked = self.is_local.then(SignalsHeld::new);
-            if let Some(result) = engine.drive(&mut self.future) {
-                return result.map(Pending::Done);
-            }
+        if let Some(result) = runtime()?.run_briefly(self.waits, &mut self.future) {
+            return result.map(Pending::Done);
         }
         let (sender, result) = mpsc::sync_channel(1);
-        let token = cancel
-            .map_or_else(CancellationToken::new, |cancel| cancel.0.get_or_default().child_token());
-        engine.spawn(self.is_urgent, self.until_cancelled(Some(token.clone())), move |value| {
-            _ = sender.send(value)
-        });
+        let token = token.map_or_else(CancellationToken::new, CancellationToken::child_token);
+        self.spawn_until(Some(token.clone()), move |value| _ = sender.send(value))?;
         Ok(Pending::Running(Running { result, _cancel: token.drop_guard() }))
     }
 }
@@ -182,16 +138,16 @@ fn cancelled() -> Error {
 }
 
 /// A call that has started.
-pub enum Pending {
+pub enum Pending<T> {
     /// It has its result already.
-    Done(Value),
+    Done(T),
     /// It goes on in the runtime.
-    Running(Running),
+    Running(Running<T>),
 }
 
-impl Pending {
+impl<T> Pending<T> {
     /// The result.
-    pub fn wait(self) -> Result<Value> {
+    pub fn wait(self) -> Result<T> {
         match self {
             Self::Done(value) => Ok(value),
             Self::Running(running) => {
@@ -202,14 +158,14 @@ impl Pending {
 }
 
 /// A call in the runtime. Dropping this cancels it, and drops whatever it still gives.
-pub struct Running {
-    result: mpsc::Receiver<Result<Value>>,
+pub struct Running<T> {
+    result: mpsc::Receiver<Result<T>>,
     _cancel: DropGuard,
 }
 
-impl Running {
+impl<T> Running<T> {
     /// The result, or `None` if there is none within `wait`.
-    pub fn wait_for(&self, wait: Duration) -> Option<Result<Value>> {
+    pub fn wait_for(&self, wait: Duration) -> Option<Result<T>> {
         match self.result.recv_timeout(wait) {
             Err(mpsc::RecvTimeoutError::Timeout) => None,
             result => Some(result.unwrap_or_else(|_| Err(Error::closed()))),

@@ -1,281 +1,207 @@
-use std::{
-    sync::{
-        Arc, Mutex, Weak,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
-};
+//! The client's operations.
 
-use futures_util::future::join_all;
-use ticklease::{Attempt, ClientBuilder, Error, Result};
-use tokio::sync::OnceCell;
-use tokio_util::sync::CancellationToken;
+use std::sync::Arc;
+
+use serde::Serialize;
+use ticklease::{Attempt, Metrics, Result};
 
 use crate::{
-    Call, Lease, Options, Pending, Value, engine::engine, fork, lock, log, process::PerProcess,
+    call::{Call, Json},
+    connection::{Connection, Derived, Source},
+    election::Election,
+    job::Job,
+    lease::Lease,
+    ledger::Ledger,
+    options::{Limit, Options, Ttl},
+    scheduler,
+    task::Task,
 };
-
-/// Every client that has connected in this process.
-static CLIENTS: PerProcess<Mutex<Vec<Weak<Inner>>>> = PerProcess::new();
 
 /// A client that connects again in a forked child, on its first call there.
 #[derive(Clone)]
-pub struct Client(Arc<Inner>);
+pub struct Client(Arc<Connection>);
 
-struct Inner {
-    builder: ClientBuilder,
-    owner: Option<String>,
-    /// The fork generation that made it.
-    born: u64,
-    closed: AtomicBool,
-    /// Pins that a garbage collector found unfinished. They last until the client closes.
-    strays: PerProcess<Mutex<Vec<Arc<ticklease::Pin>>>>,
-    connection: PerProcess<OnceCell<ticklease::Client>>,
-    closing: PerProcess<CancellationToken>,
+/// Who a client is, and where it is connected.
+#[derive(Serialize)]
+pub struct ClientInfo {
+    /// The store's URL, without credentials or options.
+    pub store: String,
+    /// The namespace.
+    pub namespace: String,
+    /// The client's name in this process.
+    pub owner: String,
 }
 
-fn connected() -> Vec<ticklease::Client> {
-    let clients = CLIENTS.get().map(|clients| lock(clients).clone()).unwrap_or_default();
-    clients.iter().filter_map(|client| Client(client.upgrade()?).here().cloned()).collect()
-}
-
-/// For the process's exit: frees idle leases, and leaves those under running work to expire.
-pub fn close_all() {
-    let clients = connected();
-    if !clients.is_empty() {
-        let close = async move {
-            join_all(clients.iter().map(|client| client.close_within(Duration::from_millis(300))))
-                .await;
-            Ok(())
-        };
-        if let Ok(Pending::Running(closing)) = Call::unit(close).start(None) {
-            closing.wait_for(Duration::from_secs(3));
-        }
-    }
-    log::end_bursts();
-}
-
-/// Something made from a client, and made again in a forked child.
-pub(crate) struct Derived<T> {
-    pub(crate) client: Client,
-    make: Box<Make<T>>,
-    made: PerProcess<OnceCell<T>>,
-}
-
-type Make<T> = dyn Fn(&ticklease::Client) -> Result<T> + Send + Sync;
-
-impl<T: Clone> Derived<T> {
-    /// Makes it at once if this process is connected, so that bad options fail here.
-    pub(crate) fn new(
-        client: &Client,
-        make: impl Fn(&ticklease::Client) -> Result<T> + Send + Sync + 'static,
-    ) -> Result<Arc<Self>> {
-        let made = OnceCell::new_with(client.here().map(&make).transpose()?);
-        Ok(Arc::new(Self {
-            client: client.clone(),
-            make: Box::new(make),
-            made: PerProcess::with(made),
-        }))
-    }
-
-    pub(crate) fn here(&self) -> Option<&T> {
-        self.made.get()?.get()
-    }
-
-    pub(crate) async fn get(self: Arc<Self>) -> Result<T> {
-        let client = self.client.clone().get().await?;
-        self.made.get_or_default().get_or_try_init(async || (self.make)(&client)).await.cloned()
-    }
+#[derive(Serialize)]
+struct InfoAndMetrics {
+    #[serde(flatten)]
+    info: ClientInfo,
+    metrics: Metrics,
 }
 
 impl Client {
-    /// Connects. The options are `namespace`, `owner` and `timeout`.
-    pub fn connect(url: &str, options: Options) -> Result<Call> {
-        let (builder, owner) = options.client(url)?;
-        let (closed, connection, closing) =
-            (AtomicBool::new(false), PerProcess::new(), PerProcess::new());
-        let client = Self(Arc::new(Inner {
-            builder,
-            owner,
-            born: fork::generation(),
-            closed,
-            strays: PerProcess::new(),
-            connection,
-            closing,
-        }));
-        Ok(Call::new(async move { client.clone().get().await.map(|_| Value::Client(client)) }))
+    /// Connects to the store at `url`. Options: namespace, owner, timeout.
+    #[doc(alias = "ticklease_connect")]
+    pub fn connect(url: String, options: Options) -> Result<Call<Client>> {
+        let (builder, owner) = options.client(&url)?;
+        let client = Self(Connection::new(builder, owner));
+        Ok(client.0.clone().call(async |_| Ok(client)))
     }
 
-    fn here(&self) -> Option<&ticklease::Client> {
-        self.0.connection.get()?.get()
+    /// Ends the client's waits, stops its tasks, releases its leases and disconnects. Later calls
+    /// give TICKLEASE_CLOSED. The handle still needs freeing. It waits for running work, so do not
+    /// call it from there.
+    #[doc(alias = "ticklease_close")]
+    pub fn close(&self) -> Call<()> {
+        Call::new(self.0.clone().close()).begun_even_if_cancelled()
     }
 
-    pub(crate) async fn get(self) -> Result<ticklease::Client> {
-        self.check_open()?;
-        match self.here() {
-            Some(client) => Ok(client.clone()),
-            // Boxed, so that the rare path does not make every call's future large.
-            None => Box::pin(self.connect_here()).await,
-        }
-    }
-
-    pub(crate) fn is_local(&self) -> bool {
-        self.here().is_some_and(|client| client.store().starts_with("memory:"))
-    }
-
-    pub(crate) fn keep_pinned(&self, pin: Arc<ticklease::Pin>) {
-        let mut strays = lock(self.0.strays.get_or_default());
-        strays.retain(|pin| pin.is_held());
-        strays.push(pin);
-    }
-
-    fn check_open(&self) -> Result<()> {
-        if self.0.closed.load(Ordering::Acquire) { Err(Error::closed()) } else { Ok(()) }
-    }
-
-    async fn connect_here(&self) -> Result<ticklease::Client> {
-        let connect = async || {
-            let child = if self.0.born == fork::generation() {
-                String::new()
-            } else {
-                format!(":{}", std::process::id())
+    /// JSON with the client's `store`, `namespace`, `owner` and `metrics`.
+    #[doc(alias = "ticklease_info")]
+    pub fn info(&self) -> Call<Json> {
+        self.0.report(async |client| {
+            let info = ClientInfo {
+                store: client.store().into(),
+                namespace: client.namespace().into(),
+                owner: client.owner().into(),
             };
-            let owner = self.0.owner.iter().map(|owner| format!("{owner}{child}"));
-            let builder = self.0.builder.clone().renewal_runtime(engine()?.renewals());
-            let client = owner.fold(builder, ClientBuilder::owner).connect().await?;
-            self.check_open()?;
-            let mut clients = lock(CLIENTS.get_or_default());
-            clients.retain(|client| client.strong_count() > 0);
-            clients.push(Arc::downgrade(&self.0));
-            Ok(client)
-        };
-        self.0.connection.get_or_default().get_or_try_init(connect).await.cloned()
-    }
-
-    /// A token that closing the client cancels.
-    pub(crate) fn stop_token(&self) -> CancellationToken {
-        self.0.closing.get_or_default().child_token()
-    }
-
-    /// The `store`, `namespace`, `owner` and `metrics`, as JSON.
-    pub fn info(&self) -> Call {
-        let client = self.clone().get();
-        Call::json(async move {
-            let client = client.await?;
-            Ok(
-                serde_json::json!({ "store": client.store(), "namespace": client.namespace(), "owner": client.owner(), "metrics": client.metrics() }),
-            )
+            Ok(InfoAndMetrics { info, metrics: client.metrics() })
         })
     }
 
-    /// Closes the client in this process.
-    pub fn close(&self) -> Call {
-        let client = self.clone();
-        let close = async move {
-            client.0.closed.store(true, Ordering::Release);
-            client.0.closing.get_or_default().cancel();
-            let closed =
-                if let Some(client) = client.here() { client.close().await } else { Ok(()) };
-            log::end_bursts();
-            closed
-        };
-        Call::unit(close).insistent()
+    /// The findings of `ticklease doctor`, as a JSON array.
+    #[doc(alias = "ticklease_doctor")]
+    pub fn doctor(&self) -> Call<Json> {
+        self.0.report(async |client| client.doctor().await)
     }
 
-    /// Gives a lease or a skip.
-    pub fn try_acquire(&self, keys: Vec<String>, options: Options) -> Result<Call> {
-        let (client, options) = (self.clone(), options.lease()?);
-        Ok(Call::new(async move {
-            Ok(match client.clone().get().await?.try_acquire(keys, &options).await? {
-                Attempt::Granted(lease) => Value::Lease(Lease::plain(lease, client)),
-                Attempt::Skipped(skip) => Value::Skip(skip),
+    /// Takes a lease on all the keys (1 to 64), or gives TICKLEASE_SKIP_BUSY.
+    /// Options: ttl, label, auto_renew, max_hold.
+    ///
+    /// A cancellation point.
+    #[doc(alias = "ticklease_try_acquire")]
+    #[doc(alias = "ticklease_try_acquire_async")]
+    pub fn try_acquire(&self, keys: Vec<String>, options: Options) -> Result<Call<Attempt<Lease>>> {
+        let (connection, options) = (self.0.clone(), options.lease()?);
+        let call = self.0.call(async move |client| {
+            Ok(match client.try_acquire(keys, &options).await? {
+                Attempt::Granted(lease) => Attempt::Granted(Lease::plain(lease, connection)),
+                Attempt::Skipped(skip) => Attempt::Skipped(skip),
             })
+        });
+        Ok(call.waiting(self.0.waits()))
+    }
+
+    /// Waits for a lease on all the keys. Options: those of ticklease_try_acquire, and wait, after
+    /// which it gives TICKLEASE_BUSY. Without that it waits for ever.
+    ///
+    /// A cancellation point.
+    #[doc(alias = "ticklease_acquire")]
+    #[doc(alias = "ticklease_acquire_async")]
+    pub fn acquire(&self, keys: Vec<String>, mut options: Options) -> Result<Call<Lease>> {
+        let (connection, wait, options) =
+            (self.0.clone(), options.take_duration("wait")?, options.lease()?);
+        let call = self.0.call(async move |client| {
+            Ok(Lease::plain(client.acquire(keys, wait, &options).await?, connection))
+        });
+        Ok(call.waiting(self.0.waits()))
+    }
+
+    /// Sets a detached lease to expire `ttl` seconds from now. 0 means the TTL that it had.
+    #[doc(alias = "ticklease_renew")]
+    pub fn renew(&self, token: String, ttl: Ttl) -> Call<()> {
+        self.0.call(async move |client| client.renew(&token, ttl).await)
+    }
+
+    /// Releases a detached lease.
+    #[doc(alias = "ticklease_release -> was_held")]
+    pub fn release(&self, token: String) -> Call<bool> {
+        self.0.call(async move |client| client.release(&token).await).begun_even_if_cancelled()
+    }
+
+    /// Forbids the renewal of the lease on `key`, and gives its holder, or null. With `force` its
+    /// keys free at once, and only the fence tells the old holder from a new one.
+    #[doc(alias = "ticklease_revoke")]
+    pub fn revoke(&self, key: String, force: bool) -> Call<Json> {
+        self.0.report(async move |client| {
+            if force { client.force_revoke(&key).await } else { client.revoke(&key).await }
         })
-        .local(self.is_local()))
     }
 
-    /// Gives a lease. It waits for ever unless the options have a `wait`.
-    pub fn acquire(&self, keys: Vec<String>, mut options: Options) -> Result<Call> {
-        let (client, wait, options) =
-            (self.clone(), options.take_duration("wait")?, options.lease()?);
-        Ok(Call::new(async move {
-            let lease = client.clone().get().await?.acquire(keys, wait, &options).await?;
-            Ok(Value::Lease(Lease::plain(lease, client)))
+    /// Up to `limit` holders (0 for all) of the keys that start with `prefix` and sort after `after`,
+    /// which may be NULL. The JSON has `items`, and `next` to pass as `after`.
+    #[doc(alias = "ticklease_holders")]
+    pub fn holders(&self, prefix: String, after: Option<String>, limit: Limit) -> Call<Json> {
+        self.0
+            .report(async move |client| client.holders_page(&prefix, after.as_deref(), limit).await)
+    }
+
+    /// A page of job statuses, as ticklease_holders gives holders.
+    #[doc(alias = "ticklease_jobs")]
+    pub fn jobs(&self, prefix: String, after: Option<String>, limit: Limit) -> Call<Json> {
+        self.0.report(async move |client| client.jobs_page(&prefix, after.as_deref(), limit).await)
+    }
+
+    /// The status of the job called `name`, or null if the store knows no such job.
+    #[doc(alias = "ticklease_job_status_by_name")]
+    pub fn job_status(&self, name: String) -> Call<Json> {
+        self.0.report(async move |client| client.job_status(&name).await)
+    }
+
+    /// Stops every replica from starting the job's ticks.
+    #[doc(alias = "ticklease_pause")]
+    pub fn pause(&self, name: String) -> Call<()> {
+        self.0.call(async move |client| client.pause(&name).await)
+    }
+
+    /// Lifts a job's pause.
+    #[doc(alias = "ticklease_resume")]
+    pub fn resume(&self, name: String) -> Call<()> {
+        self.0.call(async move |client| client.resume(&name).await)
+    }
+
+    /// Clears a job's last claim, so that its current tick can run again.
+    #[doc(alias = "ticklease_forget")]
+    pub fn forget(&self, name: String) -> Call<()> {
+        self.0.call(async move |client| client.forget(&name).await)
+    }
+
+    /// Deletes all that is stored of a job that no replica runs any more.
+    #[doc(alias = "ticklease_delete_job")]
+    pub fn delete_job(&self, name: String) -> Call<()> {
+        self.0.call(async move |client| client.delete_job(&name).await)
+    }
+
+    /// A job. This touches no store. Options: every or cron; tz, offset, spread, early, late,
+    /// attempts, run_on_start, grace, ttl, max_hold, label.
+    #[doc(alias = "ticklease_job_new")]
+    pub fn job(&self, name: String, options: Options) -> Result<Job> {
+        let options = options.job()?;
+        options.check(&name)?;
+        Derived::new(&self.0, move |client| client.job(&name, options.clone())).map(Job)
+    }
+
+    /// An election. This touches no store. Options: ttl, label, grace.
+    #[doc(alias = "ticklease_election_new")]
+    pub fn election(&self, name: String, options: Options) -> Result<Election> {
+        let options = options.election()?;
+        Derived::new(&self.0, move |client| client.election(&name, options.clone())).map(Election)
+    }
+
+    /// A ledger. This touches no store. Options: retention, ttl.
+    #[doc(alias = "ticklease_ledger_new")]
+    pub fn ledger(&self, name: String, options: Options) -> Result<Ledger> {
+        let options = options.ledger()?;
+        Derived::new(&self.0, move |client| client.ledger(&name, options.clone())).map(Ledger)
+    }
+
+    /// Starts a scheduler with no jobs. The task's work is their ticks, up to `concurrency` at once;
+    /// ticklease_lease_key names the job.
+    #[doc(alias = "ticklease_scheduler_start -> scheduler")]
+    pub fn scheduler(&self, concurrency: usize) -> Call<Task> {
+        let connection = self.0.clone();
+        self.0.call(async move |client| {
+            Ok(scheduler::start(connection, client.scheduler(concurrency)?))
         })
-        .local(self.is_local()))
-    }
-
-    /// Renews a detached lease.
-    pub fn renew(&self, token: String, ttl: Option<Duration>) -> Call {
-        let client = self.clone().get();
-        Call::unit(async move { client.await?.renew(&token, ttl).await })
-    }
-
-    /// Releases a detached lease, and gives whether it was held.
-    pub fn release(&self, token: String) -> Call {
-        let client = self.clone().get();
-        Call::flag(async move { client.await?.release(&token).await }).insistent()
-    }
-
-    /// Gives the revoked holder, or null.
-    pub fn revoke(&self, key: String, force: bool) -> Call {
-        let client = self.clone().get();
-        Call::json(async move {
-            if force {
-                client.await?.force_revoke(&key).await
-            } else {
-                client.await?.revoke(&key).await
-            }
-        })
-    }
-
-    /// Gives a page of holders: `items`, and `next`.
-    pub fn holders(&self, prefix: String, after: Option<String>, limit: usize) -> Call {
-        let client = self.clone().get();
-        Call::json(
-            async move { client.await?.holders_page(&prefix, after.as_deref(), limit).await },
-        )
-    }
-
-    /// Gives a page of job statuses: `items`, and `next`.
-    pub fn jobs(&self, prefix: String, after: Option<String>, limit: usize) -> Call {
-        let client = self.clone().get();
-        Call::json(async move { client.await?.jobs_page(&prefix, after.as_deref(), limit).await })
-    }
-
-    /// Gives a job's status, or null.
-    pub fn job_status(&self, name: String) -> Call {
-        let client = self.clone().get();
-        Call::json(async move { client.await?.job_status(&name).await })
-    }
-
-    /// Pauses a job.
-    pub fn pause(&self, name: String) -> Call {
-        let client = self.clone().get();
-        Call::unit(async move { client.await?.pause(&name).await })
-    }
-
-    /// Resumes a job.
-    pub fn resume(&self, name: String) -> Call {
-        let client = self.clone().get();
-        Call::unit(async move { client.await?.resume(&name).await })
-    }
-
-    /// Clears a job's last claim.
-    pub fn forget(&self, name: String) -> Call {
-        let client = self.clone().get();
-        Call::unit(async move { client.await?.forget(&name).await })
-    }
-
-    /// Deletes all that is stored of a job.
-    pub fn delete_job(&self, name: String) -> Call {
-        let client = self.clone().get();
-        Call::unit(async move { client.await?.delete_job(&name).await })
-    }
-
-    /// Gives the doctor's findings.
-    pub fn doctor(&self) -> Call {
-        let client = self.clone().get();
-        Call::json(async move { client.await?.doctor().await })
     }
 }

@@ -1,34 +1,27 @@
+//! An election's operations.
+
 use std::sync::Arc;
 
-use ticklease::Result;
-
 use crate::{
-    Call, Client, Options, Task,
-    client::Derived,
-    outbox::Outbox,
-    task::{Kind, until},
+    call::{Call, Json},
+    connection::{Derived, Source},
+    task::{Kind, Task, run_loop},
 };
 
 /// An election.
 #[derive(Clone)]
-pub struct Election(Arc<Derived<ticklease::Election>>);
+pub struct Election(pub(crate) Arc<Derived<ticklease::Election>>);
 
 impl Election {
-    /// The election called `name`. The options are `ttl`, `label` and `grace`.
-    pub fn new(client: &Client, name: String, options: Options) -> Result<Self> {
-        let options = options.election()?;
-        Derived::new(client, move |client| client.election(&name, options.clone())).map(Self)
-    }
-
-    /// Gives a candidacy, as a task whose work is each term as leader.
-    pub fn start(&self) -> Call {
-        let (client, election) = (self.0.client.clone(), self.0.clone().get());
-        Call::new(async move {
-            let election = election.await?;
-            let lead = |outbox: Outbox, stop| {
-                until(election.start(move |lease| outbox.offer_term(lease)), stop)
-            };
-            Ok(Task::spawn(client, Kind::Loop, lead))
+    /// Stands as a candidate. The task's work is each term as leader. Finishing it with a success
+    /// keeps the lead; with a failure, the candidate steps down and stands again.
+    #[doc(alias = "ticklease_election_start")]
+    pub fn start(&self) -> Call<Task> {
+        let connection = self.0.connection.clone();
+        self.0.call(async |election| {
+            Ok(Task::spawn(connection, Kind::Loop, |outbox, stop| {
+                run_loop(election.start(move |lease| outbox.offer_term(lease)), stop)
+            }))
         })
     }
 
@@ -37,9 +30,9 @@ impl Election {
         self.0.here().is_some_and(ticklease::Election::is_leader)
     }
 
-    /// Gives the members, the leader first.
-    pub fn members(&self) -> Call {
-        let election = self.0.clone().get();
-        Call::json(async move { election.await?.members().await })
+    /// The live candidates, the leader first, each with `owner`, `label`, `since` and `is_leader`.
+    #[doc(alias = "ticklease_election_members")]
+    pub fn members(&self) -> Call<Json> {
+        self.0.report(async |election| election.members().await)
     }
 }

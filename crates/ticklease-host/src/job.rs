@@ -1,12 +1,15 @@
+//! A job's operations.
+
 use std::sync::Arc;
 
 use ticklease::{Attempt, Ran, Result, Tick, Timestamp};
 
 use crate::{
-    Call, Client, Lease, Options, Task, Value,
-    client::Derived,
+    call::{Call, Json},
+    connection::{Derived, Source},
+    lease::Lease,
     outbox::Outbox,
-    task::{End, Kind, once, until},
+    task::{End, Kind, Task, run_loop, run_once},
 };
 
 /// A job.
@@ -14,77 +17,85 @@ use crate::{
 pub struct Job(pub(crate) Arc<Derived<ticklease::Job>>);
 
 impl Job {
-    /// The job called `name`. The options are those of `JobOptions`, with `every` or `cron`.
-    pub fn new(client: &Client, name: String, options: Options) -> Result<Self> {
-        let options = options.job()?;
-        options.check(&name)?;
-        Derived::new(client, move |client| client.job(&name, options.clone())).map(Self)
-    }
-
-    fn attempt<F>(&self, attempt: impl FnOnce(ticklease::Job) -> F + Send + 'static) -> Call
-    where
-        F: Future<Output = Result<Attempt<Tick>>> + Send,
-    {
-        let (client, job) = (self.0.client.clone(), self.0.clone().get());
-        Call::new(async move {
-            Ok(match attempt(job.await?).await? {
-                Attempt::Granted(tick) => Value::Lease(Lease::of_tick(tick, client)),
-                Attempt::Skipped(skip) => Value::Skip(skip),
+    fn attempt<F: Future<Output = Result<Attempt<Tick>>> + Send>(
+        &self,
+        attempt: impl FnOnce(ticklease::Job) -> F + Send + 'static,
+    ) -> Call<Attempt<Lease>> {
+        let connection = self.0.connection.clone();
+        self.0.call(async |job| {
+            Ok(match attempt(job).await? {
+                Attempt::Granted(tick) => Attempt::Granted(Lease::of_tick(tick, connection)),
+                Attempt::Skipped(skip) => Attempt::Skipped(skip),
             })
         })
     }
 
-    /// Gives a tick or a skip: the current tick, or the one at or before `at`.
-    pub fn try_tick(&self, at: Option<Timestamp>) -> Call {
+    /// Takes the current tick, or gives a skip. End it with ticklease_lease_finish. `at` is 0, or a
+    /// scheduler's fire time, which names the tick at or before it.
+    ///
+    /// A cancellation point.
+    #[doc(alias = "ticklease_job_try_tick -> tick")]
+    #[doc(alias = "ticklease_job_try_tick_async")]
+    pub fn try_tick(&self, at: Option<Timestamp>) -> Call<Attempt<Lease>> {
         self.attempt(async move |job| {
             if let Some(at) = at { job.try_tick_at(at).await } else { job.try_tick().await }
         })
     }
 
-    /// Gives a tick now, or a skip if the key is held.
-    pub fn force_tick(&self) -> Call {
+    /// Takes the current tick even if it has run or the job is paused, but not if the key is held.
+    ///
+    /// A cancellation point.
+    #[doc(alias = "ticklease_job_force_tick -> tick")]
+    pub fn force_tick(&self) -> Call<Attempt<Lease>> {
         self.attempt(async |job| job.force_tick().await)
     }
 
-    /// Gives the next tick that this replica wins.
-    pub fn wait_tick(&self) -> Call {
-        self.attempt(async |job| job.wait_tick().await.map(Attempt::Granted))
+    /// Waits until this replica wins a tick, through store errors.
+    ///
+    /// A cancellation point.
+    #[doc(alias = "ticklease_job_wait_tick -> tick")]
+    #[doc(alias = "ticklease_job_wait_tick_async")]
+    pub fn wait_tick(&self) -> Call<Lease> {
+        let connection = self.0.connection.clone();
+        self.0.call(async |job| Ok(Lease::of_tick(job.wait_tick().await?, connection)))
     }
 
-    /// Gives the job's status.
-    pub fn status(&self) -> Call {
-        let job = self.0.clone().get();
-        Call::json(async move { job.await?.status().await })
+    /// The job's status.
+    #[doc(alias = "ticklease_job_status")]
+    pub fn status(&self) -> Call<Json> {
+        self.0.report(async |job| job.status().await)
     }
 
-    /// Gives a task that has one tick as its work, or ends with a skip.
-    pub fn try_run(&self, at: Option<Timestamp>) -> Call {
-        let (client, job) = (self.0.client.clone(), self.0.clone().get());
+    /// Starts what ticklease_job_try_run does, for a host that takes no callbacks. The task has one
+    /// tick as its work, or ends with a skip. Cancelling the wait for that work stops the task and
+    /// uses up no tick. Once the work has been taken, a stop only waits for its end.
+    #[doc(alias = "ticklease_job_start_once")]
+    pub fn try_run(&self, at: Option<Timestamp>) -> Call<Task> {
+        let connection = self.0.connection.clone();
         let run = move |job: ticklease::Job, outbox: Outbox| async move {
-            let work = |tick| outbox.offer_tick(tick);
+            let work = |tick| outbox.offer_tick(tick, 0);
             let ran = if let Some(at) = at {
                 job.try_run_at(at, work).await
             } else {
                 job.try_run(work).await
             };
-            Ok(if let Ran::Skipped(skip) = ran? { End::Skip(skip) } else { End::Done(None) })
+            Ok(if let Ran::Skipped(skip) = ran? { End::Skipped(skip) } else { End::Done(None) })
         };
-        Call::new(async move {
-            let job = job.await?;
-            Ok(Task::spawn(client, Kind::Try, |outbox, stop| {
+        self.0.call(async move |job| {
+            Ok(Task::spawn(connection, Kind::Try, |outbox, stop| {
                 // Once the work has been taken, its outcome must be recorded.
-                once(run(job, outbox.clone()), stop, move || outbox.was_taken())
+                run_once(run(job, outbox.clone()), stop, move || outbox.was_taken())
             }))
         })
     }
 
-    /// Gives the job's loop, as a task whose work is the ticks that it wins.
-    pub fn start(&self) -> Call {
-        let (client, job) = (self.0.client.clone(), self.0.clone().get());
-        Call::new(async move {
-            let job = job.await?;
-            Ok(Task::spawn(client, Kind::Loop, |outbox, stop| {
-                until(job.start(move |tick| outbox.offer_tick(tick)), stop)
+    /// Starts the job's loop. The task's work is the ticks that this replica wins.
+    #[doc(alias = "ticklease_job_start")]
+    pub fn start(&self) -> Call<Task> {
+        let connection = self.0.connection.clone();
+        self.0.call(async |job| {
+            Ok(Task::spawn(connection, Kind::Loop, |outbox, stop| {
+                run_loop(job.start(move |tick| outbox.offer_tick(tick, 0)), stop)
             }))
         })
     }

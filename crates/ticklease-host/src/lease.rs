@@ -1,3 +1,5 @@
+//! The operations of a lease or a tick.
+
 use std::{
     mem::ManuallyDrop,
     sync::{
@@ -7,10 +9,17 @@ use std::{
     time::Duration,
 };
 
-use ticklease::{Error, ErrorKind, Result, Tick, Timestamp};
+use ticklease::{Error, ErrorKind, Result, Tick};
 use tokio::sync::oneshot;
 
-use crate::{Call, Client, engine::engine, fork, lock, process::PerProcess};
+use crate::{
+    call::Call,
+    connection::Connection,
+    fork::{self, PerProcess},
+    mutex::lock,
+    options::{Ttl, Wait},
+    runtime::{InRuntime, Waits, runtime},
+};
 
 /// A lease or a tick. In a forked child it is inert: not held, and never renewed or released.
 ///
@@ -28,13 +37,14 @@ struct Inner {
 }
 
 enum Role {
-    /// The host ends it. The client is kept, so that a fork and the exit still find it.
-    Owned(Client),
+    /// The host ends it. The connection is kept, so that a fork and the exit still find it.
+    Owned(Arc<Connection>),
     /// A task's work. Until that is finished, the handle in it keeps the task waiting.
-    Work(PerProcess<Mutex<Option<(Done, ticklease::Lease)>>>),
+    Work { lent: PerProcess<InRuntime<Lent>>, tag: u64 },
 }
 
-pub(crate) type Done = oneshot::Sender<Result<(), String>>;
+type Done = oneshot::Sender<Result<(), String>>;
+type Lent = Mutex<Option<(Done, ticklease::Lease)>>;
 
 impl Drop for Inner {
     #[expect(unsafe_code)]
@@ -46,11 +56,11 @@ impl Drop for Inner {
         let (lease, tick) = unsafe { ManuallyDrop::take(&mut self.facts) };
         tick.iter().filter(|_| !*self.is_received.get_mut()).for_each(Tick::refund);
         // A wait on another thread has a handle too, and would keep the lease renewed for good.
-        if let (Role::Owned(_), true, Ok(engine)) = (&self.role, lease.is_held(), engine()) {
+        if let (Role::Owned(_), true, Ok(runtime)) = (&self.role, lease.is_held(), runtime()) {
             let end = async move {
                 if let Some(tick) = tick { tick.abandon().await } else { lease.release().await }
             };
-            engine.spawn(false, end, drop);
+            runtime.spawn(Waits::ForEvent, end, drop);
         }
     }
 }
@@ -65,17 +75,22 @@ impl Lease {
         }))
     }
 
-    pub(crate) fn plain(lease: ticklease::Lease, client: Client) -> Self {
-        Self::new(lease, None, Role::Owned(client))
+    pub(crate) fn plain(lease: ticklease::Lease, connection: Arc<Connection>) -> Self {
+        Self::new(lease, None, Role::Owned(connection))
     }
 
-    pub(crate) fn of_tick(tick: Tick, client: Client) -> Self {
-        Self::new((*tick).clone(), Some(tick), Role::Owned(client))
+    pub(crate) fn of_tick(tick: Tick, connection: Arc<Connection>) -> Self {
+        Self::new((*tick).clone(), Some(tick), Role::Owned(connection))
     }
 
-    pub(crate) fn as_work(lease: &ticklease::Lease, tick: Option<&Tick>, done: Done) -> Self {
-        let work = PerProcess::with(Mutex::new(Some((done, lease.clone()))));
-        Self::new(lease.observer(), tick.map(Tick::observer), Role::Work(work))
+    pub(crate) fn as_work(
+        lease: &ticklease::Lease,
+        tick: Option<&Tick>,
+        tag: u64,
+        done: Done,
+    ) -> Self {
+        let lent = PerProcess::with(InRuntime::new(Mutex::new(Some((done, lease.clone())))));
+        Self::new(lease.observer(), tick.map(Tick::observer), Role::Work { lent, tag })
     }
 
     pub(crate) fn lease(&self) -> Result<ticklease::Lease> {
@@ -93,31 +108,47 @@ impl Lease {
         self.0.is_received.store(true, Ordering::Release);
     }
 
-    fn is_local(&self) -> bool {
-        matches!(&self.0.role, Role::Owned(client) if client.is_local())
-    }
-
-    /// The id, in hex.
+    /// The lease's id, in hex.
+    #[doc(alias = "ticklease_lease_id -> id")]
     pub fn id(&self) -> String {
         self.0.facts.0.id().to_string()
     }
 
-    /// The fence.
+    /// A number greater than every earlier fence of each of the lease's keys.
+    #[doc(alias = "ticklease_lease_fence -> fence")]
     pub fn fence(&self) -> u64 {
         self.0.facts.0.fence().get()
     }
 
-    /// The keys.
+    /// The first key. For a tick, that is its job's name.
+    #[doc(alias = "ticklease_lease_key -> key")]
+    pub fn key(&self) -> String {
+        self.0.facts.0.key().into()
+    }
+
+    /// The tag that the tick's job has in its scheduler, or 0.
+    #[doc(alias = "ticklease_lease_tag -> tag")]
+    pub fn tag(&self) -> u64 {
+        if let Role::Work { tag, .. } = self.0.role { tag } else { 0 }
+    }
+
+    /// All the keys.
     pub fn keys(&self) -> Vec<&str> {
         self.0.facts.0.keys().collect()
     }
 
-    /// The tick's time and attempt, if this is a tick.
-    pub fn tick(&self) -> Option<(Timestamp, u32)> {
-        self.0.facts.1.as_ref().map(|tick| (tick.at(), tick.attempt()))
+    /// The tick's time, in microseconds since the epoch, and its attempt, if this is a tick.
+    pub fn tick(&self) -> Option<(i64, u32)> {
+        self.0.facts.1.as_ref().map(|tick| (tick.at().as_microsecond(), tick.attempt()))
     }
 
-    /// Fails with `lease_lost`, naming the cause, if the lease is not held.
+    /// Whether it is held, by this host's clock.
+    pub fn is_held(&self) -> bool {
+        self.ensure_held().is_ok()
+    }
+
+    /// TICKLEASE_LEASE_LOST, with the cause, if the lease is not held.
+    #[doc(alias = "ticklease_lease_ensure_held")]
     pub fn ensure_held(&self) -> Result<()> {
         self.lease()?.ensure_held()
     }
@@ -132,9 +163,10 @@ impl Lease {
         self.lease().ok().is_none_or(|lease| lease.is_cancelled())
     }
 
-    /// The time until its deadline.
-    pub fn remaining(&self) -> Duration {
-        self.lease().map_or(Duration::ZERO, |lease| lease.remaining())
+    /// The seconds until the deadline, by which work must have stopped unless a renewal moves it.
+    #[doc(alias = "ticklease_lease_remaining -> remaining")]
+    pub fn remaining(&self) -> f64 {
+        self.lease().map_or(0.0, |lease| lease.remaining().as_secs_f64())
     }
 
     /// The checkpoint.
@@ -142,12 +174,16 @@ impl Lease {
         self.lease().ok()?.checkpoint()
     }
 
-    /// Turns it into a token.
+    /// Turns the lease into a token for ticklease_renew and ticklease_release, in any process. This
+    /// one stops renewing it.
+    #[doc(alias = "ticklease_lease_detach -> token")]
     pub fn detach(&self) -> Result<String> {
         self.lease()?.detach()
     }
 
-    /// Stops renewing without releasing, and returns whether it was still held.
+    /// Stops renewing, and does not release: for when the work may still be running, as it may when
+    /// a garbage collector frees the handle.
+    #[doc(alias = "ticklease_lease_let_expire -> was_held")]
     pub fn let_expire(&self) -> bool {
         self.lease().is_ok_and(|lease| lease.let_expire())
     }
@@ -164,90 +200,122 @@ impl Lease {
         was_held
     }
 
+    /// The wait does not keep this handle, so that freeing it ends the lease and the wait.
     fn wait<F: Future + Send + 'static>(
         &self,
-        wait: Option<Duration>,
+        wait: Wait,
         event: fn(ticklease::Lease) -> F,
-    ) -> Call {
+    ) -> Call<bool> {
         let event = self.lease().map(event);
-        Call::flag(async move {
+        Call::new(async move {
             let Ok(event) = event else { return Ok(true) };
             Ok(tokio::time::timeout(wait.unwrap_or(Duration::MAX), event).await.is_ok())
         })
-        .standing()
+        .for_event()
     }
 
-    /// Gives true once the lease is not held, or false after `wait`.
-    pub fn wait_lost(&self, wait: Option<Duration>) -> Call {
+    /// Waits up to `wait` seconds, or for ever if that is negative, until the lease is not held.
+    ///
+    /// A cancellation point.
+    #[doc(alias = "ticklease_lease_wait_lost -> is_lost")]
+    #[doc(alias = "ticklease_lease_wait_lost_async")]
+    pub fn wait_lost(&self, wait: Wait) -> Call<bool> {
         self.wait(wait, |lease| async move { lease.wait_lost().await })
     }
 
-    /// Gives true once it [is stopping](Self::is_stopping), or false after `wait`.
-    pub fn wait_stopping(&self, wait: Option<Duration>) -> Call {
+    /// Like ticklease_lease_wait_lost, until ticklease_lease_is_stopping.
+    ///
+    /// A cancellation point.
+    #[doc(alias = "ticklease_lease_wait_stopping -> is_stopping")]
+    #[doc(alias = "ticklease_lease_wait_stopping_async")]
+    pub fn wait_stopping(&self, wait: Wait) -> Call<bool> {
         self.wait(wait, |lease| async move { lease.wait_stopping().await })
     }
 
-    /// Gives true once it [is cancelled](Self::is_cancelled), or false after `wait`.
-    pub fn wait_cancelled(&self, wait: Option<Duration>) -> Call {
+    /// Like ticklease_lease_wait_lost, until ticklease_lease_is_cancelled.
+    ///
+    /// A cancellation point.
+    #[doc(alias = "ticklease_lease_wait_cancelled -> is_cancelled")]
+    #[doc(alias = "ticklease_lease_wait_cancelled_async")]
+    pub fn wait_cancelled(&self, wait: Wait) -> Call<bool> {
         self.wait(wait, |lease| async move { lease.wait_cancelled().await })
     }
 
-    /// Renews it, with a new TTL if one is given.
-    pub fn renew(&self, ttl: Option<Duration>) -> Call {
-        let lease = self.lease();
-        Call::unit(async move {
-            if let Some(ttl) = ttl { lease?.renew_for(ttl).await } else { lease?.renew().await }
+    /// The call keeps this handle. Freed meanwhile, it would end the lease under the call.
+    fn call<T: Send + 'static, F: Future<Output = Result<T>> + Send>(
+        &self,
+        operation: impl FnOnce(ticklease::Lease) -> F + Send + 'static,
+    ) -> Call<T> {
+        let this = self.clone();
+        Call::new(async move { operation(this.lease()?).await })
+    }
+
+    /// Extends the lease by `ttl` seconds from now, or by its own TTL for 0. Needed only with
+    /// auto_renew off.
+    #[doc(alias = "ticklease_lease_renew")]
+    pub fn renew(&self, ttl: Ttl) -> Call<()> {
+        self.call(async move |lease| {
+            if let Some(ttl) = ttl { lease.renew_for(ttl).await } else { lease.renew().await }
         })
     }
 
-    /// Saves a checkpoint, or clears it.
-    pub fn save_checkpoint(&self, checkpoint: Option<Vec<u8>>) -> Call {
-        let lease = self.lease();
-        Call::unit(async move {
-            if let Some(bytes) = checkpoint {
-                lease?.save_checkpoint(&bytes).await
-            } else {
-                lease?.clear_checkpoint().await
-            }
-        })
+    /// Saves up to 64 KiB for the first key's next holders.
+    #[doc(alias = "ticklease_lease_save_checkpoint")]
+    pub fn save_checkpoint(&self, checkpoint: Option<Vec<u8>>) -> Call<()> {
+        let Some(bytes) = checkpoint else { return self.clear_checkpoint() };
+        self.call(async move |lease| lease.save_checkpoint(&bytes).await)
     }
 
-    /// Releases it, which for a tick is a success, and gives whether it was held.
-    pub fn release(&self) -> Call {
-        let lease = self.lease();
-        Call::flag(
-            async move { if let Ok(lease) = lease { lease.release().await } else { Ok(false) } },
-        )
-        .insistent()
-        .local(self.is_local())
+    /// Deletes the checkpoint.
+    #[doc(alias = "ticklease_lease_clear_checkpoint")]
+    pub fn clear_checkpoint(&self) -> Call<()> {
+        self.call(async |lease| lease.clear_checkpoint().await)
     }
 
-    /// Like [`release`](Self::release), but a tick is recorded as abandoned.
-    pub fn abandon(&self) -> Call {
-        match self.0.facts.1.as_ref().filter(|_| self.lease().is_ok()).cloned() {
-            Some(tick) => Call::flag(async move { tick.abandon().await }).insistent(),
-            None => self.release(),
+    /// A call that ends the lease, and gives whether it was held. In a forked child it was not.
+    fn end<F: Future<Output = Result<bool>> + Send>(
+        &self,
+        end: impl FnOnce(ticklease::Lease) -> F + Send + 'static,
+    ) -> Call<bool> {
+        let call = match &self.0.role {
+            _ if self.0.born != fork::generation() => Call::new(async { Ok(false) }),
+            Role::Owned(connection) => self.call(end).waiting(connection.waits()),
+            Role::Work { .. } => self.call(end),
+        };
+        call.begun_even_if_cancelled()
+    }
+
+    fn as_tick(&self) -> Option<Tick> {
+        self.0.facts.1.as_ref().filter(|_| self.0.born == fork::generation()).cloned()
+    }
+
+    /// Frees the keys. For a tick this records a success. A second call does no harm.
+    #[doc(alias = "ticklease_lease_release -> was_held")]
+    #[doc(alias = "ticklease_lease_release_async")]
+    pub fn release(&self) -> Call<bool> {
+        self.end(async |lease| lease.release().await)
+    }
+
+    /// Like ticklease_lease_release, but a tick is recorded as abandoned: its result is unknown.
+    #[doc(alias = "ticklease_lease_abandon -> was_held")]
+    pub fn abandon(&self) -> Call<bool> {
+        let Some(tick) = self.as_tick() else { return self.release() };
+        self.end(async move |_| tick.abandon().await)
+    }
+
+    /// Says that the work has ended: with the text of its `failure`, or NULL for a success. Work
+    /// from a task goes back to that task. Any other lease is released, and a tick records the result.
+    #[doc(alias = "ticklease_lease_finish -> was_held")]
+    pub fn finish(&self, failure: Option<String>) -> Call<bool> {
+        let result = failure.map_or(Ok(()), Err);
+        if let Role::Work { lent, .. } = &self.0.role {
+            let is_held = self.is_held();
+            let lent = lent.get().and_then(|lent| lock(lent).take());
+            let is_first = lent.map(|(done, _lease)| done.send(result)).is_some();
+            let call = Call::new(async move { Ok(is_held && is_first) });
+            return call.begun_even_if_cancelled().waiting(Waits::InMemory);
         }
-    }
-
-    /// Says how the work ended, and gives whether the lease was held. A task's work goes back to
-    /// its task, which does the rest. Any other lease is released, and a tick records the result.
-    pub fn finish(&self, error: Option<String>) -> Call {
-        let (result, lease) = (error.map_or(Ok(()), Err), self.lease());
-        match (&self.0.role, &self.0.facts.1) {
-            (Role::Work(work), _) => {
-                let is_held = lease.is_ok_and(|lease| lease.is_held());
-                let work = work.get().and_then(|work| lock(work).take());
-                let is_first = work.map(|(done, _lent)| done.send(result)).is_some();
-                Call::flag(async move { Ok(is_held && is_first) }).insistent().local(true)
-            }
-            (_, Some(tick)) if lease.is_ok() => {
-                let tick = tick.clone();
-                Call::flag(async move { tick.finish(&result).await })
-                    .insistent()
-                    .local(self.is_local())
-            }
-            _ => self.release(),
-        }
+        let Some(tick) = self.as_tick() else { return self.release() };
+        self.end(async move |_| tick.finish(&result).await)
     }
 }

@@ -7,6 +7,13 @@ use ticklease::{
     SweepOptions, parse_duration,
 };
 
+/// The most items that a page may have.
+pub type Limit = usize;
+/// A new TTL, or `None` for the one that the lease has.
+pub type Ttl = Option<Duration>;
+/// How long to wait, or `None` for ever.
+pub type Wait = Option<Duration>;
+
 /// One setting's value.
 #[derive(Debug, Clone)]
 pub enum Setting {

@@ -5,23 +5,43 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
-use ticklease::Tick;
+use futures_util::FutureExt;
+use ticklease::{Skip, Tick, Verdict};
 use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
 
-use crate::{Lease, Value, lock};
+use crate::{call::Json, lease::Lease, mutex::lock, probe::Probe};
 
-type Offer = Mutex<Option<Value>>;
+/// What a task has for the host.
+pub enum Next {
+    /// A tick, or a term as leader.
+    Lease(Lease),
+    /// A target to probe.
+    Probe(Probe),
+    /// No more ticks will come with this tag.
+    TagDone(u64),
+    /// The task was one try, which was not granted.
+    Skipped(Skip),
+    /// The task has ended. A sweep gives its reports.
+    Done(Option<Json>),
+}
+
+enum Message {
+    /// The task can withdraw it until it is taken.
+    Offer(Weak<Mutex<Option<Next>>>),
+    TagDone(u64),
+}
 
 /// The task's side.
 #[derive(Clone)]
 pub(crate) struct Outbox {
-    offers: mpsc::UnboundedSender<Weak<Offer>>,
+    offers: mpsc::UnboundedSender<Message>,
     was_taken: Arc<AtomicBool>,
 }
 
 /// The host's side.
 pub(crate) struct Inbox {
-    offers: tokio::sync::Mutex<mpsc::UnboundedReceiver<Weak<Offer>>>,
+    offers: tokio::sync::Mutex<mpsc::UnboundedReceiver<Message>>,
     was_taken: Arc<AtomicBool>,
 }
 
@@ -34,11 +54,14 @@ pub(crate) fn pair() -> (Outbox, Inbox) {
 }
 
 impl Inbox {
-    pub(crate) async fn take(&self) -> Option<Value> {
+    pub(crate) async fn take(&self) -> Option<Next> {
         let mut offers = self.offers.lock().await;
         loop {
-            if let Some(work) = offers.recv().await?.upgrade().and_then(|offer| lock(&offer).take())
-            {
+            let offer = match offers.recv().await? {
+                Message::Offer(offer) => offer.upgrade(),
+                Message::TagDone(tag) => return Some(Next::TagDone(tag)),
+            };
+            if let Some(work) = offer.and_then(|offer| lock(&offer).take()) {
                 self.was_taken.store(true, Ordering::Release);
                 return Some(work);
             }
@@ -52,20 +75,28 @@ impl Outbox {
         self.was_taken.load(Ordering::Acquire)
     }
 
-    /// Offers work, and waits for its answer. Dropping the future withdraws an offer that
-    /// nobody has taken.
-    pub(crate) fn offer<T, W: FnOnce(oneshot::Sender<Result<T, String>>) -> Value>(
-        &self,
-        work: W,
-    ) -> impl Future<Output = Result<T, String>> + use<T, W> {
-        self.offer_until(work, std::future::pending::<()>())
+    pub(crate) fn end_tag(&self, tag: u64) {
+        let _ = self.offers.send(Message::TagDone(tag));
     }
 
+    /// `tag` is the job's in a scheduler, or 0.
     pub(crate) fn offer_tick(
         &self,
         tick: Tick,
+        tag: u64,
     ) -> impl Future<Output = Result<(), String>> + use<> {
-        self.offer(move |done| Value::Lease(Lease::as_work(&tick, Some(&tick), done)))
+        let work = move |done| Next::Lease(Lease::as_work(&tick, Some(&tick), tag, done));
+        self.offer_until(work, std::future::pending::<()>())
+    }
+
+    pub(crate) fn offer_probe(
+        &self,
+        target: String,
+    ) -> impl Future<Output = Result<Verdict, String>> + use<> {
+        let ended = CancellationToken::new();
+        let end = ended.clone().drop_guard();
+        let work = move |answer| Next::Probe(Probe::new(target, answer, ended));
+        self.offer_until(work, std::future::pending::<()>()).inspect(move |_| drop(end))
     }
 
     /// Offers a term as leader. Unlike a tick, one that nobody took need not be given a grace.
@@ -75,17 +106,19 @@ impl Outbox {
     ) -> impl Future<Output = Result<(), String>> + use<> {
         let observer = lease.observer();
         let stopping = async move { observer.wait_stopping().await };
-        self.offer_until(move |done| Value::Lease(Lease::as_work(&lease, None, done)), stopping)
+        self.offer_until(move |done| Next::Lease(Lease::as_work(&lease, None, 0, done)), stopping)
     }
 
-    fn offer_until<T, W: FnOnce(oneshot::Sender<Result<T, String>>) -> Value, U: Future>(
+    /// Offers work, and waits for its answer. An offer that nobody has taken is withdrawn when
+    /// `unwanted` ends, or the future is dropped.
+    fn offer_until<T, W: FnOnce(oneshot::Sender<Result<T, String>>) -> Next, U: Future>(
         &self,
         work: W,
         unwanted: U,
     ) -> impl Future<Output = Result<T, String>> + use<T, W, U> {
         let (offers, (done, mut answer)) = (self.offers.clone(), oneshot::channel());
         let offer = Arc::new(Mutex::new(Some(work(done))));
-        let _ = offers.send(Arc::downgrade(&offer));
+        let _ = offers.send(Message::Offer(Arc::downgrade(&offer)));
         async move {
             let dropped = |_| Err("the work was dropped without being finished".into());
             tokio::select! {

@@ -1,3 +1,5 @@
+//! Results as events.
+
 use std::{
     collections::VecDeque,
     io::{Read, Write},
@@ -14,7 +16,12 @@ use std::{
 
 use ticklease::{Error, ErrorKind, Result};
 
-use crate::{Call, Cancel, Value, lock, process::PerProcess};
+use crate::{
+    call::{Call, Cancel},
+    fork::PerProcess,
+    mutex::lock,
+    value::Value,
+};
 
 type Event = (u64, Result<Value>);
 
@@ -65,10 +72,13 @@ impl Queue {
     }
 
     /// Starts `call`. Its result, whatever it is, becomes one event with `tag`.
-    pub fn submit(&self, call: Call, cancel: Option<&Cancel>, tag: u64) -> Result<()> {
+    pub fn submit<T>(&self, call: Call<T>, cancel: Option<&Cancel>, tag: u64) -> Result<()>
+    where
+        T: Into<Value> + Send + 'static,
+    {
         let queue = Arc::downgrade(self.events()?);
         call.spawn(cancel, move |result| {
-            _ = Weak::upgrade(&queue).map(|queue| queue.push((tag, result)))
+            _ = Weak::upgrade(&queue).map(|queue| queue.push((tag, result.map(T::into))))
         })
     }
 

@@ -11,9 +11,11 @@ use tokio::sync::RwLock;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
-    Call, Cancel, Client, Job, Value,
-    outbox::{self, Inbox, Outbox},
-    process::PerProcess,
+    call::{Call, Cancel, Json},
+    connection::Connection,
+    fork::PerProcess,
+    outbox::{self, Inbox, Next, Outbox},
+    runtime::InRuntime,
 };
 
 /// A loop, a candidacy, a scheduler, a sweep or one `try_run`. The host takes each piece of
@@ -21,22 +23,23 @@ use crate::{
 ///
 /// Dropping the last clone stops it. In a forked child it has ended.
 #[derive(Clone)]
-pub struct Task(Arc<PerProcess<Inner>>);
+pub struct Task(pub(crate) Arc<PerProcess<InRuntime<Inner>>>);
 
-struct Inner {
-    kind: Kind,
+pub(crate) struct Inner {
+    pub(crate) kind: Kind,
+    pub(crate) outbox: Outbox,
     inbox: Inbox,
     /// Kept, so that a fork and the exit still find it.
-    _client: Client,
+    _connection: Arc<Connection>,
     end: Shared<BoxFuture<'static, Result<End>>>,
-    stop: DropGuard,
-    scheduler: Option<(Outbox, Arc<RwLock<Option<Scheduler>>>)>,
+    pub(crate) stop: DropGuard,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     /// Closing the client stops it.
     Loop,
+    /// A loop for many jobs. The scheduler is taken out to be stopped.
+    Scheduler(Arc<RwLock<Option<Scheduler>>>),
     /// One `try_run`. Cancelling the wait for its work stops it, so that it uses up no tick.
     /// Closing the client does not, as the call gives its work the grace by itself.
     Try,
@@ -44,17 +47,17 @@ pub(crate) enum Kind {
 
 #[derive(Clone)]
 pub(crate) enum End {
-    Done(Option<String>),
-    Skip(Skip),
+    Done(Option<Json>),
+    Skipped(Skip),
 }
 
 /// Runs a loop until `stop`, or until it ends by itself.
-pub(crate) async fn until(running: Running, stop: CancellationToken) -> Result<End> {
+pub(crate) async fn run_loop(running: Running, stop: CancellationToken) -> Result<End> {
     running.stop_on(stop.cancelled()).await.map(|()| End::Done(None))
 }
 
 /// Runs a single call, which `stop` cancels unless it `must_finish` by then.
-pub(crate) async fn once(
+pub(crate) async fn run_once(
     call: impl Future<Output = Result<End>>,
     stop: CancellationToken,
     must_finish: impl FnOnce() -> bool,
@@ -72,161 +75,70 @@ pub(crate) async fn once(
     }
 }
 
+/// Asks `task` to stop once `cancel` is triggered.
+pub fn stop_on(task: &Task, cancel: &Cancel) -> Result<()> {
+    let Some(stop) = task.0.get().map(|task| task.stop.token().clone()) else { return Ok(()) };
+    let stopped = stop.clone().cancelled_owned().map(Ok);
+    Call::new(stopped).for_event().spawn(Some(cancel), move |_| stop.cancel())
+}
+
 impl Task {
     /// Must be called in the runtime's context.
-    pub(crate) fn spawn<F>(
-        client: Client,
+    pub(crate) fn spawn<F: Future<Output = Result<End>> + Send + 'static>(
+        connection: Arc<Connection>,
         kind: Kind,
         run: impl FnOnce(Outbox, CancellationToken) -> F,
-    ) -> Value
-    where
-        F: Future<Output = Result<End>> + Send + 'static,
-    {
-        Value::Task(Self(Arc::new(PerProcess::with(Inner::spawn(client, kind, run).0))))
+    ) -> Self {
+        let is_try = matches!(kind, Kind::Try);
+        let stop = if is_try { CancellationToken::new() } else { connection.stop_token() };
+        let (outbox, inbox) = outbox::pair();
+        let end = tokio::spawn(run(outbox.clone(), stop.clone()))
+            .map(|end| end.unwrap_or_else(|_| Err(Error::internal("ticklease panicked"))));
+        let (end, stop) = (end.boxed().shared(), stop.drop_guard());
+        let inner = Inner { kind, outbox, inbox, _connection: connection, end, stop };
+        Self(Arc::new(PerProcess::with(InRuntime::new(inner))))
     }
 
-    /// Gives a task with no jobs, whose work is the ticks of those that are added.
-    pub fn scheduler(client: &Client, concurrency: usize) -> Call {
-        let client = client.clone();
-        Call::new(async move {
-            let scheduler = client.clone().get().await?.scheduler(concurrency)?;
-            let scheduler = Arc::new(RwLock::new(Some(scheduler)));
-            let running = scheduler.clone();
-            let (mut inner, outbox) = Inner::spawn(client, Kind::Loop, |_, stop| async move {
-                stop.cancelled().await;
-                // A `remove` keeps its share of the lock for as long as its job's work goes on.
-                running.read().await.iter().for_each(Scheduler::begin_stop);
-                let Some(scheduler) = running.write().await.take() else {
-                    return Ok(End::Done(None));
-                };
-                scheduler.stop().await.map(|()| End::Done(None))
-            });
-            inner.scheduler = Some((outbox, scheduler));
-            Ok(Value::Task(Self(Arc::new(PerProcess::with(inner)))))
-        })
-    }
-
-    /// Gives the next lease to work under, or the next probe. Once the task has ended, it gives
-    /// how: done, a skip or an error.
-    pub fn next(&self) -> Call {
+    /// Waits for the task's next work: a lease, which you end with ticklease_lease_finish, or for a
+    /// sweep a probe, which you answer. Free it afterwards. Any number of threads may wait.
+    ///
+    /// Once the task has ended this gives TICKLEASE_DONE, or its skip or error. A task claims ticks
+    /// whether or not a thread is waiting, so keep one waiting.
+    ///
+    /// A cancellation point.
+    #[doc(alias = "ticklease_task_next")]
+    #[doc(alias = "ticklease_task_next_async")]
+    pub fn next(&self) -> Call<Next> {
         let task = self.0.clone();
         Call::new(async move {
-            let Some(task) = task.get() else { return Ok(Value::Done(None)) };
-            let if_cancelled = (task.kind == Kind::Try).then(|| task.stop.token().drop_guard_ref());
+            let Some(task) = task.get() else { return Ok(Next::Done(None)) };
+            let is_try = matches!(task.kind, Kind::Try);
+            let if_cancelled = is_try.then(|| task.stop.token().drop_guard_ref());
             let next = tokio::select! {
                 biased;
                 Some(work) = task.inbox.take() => Ok(work),
                 end = task.end.clone() => end.map(|end| match end {
-                    End::Done(json) => Value::Done(json),
-                    End::Skip(skip) => Value::Skip(skip),
+                    End::Done(reports) => Next::Done(reports),
+                    End::Skipped(skip) => Next::Skipped(skip),
                 }),
             };
             if_cancelled.map(|guard| guard.disarm());
             next
         })
-        .standing()
+        .for_event()
     }
 
-    /// Asks the task to stop, at once. The call waits until it has, and fails with `timeout` if
-    /// its work did not end.
-    pub fn stop(&self) -> Call {
+    /// Starts nothing new, gives running work its grace, cancels it, and waits until it is finished.
+    /// TICKLEASE_TIMEOUT if it is not; its lease is then left to expire. So do not call this from the
+    /// thread that has the work.
+    #[doc(alias = "ticklease_task_stop")]
+    pub fn stop(&self) -> Call<()> {
+        // It is asked at once. Only the wait for the end needs the call to be started.
         let end = self.0.get().map(|task| (task.stop.token().cancel(), task.end.clone()).1);
-        Call::unit(async move {
+        Call::new(async move {
             let Some(end) = end else { return Ok(()) };
             end.await.err().filter(|error| error.kind() == ErrorKind::Timeout).map_or(Ok(()), Err)
         })
-        .insistent()
-    }
-
-    /// Asks the task to stop once `cancel` is triggered.
-    pub fn stop_on(&self, cancel: &Cancel) -> Result<()> {
-        let Some(stop) = self.0.get().map(|task| task.stop.token().clone()) else { return Ok(()) };
-        let stopped = stop.clone().cancelled_owned().map(Ok);
-        Call::unit(stopped).standing().spawn(Some(cancel), move |_| stop.cancel())
-    }
-
-    fn with_scheduler<F>(
-        &self,
-        call: impl FnOnce(Outbox, Arc<RwLock<Option<Scheduler>>>) -> F,
-    ) -> Result<Call>
-    where
-        F: Future<Output = Result<Value>> + Send + 'static,
-    {
-        let scheduler = self.0.get().ok_or_else(stopped)?.scheduler.clone();
-        let (outbox, scheduler) =
-            scheduler.ok_or_else(|| Error::invalid("this task is not a scheduler"))?;
-        Ok(Call::new(call(outbox, scheduler)))
-    }
-
-    /// Adds a job to a scheduler.
-    pub fn add(&self, job: &Job) -> Result<Call> {
-        let job = job.0.clone().get();
-        self.with_scheduler(async |outbox, scheduler| {
-            let job = job.await?;
-            scheduler
-                .read()
-                .await
-                .as_ref()
-                .ok_or_else(stopped)?
-                .add(job, move |tick| outbox.offer_tick(tick))
-                .map(|()| Value::Unit)
-        })
-    }
-
-    /// Stops one of a scheduler's jobs, and gives whether it had that job.
-    pub fn remove(&self, name: String) -> Result<Call> {
-        self.with_scheduler(async move |_, scheduler| {
-            scheduler
-                .read()
-                .await
-                .as_ref()
-                .ok_or_else(stopped)?
-                .remove(&name)
-                .await
-                .map(Value::Flag)
-        })
-        .map(Call::insistent)
-    }
-
-    /// Gives a page of the names of a scheduler's jobs: `items`, and `next`.
-    pub fn names(&self, after: Option<String>, limit: usize) -> Result<Call> {
-        self.with_scheduler(async move |_, scheduler| {
-            Value::json(
-                &scheduler
-                    .read()
-                    .await
-                    .as_ref()
-                    .ok_or_else(stopped)?
-                    .names_page(after.as_deref(), limit),
-            )
-            .map(Value::Json)
-        })
-    }
-}
-
-fn stopped() -> Error {
-    Error::new(ErrorKind::Closed, "the scheduler has stopped")
-}
-
-impl Inner {
-    fn spawn<F>(
-        client: Client,
-        kind: Kind,
-        run: impl FnOnce(Outbox, CancellationToken) -> F,
-    ) -> (Self, Outbox)
-    where
-        F: Future<Output = Result<End>> + Send + 'static,
-    {
-        let stop = if kind == Kind::Loop { client.stop_token() } else { CancellationToken::new() };
-        let (outbox, inbox) = outbox::pair();
-        let end = tokio::spawn(run(outbox.clone(), stop.clone()));
-        let end = end
-            .map(|end| end.unwrap_or_else(|_| Err(Error::internal("ticklease panicked"))))
-            .boxed()
-            .shared();
-        (
-            Self { kind, inbox, _client: client, end, stop: stop.drop_guard(), scheduler: None },
-            outbox,
-        )
+        .begun_even_if_cancelled()
     }
 }

@@ -24,7 +24,7 @@ class Scheduler(Running):
         """Start the job's loop. Adding a name twice is `InvalidArgumentError`."""
         check_work(work)
         with self._routes.adding(job.name, work):
-            wait(self._task.add(job._native))
+            wait(self._task.add(job._native, 0))
 
     def remove(self, name: str) -> bool:
         """Stop a job's loop, and tell whether it was here. Its record stays in the store."""

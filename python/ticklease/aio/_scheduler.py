@@ -23,7 +23,7 @@ class Scheduler(Running):
         """Start the job's loop. Adding a name twice is `InvalidArgumentError`."""
         check_work(work)
         with self._routes.adding(job.name, work):
-            await wait(self._task.add(job._native))
+            await wait(self._task.add(job._native, 0))
 
     async def remove(self, name: str) -> bool:
         """Stop a job's loop, and tell whether it was here. Its record stays in the store."""

@@ -59,7 +59,7 @@ mod linux {
     };
 
     use super::{copy_from, reused};
-    use crate::caller::SignalsHeld;
+    use crate::signals::SignalsHeld;
 
     /// More descriptors than the function opens. A runtime has four.
     const PLACES: usize = 8;

@@ -10,10 +10,7 @@ use std::{
     },
 };
 
-use crate::{
-    engine::{Engine, engine},
-    fork,
-};
+use super::handlers::generation;
 
 /// A value that each process makes for itself.
 pub(crate) struct PerProcess<T>(AtomicPtr<(u64, T)>, PhantomData<OnceLock<T>>);
@@ -25,13 +22,13 @@ impl<T> PerProcess<T> {
 
     /// One that only this process has.
     pub(crate) fn with(value: T) -> Self {
-        Self(AtomicPtr::new(Box::into_raw(Box::new((fork::generation(), value)))), PhantomData)
+        Self(AtomicPtr::new(Box::into_raw(Box::new((generation(), value)))), PhantomData)
     }
 
     pub(crate) fn get(&self) -> Option<&T> {
         // SAFETY: a stored pointer comes from a box that only `drop` frees.
         let stored = unsafe { self.0.load(Ordering::Acquire).as_ref() };
-        stored.filter(|(generation, _)| *generation == fork::generation()).map(|(_, value)| value)
+        stored.filter(|(born, _)| *born == generation()).map(|(_, value)| value)
     }
 
     pub(crate) fn get_or_default(&self) -> &T
@@ -43,7 +40,7 @@ impl<T> PerProcess<T> {
             if let Some(value) = self.get() {
                 return value;
             }
-            let new = Box::into_raw(Box::new((fork::generation(), T::default())));
+            let new = Box::into_raw(Box::new((generation(), T::default())));
             if self.0.compare_exchange(inherited, new, Ordering::AcqRel, Ordering::Acquire).is_err()
             {
                 // SAFETY: another thread was first, so nobody has seen this box.
@@ -56,8 +53,6 @@ impl<T> PerProcess<T> {
 impl<T> Drop for PerProcess<T> {
     fn drop(&mut self) {
         if self.get().is_some() {
-            // Some drivers need a runtime to be dropped in.
-            let _context = engine().map(Engine::enter);
             // SAFETY: the pointer comes from a box, and `&mut self` excludes every borrow of it.
             drop(unsafe { Box::from_raw(*self.0.get_mut()) });
         }

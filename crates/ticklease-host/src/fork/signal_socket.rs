@@ -13,7 +13,7 @@ use std::{
 
 use tokio::runtime::Runtime;
 
-use crate::{
+use super::{
     descriptors,
     sockets::{self, Socket},
 };

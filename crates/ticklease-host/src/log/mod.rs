@@ -2,6 +2,8 @@
 //! logger. When the queue is full, records are dropped and counted. So are warnings and errors
 //! that come in a burst.
 
+mod repeats;
+
 use std::{
     collections::VecDeque,
     fmt::{self, Write},
@@ -15,11 +17,8 @@ use std::{
 use ticklease::{Clock, SystemClock};
 use tracing::{Event, Level, Metadata, Subscriber, field::Field, span, subscriber::Interest};
 
-use crate::{
-    lock,
-    process::PerProcess,
-    repeats::{Record, Repeats},
-};
+use self::repeats::{Record, Repeats};
+use crate::{fork::PerProcess, mutex::lock};
 
 const CAPACITY: usize = 1024;
 /// A record can hold the host's own text, such as a failure's, which may have any length.

@@ -9,7 +9,7 @@ use std::{
     },
 };
 
-use crate::sockets::{self, Socket};
+use super::sockets::{self, Socket};
 
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 
@@ -18,13 +18,18 @@ thread_local! {
     static PREPARED: RefCell<Vec<Socket>> = RefCell::default();
 }
 
-/// How many forks lie between the first process that used ticklease and this one.
-pub(crate) fn generation() -> u64 {
+/// Registers this crate's fork handlers now, and not on its first use.
+pub fn watch_forks() {
     static HANDLERS: Once = Once::new();
     HANDLERS.call_once(|| {
         // SAFETY: the handlers are plain functions, and the library is never unloaded.
         _ = unsafe { nix::libc::pthread_atfork(Some(prepare), Some(in_parent), Some(in_child)) }
     });
+}
+
+/// How many forks lie between the first process that used ticklease and this one.
+pub(crate) fn generation() -> u64 {
+    watch_forks();
     GENERATION.load(Ordering::Acquire)
 }
 
@@ -38,6 +43,7 @@ extern "C" fn in_parent() {
 
 extern "C" fn in_child() {
     GENERATION.fetch_add(1, Ordering::AcqRel);
+    sockets::unwatch_all();
     if let Ok(prepared) = PREPARED.try_with(RefCell::take) {
         sockets::close(&prepared);
     }

@@ -8,17 +8,16 @@
 use std::{
     fs,
     os::fd::{AsRawFd, RawFd},
-    path::{Path, PathBuf},
-    sync::Mutex,
+    sync::atomic::{AtomicI32, Ordering::SeqCst},
 };
 
 use nix::libc;
 use tokio::runtime::Runtime;
 
-use crate::{lock, process::PerProcess};
+const NONE: RawFd = -1;
 
-/// The files that describe the runtimes' epolls.
-static EPOLLS: PerProcess<Mutex<Vec<PathBuf>>> = PerProcess::new();
+/// The epolls of this process's two runtimes. A fork handler reads them, so they have no lock.
+static EPOLLS: [AtomicI32; 2] = [const { AtomicI32::new(NONE) }; 2];
 
 pub(crate) struct Socket {
     pub(crate) fd: RawFd,
@@ -30,19 +29,27 @@ pub(crate) fn watch(runtime: &Runtime) -> Option<()> {
     let _context = runtime.enter();
     let marker = tokio::net::UnixDatagram::unbound().ok()?;
     let is_marker = |socket: &Socket| socket.fd == marker.as_raw_fd() && socket.is_open();
-    let mut files = fs::read_dir("/proc/self/fdinfo").ok()?.flatten().map(|entry| entry.path());
-    let epoll = files.find(|file| registered(file).iter().any(is_marker))?;
-    lock(EPOLLS.get_or_default()).push(epoll);
-    Some(())
+    let epoll = open_descriptors()?.find(|fd| registered(*fd).iter().any(is_marker))?;
+    EPOLLS.iter().find_map(|slot| slot.compare_exchange(NONE, epoll, SeqCst, SeqCst).ok()).map(drop)
+}
+
+/// For a child, to which the parent's runtimes are nothing.
+pub(crate) fn unwatch_all() {
+    EPOLLS.iter().for_each(|slot| slot.store(NONE, SeqCst));
+}
+
+fn open_descriptors() -> Option<impl Iterator<Item = RawFd>> {
+    let entries = fs::read_dir("/proc/self/fd").ok()?.flatten();
+    Some(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()))
 }
 
 /// The sockets of every runtime that is watched.
 pub(crate) fn list() -> Vec<Socket> {
-    let epolls = EPOLLS.get().map(|epolls| lock(epolls).clone()).unwrap_or_default();
-    epolls.iter().flat_map(|file| registered(file)).collect()
+    let epolls = EPOLLS.iter().map(|slot| slot.load(SeqCst));
+    epolls.filter(|epoll| *epoll != NONE).flat_map(registered).collect()
 }
 
-fn registered(file: &Path) -> Vec<Socket> {
+fn registered(epoll: RawFd) -> Vec<Socket> {
     let parse = |line: &str| {
         let fd = line.strip_prefix("tfd:")?.split_whitespace().next()?.parse().ok()?;
         Some(Socket {
@@ -50,7 +57,8 @@ fn registered(file: &Path) -> Vec<Socket> {
             inode: u64::from_str_radix(line.split_once("ino:")?.1.split(' ').next()?, 16).ok()?,
         })
     };
-    fs::read_to_string(file).unwrap_or_default().lines().filter_map(parse).collect()
+    let description = fs::read_to_string(format!("/proc/self/fdinfo/{epoll}"));
+    description.unwrap_or_default().lines().filter_map(parse).collect()
 }
 
 impl Socket {
@@ -67,9 +75,8 @@ impl Socket {
 
     /// The same socket under another number.
     pub(crate) fn twin(&self) -> Option<Self> {
-        let entries = fs::read_dir("/proc/self/fd").ok()?.flatten();
-        let numbers = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        numbers.filter(|fd| *fd != self.fd).map(|fd| Self { fd, ..*self }).find(Self::is_open)
+        let others = open_descriptors()?.filter(|fd| *fd != self.fd);
+        others.map(|fd| Self { fd, ..*self }).find(Self::is_open)
     }
 }
 
