@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use ticklease::{LedgerOptions, Memory};
+use ticklease::{LedgerOptions, Memory, SweepOptions};
 use ticklease_conformance::{Report, Verdict};
 use ticklease_core::*;
 
@@ -224,6 +224,19 @@ async fn the_client_refuses_what_is_not_declared_with_no_call_and_names_the_stor
 
     let line = doctors_line(&client).await.unwrap();
     assert!(least().lacks().iter().filter(|what| line.contains(*what)).count() == 3, "{line}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_ledger_marks_its_targets_on_one_key_and_sends_no_commit_on_several() {
+    let (registry, faults) = declaring(least(), serving(least()));
+    let client = client_of(registry).await;
+    let ledger = client.ledger("l", LedgerOptions::new()).unwrap();
+    ledger.mark_down("t").await.unwrap();
+    let options = SweepOptions::new().under(&take(&client, "sweeper", &long()).await);
+    faults.take_calls();
+    let reports = ledger.sweep(&options, async |_| Err::<ticklease::Verdict, _>("probed")).await;
+    let error = reports.unwrap().remove(0).error.unwrap();
+    assert!(error.contains("commits on several keys") && faults.count("commit") == 0, "{error}");
 }
 
 #[tokio::test(start_paused = true)]
