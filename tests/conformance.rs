@@ -6,52 +6,23 @@ use ticklease::Memory;
 use ticklease_conformance::{Suite, Verdict};
 use ticklease_core::*;
 
-use crate::support::{self, Kind, Store, secs};
+use crate::support::{Store, Trait, secs};
 
 on_every_store! {
     async fn the_backend_keeps_the_contract(store) {
-        let store = match store.kind {
-            Kind::MongoDb => Store { url: format!("{}&purge_after=1s", store.url), ..store },
-            _ => store,
+        let kind = store.kind;
+        let store = Store { url: kind.purging_by_itself(&store.url).unwrap_or(store.url), ..store };
+        let counted = store.clone();
+        let count = move |namespace: Namespace| {
+            let store = Store { namespace: namespace.as_str().into(), ..counted.clone() };
+            async move { kind.stored_entries(&store).await }
         };
-        let (registry, counted) = (ticklease::registry(), store.clone());
-        let suite = Suite::new(registry.backend(&store.target()).unwrap(), &store.url)
-            .count_stored(move |namespace| stored(counted.clone(), namespace));
-        let polls = matches!(store.kind, Kind::Sqlite | Kind::MongoDb);
-        let report = if polls { suite } else { suite.expect_wakeups() }.run().await;
-        assert!(report.is_complete_pass(), "{report}");
-    }
-}
-
-/// How many entries of the namespace take up room, by the store's own means.
-async fn stored(store: Store, namespace: Namespace) -> usize {
-    let name = namespace.as_str();
-    let rows = format!("ticklease_entries where namespace = '{name}'");
-    match store.kind {
-        Kind::Memory => Memory::new().stored_in(&namespace),
-        Kind::Sqlite => {
-            crate::backends::sqlite::sql(&store.url, &format!("select count(*) from {rows}"))
-                .await
-                .unwrap() as usize
-        }
-        Kind::Postgres => support::postgres::SHARED
-            .sql("postgres", &format!("select count(*) from ticklease.{rows}"))
-            .parse()
-            .unwrap(),
-        Kind::Redis => support::redis::SHARED
-            .cli(&format!("zcard ticklease:{{{name}}}:index"))
-            .parse()
-            .unwrap(),
-        Kind::Etcd => {
-            let keys = support::etcd::SHARED
-                .ctl(&format!("get --prefix /ticklease/{name}/e/ --keys-only"));
-            keys.lines().filter(|line| !line.is_empty()).count()
-        }
-        Kind::MongoDb => {
-            let count = mongodb::bson::doc! { "count": "ticklease", "query": { "_id": { "$regex": format!("^{name}:") } } };
-            support::mongodb::SHARED.command(0, "app", count).unwrap().get_i32("n").unwrap()
-                as usize
-        }
+        store.assert_conforms_with(|suite| match kind.has(Trait::Wakeups) {
+            true => suite.count_stored(count).expect_wakeups(),
+            false => suite.count_stored(count),
+        }).await;
+        let declared = kind.capabilities();
+        assert_eq!(kind.has(Trait::MultiKey), declared.multi_key_commits && declared.keys_per_lease > 1);
     }
 }
 
@@ -79,51 +50,62 @@ enum Bug {
     EndsPagesEarly,
 }
 
-struct Buggy(Memory, Bug, parking_lot::Mutex<HashMap<Namespace, usize>>);
+struct BuggyBackend {
+    memory: Memory,
+    bug: Bug,
+    /// How many entries each namespace had when its last client came.
+    stored: parking_lot::Mutex<HashMap<Namespace, usize>>,
+}
 
 #[async_trait]
-impl Backend for Buggy {
+impl Backend for BuggyBackend {
     fn schemes(&self) -> &[&str] {
         &["memory"]
     }
 
     async fn open(&self, target: &Target) -> Result<Arc<dyn Coordinator>> {
         let mut target = target.clone();
-        if self.1 == Bug::SharesNamespaces {
+        if self.bug == Bug::SharesNamespaces {
             target.namespace = Namespace::new(&target.namespace.as_str().to_lowercase())?;
         }
         // Whether the namespace has shrunk since the client before this one came.
-        let stored = self.0.stored_in(&target.namespace);
+        let stored = self.memory.stored_in(&target.namespace);
         let was_purged = self
-            .2
+            .stored
             .lock()
             .insert(target.namespace.clone(), stored)
             .is_some_and(|before| before > stored);
-        Ok(Arc::new(Wrong(self.0.open(&target).await?, self.1, Default::default(), was_purged)))
+        let (inner, bug) = (self.memory.open(&target).await?, self.bug);
+        Ok(Arc::new(BuggyCoordinator { inner, bug, connection: Default::default(), was_purged }))
     }
 }
 
-struct Wrong(Arc<dyn Coordinator>, Bug, tokio::sync::Mutex<()>, bool);
+struct BuggyCoordinator {
+    inner: Arc<dyn Coordinator>,
+    bug: Bug,
+    connection: tokio::sync::Mutex<()>,
+    was_purged: bool,
+}
 
-impl Wrong {
+impl BuggyCoordinator {
     /// As on a single connection.
     async fn queue(&self) {
-        if self.1 == Bug::QueuesRenewals {
-            let _turn = self.2.lock().await;
+        if self.bug == Bug::QueuesRenewals {
+            let _turn = self.connection.lock().await;
             tokio::time::sleep(crate::support::ms(1)).await;
         }
     }
 
     async fn entry(&self, key: &Key) -> Result<Option<Entry>> {
-        Ok(self.0.read(&Read::Keys(vec![key.clone()])).await?.outcome.pop())
+        Ok(self.inner.read(&Read::Keys(vec![key.clone()])).await?.outcome.pop())
     }
 }
 
 #[async_trait]
-impl Coordinator for Wrong {
+impl Coordinator for BuggyCoordinator {
     async fn acquire(&self, request: &Acquire) -> Result<Reply<Acquired>> {
         let (mut request, before) = (request.clone(), self.entry(&request.keys[0]).await?);
-        match (self.1, &mut request.swap) {
+        match (self.bug, &mut request.swap) {
             (Bug::ChecksOnlyTheFirstKey, _) => request.keys = request.keys[..1].into(),
             // The memory backend purges with an acquire, so this one does not reach it.
             (Bug::NeverPurges, _)
@@ -143,13 +125,13 @@ impl Coordinator for Wrong {
             }
             _ => {}
         }
-        let mut reply = self.0.acquire(&request).await?;
-        match (self.1, &mut reply.outcome) {
+        let mut reply = self.inner.acquire(&request).await?;
+        match (self.bug, &mut reply.outcome) {
             (Bug::GrantsEverything, outcome @ Acquired::Refused(_)) => {
                 *outcome = Acquired::Granted(Grant::new(Fence::new(1)?, None))
             }
             (Bug::RestartsFences, Acquired::Granted(grant)) => grant.fence = Fence::new(1)?,
-            (Bug::RestartsFencesAfterAPurge, Acquired::Granted(grant)) if self.3 => {
+            (Bug::RestartsFencesAfterAPurge, Acquired::Granted(grant)) if self.was_purged => {
                 grant.fence = Fence::new(1)?
             }
             _ => {}
@@ -159,35 +141,37 @@ impl Coordinator for Wrong {
 
     async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>> {
         self.queue().await;
-        for renewal in batch.iter().filter(|_| self.1 == Bug::RevivesOnRenewal) {
-            self.0.acquire(&Acquire::new(renewal.id, renewal.keys.clone(), renewal.ttl)).await?;
+        for renewal in batch.iter().filter(|_| self.bug == Bug::RevivesOnRenewal) {
+            self.inner
+                .acquire(&Acquire::new(renewal.id, renewal.keys.clone(), renewal.ttl))
+                .await?;
         }
-        self.0.renew(batch).await
+        self.inner.renew(batch).await
     }
 
     async fn release(&self, request: &Release) -> Result<Reply<Released>> {
         let mut request = request.clone();
         if let Some(Entry { holder: Some(holder), .. }) =
-            self.entry(&request.keys[0]).await?.filter(|_| self.1 == Bug::ReleasesByName)
+            self.entry(&request.keys[0]).await?.filter(|_| self.bug == Bug::ReleasesByName)
         {
             request.id = holder.id;
         }
-        self.0.release(&request).await
+        self.inner.release(&request).await
     }
 
     async fn revoke(&self, key: &Key) -> Result<Reply<Option<Holder>>> {
-        match self.1 {
+        match self.bug {
             Bug::IgnoresRevocation => {
                 Ok(Reply::untimed(self.entry(key).await?.and_then(|entry| entry.holder)))
             }
-            _ => self.0.revoke(key).await,
+            _ => self.inner.revoke(key).await,
         }
     }
 
     async fn read(&self, query: &Read) -> Result<Reply<Vec<Entry>>> {
         match query {
-            Read::Page(page) if self.1 == Bug::FoldsAPrefixsCase => {
-                self.0
+            Read::Page(page) if self.bug == Bug::FoldsAPrefixsCase => {
+                self.inner
                     .read(&Read::Page(Page::new(
                         page.prefix.to_lowercase(),
                         page.after.clone(),
@@ -195,41 +179,41 @@ impl Coordinator for Wrong {
                     )))
                     .await
             }
-            Read::Page(page) if self.1 == Bug::EndsPagesEarly && page.max_bytes < usize::MAX => {
-                self.0.read(&Read::Page(Page::new(&page.prefix, page.after.clone(), 2))).await
+            Read::Page(page) if self.bug == Bug::EndsPagesEarly && page.max_bytes < usize::MAX => {
+                self.inner.read(&Read::Page(Page::new(&page.prefix, page.after.clone(), 2))).await
             }
-            _ => self.0.read(query).await,
+            _ => self.inner.read(query).await,
         }
     }
 
     async fn commit(&self, commit: &Commit) -> Result<Reply<Committed>> {
         self.queue().await;
-        let stored = self.0.read(&Read::Keys(commit.keys())).await?;
-        if self.1 == Bug::ChecksThenWrites
+        let stored = self.inner.read(&Read::Keys(commit.keys())).await?;
+        if self.bug == Bug::ChecksThenWrites
             && kit::Step::new(stored.time.unwrap(), 1, stored.outcome).in_the_way(commit).is_empty()
         {
             tokio::task::yield_now().await;
-            return self.0.commit(&Commit::new(vec![], commit.writes.clone())).await;
+            return self.inner.commit(&Commit::new(vec![], commit.writes.clone())).await;
         }
-        self.0.commit(commit).await
+        self.inner.commit(commit).await
     }
 
     fn capabilities(&self) -> Capabilities {
-        self.0.capabilities()
+        self.inner.capabilities()
     }
 
     fn wakeups(&self, keys: &[Key]) -> Wakeups {
-        match self.1 {
+        match self.bug {
             Bug::NeverListens => Wakeups::none(),
-            Bug::ListensAndHearsNothing => self.0.wakeups(&[]),
-            _ => self.0.wakeups(keys),
+            Bug::ListensAndHearsNothing => self.inner.wakeups(&[]),
+            _ => self.inner.wakeups(keys),
         }
     }
 }
 
 async fn failed_cases(bug: Bug) -> Vec<&'static str> {
     let memory = Memory::isolated(VirtualClock::starting_at(crate::support::sim::at("00:00:00")));
-    let backend = Buggy(memory.clone(), bug, Default::default());
+    let backend = BuggyBackend { memory: memory.clone(), bug, stored: Default::default() };
     let count = move |namespace| std::future::ready(memory.stored_in(&namespace));
     let report =
         Suite::new(&backend, "memory://wrong").expect_wakeups().count_stored(count).run().await;

@@ -24,7 +24,7 @@ on_every_store! {
     async fn it_takes_a_real_lease_leaves_nothing_and_sees_a_wrong_clock(store) {
         let has = async |client: &Client, complaint: &str| complaints(client).await.contains(&complaint.into());
         let (client, skewed) = (store.client().await, store.builder().clock(Skewed(SystemClock::new(), -90)).connect().await.unwrap());
-        assert_eq!((has(&client, "warning clock").await, has(&skewed, "warning clock").await), (store.kind == Kind::Etcd, true));
+        assert_eq!((has(&client, "warning clock").await, has(&skewed, "warning clock").await), (!store.kind.has(Trait::Clock), true));
         assert!(client.metrics().lease_grants == 1 && !has(&client, "error lease").await);
         let everything = ticklease_core::Read::Page(ticklease_core::Page::new("", None, 10));
         assert_eq!(store.coordinator().await.read(&everything).await.unwrap().outcome, []);
@@ -110,5 +110,9 @@ async fn etcd_dead_endpoints_and_a_full_quota() {
 #[tokio::test(flavor = "multi_thread")]
 async fn mongodb_standalone() {
     assert_eq!(complaints_at(&mongodb::SHARED.url()).await, [""; 0]);
-    assert_eq!(complaints_at(&mongodb::Mongo::standalone("").url()).await, ["warning topology"]);
+    let client = Store::shared(Kind::MongoDbStandalone).client().await;
+    assert_eq!(complaints(&client).await, ["warning topology"]);
+    let findings = client.doctor().await.unwrap();
+    let lacks = &findings.iter().find(|finding| finding.check == "capabilities").unwrap().message;
+    assert!(lacks.contains("leases on several keys") && lacks.contains("ledger"), "{lacks}");
 }

@@ -17,7 +17,7 @@ on_every_store! {
                 while runs.len() < 30 {
                     timer.tick().await;
                     match job.try_run(runs.work()).await {
-                        Err(error) => assert_eq!((store.kind, error.kind(), skew), (Kind::Etcd, ErrorKind::ClockSkew, -3600)),
+                        Err(error) => assert_eq!((store.kind.has(Trait::Clock), error.kind(), skew), (false, ErrorKind::ClockSkew, -3600)),
                         Ok(ran) => assert!(!matches!(ran, Ran::Failed(_))),
                     }
                 }
@@ -31,7 +31,7 @@ on_every_store! {
         let ahead = store.builder().clock(Skewed(SystemClock::new(), 3600)).connect().await.unwrap();
         let tick = won(ahead.job("j", JobOptions::every(secs(1))).unwrap().try_tick().await);
         tick.release().await.unwrap();
-        if store.kind != Kind::Etcd {
+        if store.kind.has(Trait::Clock) {
             return assert!(tick.at() <= Timestamp::now());
         }
         let job = store.client().await.job("j", JobOptions::every(secs(1))).unwrap();

@@ -8,6 +8,7 @@ use ticklease_core::{Commit, Key, Write};
 use crate::support::*;
 
 on_every_store! {
+    #[needs(MultiKey)]
     async fn a_held_key_is_busy_and_names_its_holder(store) {
         let [a, b] = store.clients().await;
         let lease = take(&a, ["x", "y", "x"], &long().label("segment-7")).await;
@@ -38,7 +39,7 @@ on_every_store! {
 
     async fn a_lease_is_renewed_and_a_dead_holders_passes_on_after_its_ttl(store) {
         let [a, b] = store.clients().await;
-        let (kept, sent) = (take(&a, ["kept", "too"], &ttl(secs(3))).await, Instant::now());
+        let (kept, sent) = (take(&a, store.keys(["kept", "too"]), &ttl(secs(3))).await, Instant::now());
         let dead = take(&a, "dead", &ttl(secs(4))).await;
         dead.let_expire();
         let successor = b.acquire("dead", None, &long()).await.unwrap();
@@ -82,7 +83,7 @@ on_every_store! {
 
     async fn a_token_lets_another_client_renew_and_release(store) {
         let [a, b] = store.clients().await;
-        let lease = take(&a, ["x", "y"], &long()).await;
+        let lease = take(&a, store.keys(["x", "y"]), &long()).await;
         let token = lease.detach().unwrap();
         assert!(!lease.is_held());
         drop(lease);
@@ -101,17 +102,17 @@ on_every_store! {
     }
 
     async fn a_revoked_lease_ends_for_its_holder_before_its_keys_free(store) {
-        let [a, b] = store.clients().await;
-        let lease = take(&a, ["x", "y"], &long()).await;
+        let ([a, b], keys) = (store.clients().await, store.keys(["x", "y"]));
+        let lease = take(&a, &keys, &long()).await;
         assert_eq!(b.revoke("y").await.unwrap().unwrap().lease_id, lease.id());
         assert_eq!(kind(lease.renew().await), ErrorKind::LeaseLost);
         lease.wait_lost().await;
-        assert_eq!(reason(b.try_acquire("x", &long()).await), SkipReason::Busy);
+        assert_eq!(reason(b.try_acquire(keys[0], &long()).await), SkipReason::Busy);
         assert!(!lease.release().await.unwrap());
 
-        let lease = take(&a, ["x", "y"], &long()).await;
+        let lease = take(&a, &keys, &long()).await;
         b.force_revoke("y").await.unwrap();
-        assert!(take(&b, ["x", "y"], &long()).await.fence() > lease.fence());
+        assert!(take(&b, &keys, &long()).await.fence() > lease.fence());
         assert_eq!(b.force_revoke("nobody's").await, Ok(None));
     }
 
@@ -140,7 +141,7 @@ on_every_store! {
         for keys in [vec![], vec!["".into()], vec!["x".into(), "a\0b".into()], vec!["k".repeat(513)], vec!["k".repeat(10_000)], many(65)] {
             assert_eq!(kind(client.try_acquire(keys, &long()).await), ErrorKind::InvalidArgument);
         }
-        assert!(take(&client, many(64), &ttl(limits::MAX_TTL)).await.release().await.unwrap());
+        assert!(take(&client, store.keys(many(64)), &ttl(limits::MAX_TTL)).await.release().await.unwrap());
         assert_eq!(kind(store.builder().owner("o".repeat(1025)).connect().await), ErrorKind::InvalidArgument);
         for namespace in ["", "a\0", &"n".repeat(129)] {
             assert_eq!(kind(store.builder().namespace(namespace).connect().await), ErrorKind::InvalidArgument);

@@ -154,7 +154,7 @@ fn a_url_has_several_hosts_and_decoded_parts() {
 
 #[tokio::test]
 async fn a_raw_password_is_explained_and_never_shown() {
-    for scheme in ["postgres", "redis", "etcd", "mongodb"] {
+    for scheme in Kind::server_schemes() {
         for password in [
             "hunter/?#@%2",
             "hunter/2",

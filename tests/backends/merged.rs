@@ -5,62 +5,25 @@ use ticklease_core::{Commit, Key, Write};
 
 use crate::support::*;
 
-/// How many transactions or scripts a server of the test's own has run.
-enum Counted {
-    Postgres(postgres::Postgres),
-    Redis(redis::Redis),
-}
-
-impl Counted {
-    fn start(kind: Kind) -> (Self, Store) {
-        if kind == Kind::Redis {
-            let redis = redis::Redis::start("");
-            let store = Store::at(kind, redis.url());
-            return (Self::Redis(redis), store);
-        }
-        let postgres = postgres::Postgres::start("");
-        let store = Store::at(kind, postgres.url("postgres"));
-        (Self::Postgres(postgres), store)
-    }
-
-    fn writes(&self) -> u64 {
-        match self {
-            Self::Postgres(it) => it.sql("postgres", "select txid_current()").parse().unwrap(),
-            Self::Redis(it) => {
-                let stats = it.cli("info commandstats");
-                stats
-                    .split("cmdstat_evalsha:calls=")
-                    .nth(1)
-                    .unwrap()
-                    .split(',')
-                    .next()
-                    .unwrap()
-                    .parse()
-                    .unwrap()
-            }
-        }
-    }
-}
-
 on_stores! {
-    [postgres, redis]
+    [MergesCalls]
 
     async fn waiting_calls_share_a_round_trip_and_each_gets_its_own_answer(shared) {
-        let (server, store) = Counted::start(shared.kind);
-        let (store, proxy) = store.proxied().await;
+        let (url, writes) = shared.kind.counting_writes();
+        let (store, proxy) = Store::at(shared.kind, url).proxied().await;
         let (client, options) = (store.client().await, long());
         let _held = take(&client, "7", &options).await;
         // Otherwise the server can answer each call before the next is made.
         proxy.delay_by_up_to(ms(100));
         let keys: Vec<String> = (0..64).chain([3]).map(|n| n.to_string()).collect();
         for _ in 0..2 {
-            let before = server.writes();
+            let before = writes();
             let tries = try_join_all(keys.iter().map(|key| client.try_acquire(key, &options))).await.unwrap();
             let busy: Vec<_> = tries.iter().filter_map(|it| Some(&*it.skipped()?.holder.as_ref()?.key)).collect();
             assert!(busy == ["7", "3"] || busy == ["3", "7"], "{busy:?}");
             let leases: Vec<Lease> = tries.into_iter().filter_map(Attempt::granted).collect();
             assert_eq!(try_join_all(leases.iter().map(Lease::release)).await.unwrap(), [true; 63]);
-            assert!(server.writes() - before < 32, "128 calls made {} writes", server.writes() - before);
+            assert!(writes() - before < 32, "128 calls made {} writes", writes() - before);
         }
     }
 

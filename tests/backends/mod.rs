@@ -7,7 +7,7 @@ mod postgres;
 mod postgres_schema;
 mod purge;
 mod redis;
-pub mod sqlite;
+mod sqlite;
 
 use crate::support::{cli::Shell, *};
 

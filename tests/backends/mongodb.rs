@@ -10,13 +10,8 @@ use crate::support::{
 #[tokio::test(flavor = "multi_thread")]
 async fn a_standalone_server_serves_single_keys_without_its_ttl_index_and_explains_the_rest() {
     let mongo = Mongo::standalone("--setParameter ttlMonitorEnabled=false");
-    let store = Store::at(Kind::MongoDb, mongo.url());
-    let report = ticklease_conformance::run(
-        ticklease::registry().backend(&store.target()).unwrap(),
-        &store.url,
-    )
-    .await;
-    assert!(report.passes_what_it_declares() && !report.is_complete_pass(), "{report}");
+    let store = Store::at(Kind::MongoDbStandalone, mongo.url());
+    store.assert_conforms().await;
 
     let client = store.client().await;
     let tick = won(client.job("j", rarely()).unwrap().try_tick().await);

@@ -1,14 +1,6 @@
 use sqlx::Connection;
 
-use crate::support::*;
-
-pub async fn sql(url: &str, statement: &str) -> Option<i64> {
-    let mut connection = sqlx::SqliteConnection::connect(url).await.unwrap();
-    sqlx::query_scalar(sqlx::AssertSqlSafe(statement.to_owned()))
-        .fetch_optional(&mut connection)
-        .await
-        .unwrap()
-}
+use crate::support::{sqlite::sql, *};
 
 #[tokio::test]
 async fn a_newer_format_is_refused_by_new_and_running_clients() {

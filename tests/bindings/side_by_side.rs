@@ -43,7 +43,7 @@ fn runs(shell: &Shell) -> (Log<Timestamp>, Vec<u64>) {
 }
 
 on_stores! {
-    [postgres, redis, etcd]
+    [Server]
 
     async fn five_languages_and_the_cli_run_no_tick_twice_pass_the_checkpoint_on_and_take_over(store) {
         let shell = Shell::new(Some(&store));

@@ -67,18 +67,13 @@ async fn py(store: Option<&Store>) {
 macro_rules! pass_on_each_store {
     ($($language:ident),*) => {$(
         mod $language {
-            pass_on_each_store!(@on $language: postgres, redis, etcd, mongodb);
+            // Each suite has leases on several keys, and the ledger.
+            each_store!([Server, MultiKey] |kind| super::$language(Some(&super::Store::shared(kind))).await);
 
             #[tokio::test]
             async fn passes_without_a_server() {
                 super::$language(None).await;
             }
-        }
-    )*};
-    (@on $language:ident: $($kind:ident),*) => {$(
-        #[tokio::test]
-        async fn $kind() {
-            super::$language(Some(&super::Store::named(stringify!($kind)))).await;
         }
     )*};
 }

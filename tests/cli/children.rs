@@ -9,13 +9,14 @@ const STUBBORN: &str =
     "trap '' TERM; sleep 600 & echo $! >> pids; sleep 600 & echo $! >> pids; echo $$ >> pids; wait";
 
 on_stores! {
-    [sqlite, postgres, redis, etcd, mongodb]
+    [Shared]
 
     async fn a_revoked_lease_ends_the_whole_group_before_its_key_frees(store) {
         let (shell, client) = (Shell::new(Some(&store)), store.client().await);
         let holder = shell.spawn("lock x --ttl 4s --grace 200ms", STUBBORN);
         let pids = shell.pids(3).await;
-        shell.run("lock y x", "echo ran").await.assert_complains(75, &["\"x\" is held by"]);
+        let contender = format!("lock {}", store.keys(["y", "x"]).join(" "));
+        shell.run(&contender, "echo ran").await.assert_complains(75, &["\"x\" is held by"]);
         client.revoke("x").await.unwrap();
         let _successor = client.acquire("x", None, &long()).await.unwrap();
         assert!(!pids.iter().any(is_running));

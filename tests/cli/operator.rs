@@ -16,7 +16,7 @@ fn assert_has(text: &str, words: &[&str]) {
 }
 
 on_stores! {
-    [sqlite, postgres, redis, etcd, mongodb]
+    [Shared]
 
     async fn status_says_why_each_job_has_not_run_and_the_controls_cure_it(store) {
         let (shell, [client]) = (Shell::new(Some(&store)), store.clients().await);

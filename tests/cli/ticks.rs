@@ -13,7 +13,7 @@ fn ticks(shell: &Shell) -> Log<Timestamp> {
 }
 
 on_stores! {
-    [sqlite, postgres, redis, etcd, mongodb]
+    [Shared]
 
     // The machine may stall for a whole tick, so `rules` asserts "none missing", on virtual time.
     async fn five_processes_run_thirty_ticks_and_none_twice(store) {
@@ -29,12 +29,7 @@ on_stores! {
     }
 
     async fn twenty_processes_start_together_on_an_empty_store_and_one_runs(store) {
-        let url = match store.kind {
-            Kind::Postgres => postgres::SHARED.url(&postgres::SHARED.new_database()),
-            Kind::MongoDb => format!("{}&collection={}", store.url, unique("c")),
-            _ => store.url,
-        };
-        let shell = Shell::new(Some(&Store::at(store.kind, url)));
+        let shell = Shell::new(Some(&Store::empty(store.kind)));
         for process in [(); 20].map(|()| shell.spawn("tick j --every 3000d --timeout 60s", NOTE_TICK)) {
             let finished = finish(process).await;
             assert_eq!((finished.status, &*finished.stderr), (0, ""));

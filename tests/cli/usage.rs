@@ -1,6 +1,6 @@
 //! Each mistake gives one clear line, and the command is not run.
 
-use crate::support::{cli::*, process::free_port, proxy::Proxy};
+use crate::support::{Kind, cli::*, process::free_port, proxy::Proxy};
 
 #[tokio::test]
 async fn a_mistake_on_the_command_line_is_named() {
@@ -43,7 +43,7 @@ async fn a_store_that_refuses_or_is_silent_is_named_without_its_password() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let silent = Proxy::to(listener.local_addr().unwrap().port()).await;
     let shell = Shell::new(None);
-    for scheme in ["postgres", "redis", "etcd", "mongodb"] {
+    for scheme in Kind::server_schemes() {
         for port in [free_port(), silent.port] {
             let finished = shell.run(&format!("run j --every 1s --timeout 1s --url {scheme}://app:hunter2@127.0.0.1:{port}"), "touch ran").await;
             finished.assert_complains(69, &[&format!("{scheme}://127.0.0.1:{port}"), "check"]);

@@ -151,51 +151,21 @@ async fn share(store: &Store, first: &Build, second: &Build) {
     }
 }
 
-/// The same kind of store, where no client has made its tables or indexes yet.
-fn untouched(store: &Store) -> Store {
-    match store.kind {
-        Kind::Sqlite => Store::named("sqlite"),
-        Kind::Postgres => Store::at(
-            store.kind,
-            block_in_place(|| postgres::SHARED.url(&postgres::SHARED.new_database())),
-        ),
-        Kind::MongoDb => {
-            let (server, rest) = store.url.rsplit_once('/').unwrap();
-            Store::at(
-                store.kind,
-                format!("{server}/{}{}", unique("db"), &rest[rest.find('?').unwrap()..]),
-            )
-        }
-        _ => Store::at(store.kind, store.url.clone()),
-    }
-}
-
-/// Whoever came first, Postgres ends up with the functions and columns that today's client makes.
+/// Whoever came first, the store ends up with the schema that today's client installs.
 async fn assert_schema_is_todays(shared: &Store) {
-    const SCHEMA: &str = "
-        select pg_get_functiondef(p.oid) from pg_proc p join pg_namespace n on n.oid = pronamespace
-        where nspname not in ('pg_catalog', 'information_schema')
-        union all
-        select concat_ws(' ', table_name, column_name, data_type) from information_schema.columns
-        where table_schema not in ('pg_catalog', 'information_schema')
-        order by 1";
-    if shared.kind == Kind::Postgres {
-        let alone = untouched(shared);
+    if let Some(schema) = block_in_place(|| shared.kind.installed_schema(shared)) {
+        let alone = block_in_place(|| Store::empty(shared.kind));
         Build::today().run(&Shell::new(Some(&alone)), "status --timeout 20s", "").await.success();
-        let [shared, alone] = [shared, &alone].map(|store| {
-            block_in_place(|| postgres::SHARED.sql(store.url.rsplit_once('/').unwrap().1, SCHEMA))
-        });
-        assert!(alone.contains("FUNCTION"), "{alone}");
-        assert_eq!(shared, alone);
+        assert_eq!(Some(schema), block_in_place(|| alone.kind.installed_schema(&alone)));
     }
 }
 
 on_stores! {
-    [sqlite, postgres, redis, etcd, mongodb]
+    [Shared, MultiKey, Released]
 
     async fn todays_replica_joins_a_releases_and_each_takes_over_from_the_other(store) {
         for release in Build::releases() {
-            let store = untouched(&store);
+            let store = block_in_place(|| Store::empty(store.kind));
             share(&store, &release, &Build::today()).await;
             assert_schema_is_todays(&store).await;
         }
@@ -203,7 +173,7 @@ on_stores! {
 
     async fn a_releases_replica_joins_todays_and_each_takes_over_from_the_other(store) {
         for release in Build::releases() {
-            let store = untouched(&store);
+            let store = block_in_place(|| Store::empty(store.kind));
             share(&store, &Build::today(), &release).await;
             assert_schema_is_todays(&store).await;
         }

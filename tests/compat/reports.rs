@@ -140,7 +140,9 @@ async fn doctor(build: &Build, shell: &Shell) -> Facts {
     facts
 }
 
-on_every_store! {
+on_stores! {
+    [Released]
+
     async fn doctor_keeps_the_fields_and_checks_of_a_release(store) {
         let shell = Shell::new(Some(&store));
         for release in Build::releases() {

@@ -75,12 +75,13 @@ on_every_store! {
     }
 }
 
-on_every_server! {
+on_stores! {
+    [Server]
+
     async fn a_connection_cut_on_the_reply_to_a_claim_does_not_lose_the_tick(store) {
-        let plain = if store.kind == Kind::Postgres { "?sslmode=disable" } else { "" };
-        let (proxied, proxy) = Store { url: store.url.clone() + plain, ..store.clone() }.proxied().await;
+        let (proxied, proxy) = Store { url: store.kind.unencrypted(&store.url), ..store.clone() }.proxied().await;
         let job = proxied.client().await.job("j", rarely()).unwrap();
-        proxy.cut_reply_to(if store.kind == Kind::Postgres { "v1_acquire" } else { "trigger" });
+        proxy.cut_reply_to(store.kind.text_of_a_claim());
         let tick = won(job.try_tick().await);
         assert!(proxy.has_cut() && tick.attempt() == 1 && tick.release().await.unwrap());
     }
@@ -112,11 +113,11 @@ on_every_server! {
 
         proxy.silence_open();
         eventually!(client.holders("x").await.is_ok_and(|holders| holders[0].lease_id == successor.id()));
-        exercise(&client).await;
+        store.exercise(&client).await;
     }
 
     async fn a_waiter_is_still_woken_after_its_connections_are_reset(store) {
-        if store.kind == Kind::MongoDb {
+        if !store.kind.has(Trait::Wakeups) {
             return assert!(!store.coordinator().await.wakeups(&[]).is_listening());
         }
         let (proxied, proxy) = store.proxied().await;

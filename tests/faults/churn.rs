@@ -114,15 +114,5 @@ async fn a_leak_of_one_byte_for_each_lease_on_postgres_breaks_the_bound() {
 }
 
 mod memory_threads_and_descriptors_stay_flat_on {
-    use super::*;
-
-    #[tokio::test]
-    async fn postgres() {
-        churn(Store::named("postgres")).await;
-    }
-
-    #[tokio::test]
-    async fn etcd() {
-        churn(Store::named("etcd")).await;
-    }
+    each_store!([Churned] | kind | super::churn(super::Store::shared(kind)).await);
 }

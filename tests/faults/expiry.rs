@@ -16,9 +16,7 @@ const TTL: Duration = secs(2);
 /// dead can be applied late, and a new etcd leader restarts every TTL. Both show as an expiry
 /// that has moved, and the count starts again.
 pub async fn overdue_keys(client: &Client) -> usize {
-    // etcd counts whole seconds, and looks for expired leases twice a second.
-    let (resolution, lateness) =
-        if client.store().starts_with("etcd") { (secs(1), ms(500)) } else { (ms(1), ms(0)) };
+    let (resolution, lateness) = Kind::of(client.store()).expiry_resolution_and_lateness();
     let (began, mut due, mut before) = (Instant::now(), Instant::now(), Vec::<Holder>::new());
     let mut has_written = false;
     loop {
@@ -48,7 +46,7 @@ pub async fn overdue_keys(client: &Client) -> usize {
 }
 
 on_stores! {
-    [sqlite, etcd]
+    [Shared]
 
     async fn the_check_finds_a_key_that_outlasts_the_ttl_and_no_other(store) {
         let client = store.client().await;

@@ -22,7 +22,8 @@ const NO_SPACE: &str = "o space left on device";
 /// and `has_noticed` the cause of a failure. The disk stays full while the result is kept.
 fn fill(replicas: &Replicas, has_noticed: impl Fn(&ticklease::Error) -> bool) -> Ballast {
     Handle::current().block_on(async {
-        let client = Store::at(Kind::Memory, replicas.url.into()).builder().timeout(secs(5));
+        let client =
+            Store::at(Kind::of(replicas.url), replicas.url.into()).builder().timeout(secs(5));
         let client = client.connect().await.unwrap();
         let save = async || {
             let noise: Vec<u8> = std::iter::repeat_with(|| fastrand::u8(..)).take(60_000).collect();

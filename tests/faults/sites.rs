@@ -1,13 +1,9 @@
-//! The set-ups that storms run on, and what can be done to each one's servers.
-
-use std::thread::sleep;
+//! The set-ups that storms run on beside each store's own, and what can be done to their servers.
 
 use ::mongodb::bson::doc;
 
 use super::storm::Replicas;
-use crate::support::{
-    etcd::Etcd, mongodb::Mongo, postgres::Postgres, process::scratch, redis::Redis, *,
-};
+use crate::support::{fixture::Crashable, mongodb::Mongo, postgres::Postgres, redis::Redis};
 
 /// Does something to the servers, and names it. It returns once they have recovered.
 type Upheaval = Box<dyn FnMut(&Replicas) -> &'static str + Send>;
@@ -29,21 +25,11 @@ pub fn site(
     Site { url: url.into(), ports, upheaval: Some(Box::new(upheaval)) }
 }
 
-pub fn sqlite() -> Site {
-    Site {
-        url: format!("sqlite://{}/store.db", scratch().display()),
-        ports: Vec::new(),
-        upheaval: None,
+impl From<Crashable> for Site {
+    fn from(Crashable { url, ports, crash }: Crashable) -> Self {
+        let upheaval = crash.map(|mut crash| Box::new(move |_: &Replicas| crash()) as Upheaval);
+        Self { url, ports, upheaval }
     }
-}
-
-pub fn postgres() -> Site {
-    let mut postgres = Postgres::start("");
-    site("postgres://postgres@{0}/postgres", vec![postgres.server.port], move |_| {
-        postgres.server.restart();
-        postgres.await_ready();
-        "restart"
-    })
 }
 
 pub fn postgres_with_a_synchronous_standby() -> Site {
@@ -69,22 +55,6 @@ pub fn postgres_with_a_synchronous_standby() -> Site {
         await_sync(&servers[leading]);
         "failover"
     })
-}
-
-fn redis_with(settings: &str) -> Site {
-    let mut redis = Redis::start(settings);
-    site("redis://{0}", vec![redis.0.port], move |_| {
-        redis.0.restart();
-        "restart"
-    })
-}
-
-pub fn redis_that_syncs_every_write() -> Site {
-    redis_with("appendonly yes\nappendfsync always")
-}
-
-pub fn redis_that_saves_nothing() -> Site {
-    redis_with("")
 }
 
 pub fn redis_under_sentinel() -> Site {
@@ -123,29 +93,6 @@ pub fn redis_under_sentinel() -> Site {
             "failover"
         },
     )
-}
-
-pub fn etcd_of_three() -> Site {
-    let (mut etcd, mut turn) = (Etcd::start(3, ""), 0);
-    site("etcd://{0},{1},{2}", etcd.members.iter().map(|member| member.port).collect(), move |_| {
-        turn += 1;
-        let leader = etcd.leader();
-        let down = if turn % 2 == 1 { leader..leader + 1 } else { 0..3 };
-        etcd.members[down.clone()].iter_mut().for_each(process::Server::kill);
-        sleep(secs(3));
-        etcd.members[down].iter_mut().for_each(process::Server::restart);
-        etcd.await_health();
-        if turn % 2 == 1 { "failover" } else { "restart" }
-    })
-}
-
-pub fn mongodb_of_one() -> Site {
-    let mut mongo = Mongo::replica_set(1);
-    site("mongodb://{0}/app?directConnection=true", vec![mongo.members[0].port], move |_| {
-        mongo.members[0].restart();
-        mongo.await_primary();
-        "restart"
-    })
 }
 
 pub fn mongodb_of_three() -> Site {

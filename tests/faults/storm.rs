@@ -57,12 +57,12 @@ async fn proxied(mut url: String, ports: &[u16]) -> (String, Vec<Proxy>) {
     (url, proxies)
 }
 
-async fn storm(name: &str, site: fn() -> Site) -> Findings {
+async fn storm(name: &str, site: impl FnOnce() -> Site) -> Findings {
     let _place = BUSY.acquire().await;
     let Site { url, ports, mut upheaval } = block_in_place(site);
     let (urls, proxies): (Vec<_>, Vec<_>) =
         join_all((0..REPLICAS).map(|_| proxied(url.clone(), &ports))).await.into_iter().unzip();
-    let store = Store::at(Kind::Memory, urls[0].clone());
+    let store = Store::at(Kind::of(&url), urls[0].clone());
     let (shell, operator) = (Shell::new(Some(&store)), store.client().await);
     let ledger = operator.ledger("ledger", LedgerOptions::new()).unwrap();
     operator.pause("paused").await.unwrap();
@@ -154,34 +154,38 @@ async fn storm(name: &str, site: fn() -> Site) -> Findings {
     findings
 }
 
-macro_rules! the_guarantees_hold_on {
-    ($($site:ident),*) => {
-        mod the_guarantees_hold_on {$(
-            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-            async fn $site() {
-                let findings = super::storm(stringify!($site), super::sites::$site).await;
-                assert!(findings.violations.is_empty(), "{findings:?}");
-            }
-        )*}
-    };
+async fn assert_guarantees_hold(name: &str, site: impl FnOnce() -> Site) {
+    let findings = storm(name, site).await;
+    assert!(findings.violations.is_empty(), "{findings:?}");
 }
 
-the_guarantees_hold_on!(
-    sqlite,
-    postgres,
-    postgres_with_a_synchronous_standby,
-    redis_that_syncs_every_write,
-    redis_under_sentinel,
-    etcd_of_three,
-    mongodb_of_one,
-    mongodb_of_three
-);
+mod the_guarantees_hold_on {
+    use super::{assert_guarantees_hold, sites};
+
+    // The replicas also compete for several keys at once, and for a ledger.
+    each_store!(
+        [Shared, MultiKey]
+            | kind
+            | assert_guarantees_hold(kind.name(), || kind.crashable().into()).await
+    );
+
+    macro_rules! other_sites {
+        ($($site:ident),*) => {$(
+            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            async fn $site() {
+                assert_guarantees_hold(stringify!($site), sites::$site).await;
+            }
+        )*};
+    }
+
+    other_sites!(postgres_with_a_synchronous_standby, redis_under_sentinel, mongodb_of_three);
+}
 
 /// This also shows that the storm and its checker can fail.
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_redis_that_saves_nothing_breaks_guarantees_and_its_ticks_resume() {
     let violations =
-        storm("redis_that_saves_nothing", sites::redis_that_saves_nothing).await.violations;
+        storm("redis_that_saves_nothing", || redis::crashable("").into()).await.violations;
     assert!(violations.contains_key("a pause undone"));
 }
 
@@ -195,8 +199,7 @@ mod long {
     fn assert_guarantees_hold(name: &str, site: fn() -> Site) {
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime.worker_threads(2).enable_all().build().unwrap();
-        let findings = runtime.block_on(super::storm(name, site));
-        assert!(findings.violations.is_empty(), "{findings:?}");
+        runtime.block_on(super::assert_guarantees_hold(name, site));
     }
 
     #[test]

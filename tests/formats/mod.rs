@@ -1,15 +1,13 @@
 //! Each folder here has what a format version stored, on every backend. All of them must open,
 //! whole, for ever. Never change one: a new version adds a folder, by running these tests with
-//! `TICKLEASE_WRITE_SAMPLES=tests/formats/vN`.
+//! `TICKLEASE_WRITE_SAMPLES=tests/formats/vN`. A new store adds its files to the newest folder in
+//! the same way, with only its own test chosen.
 
-mod dumps;
-
-use std::{fs, path::Path};
+use std::fs;
 
 use ticklease::{LedgerOptions, Timestamp};
 use ticklease_core::{Key, Renewal};
 
-use self::dumps::Sample;
 use crate::support::{process::checkout, *};
 
 const VERSIONS: [&str; 1] = ["v1"];
@@ -30,13 +28,15 @@ async fn fill(store: &Store) -> String {
     let cron = client.job("failed", JobOptions::cron("30 2 * * *").tz("Europe/Paris")).unwrap();
     won(cron.force_tick().await).finish(&Err::<(), _>("it broke")).await.unwrap();
 
-    let ledger = client.ledger("ledger", LedgerOptions::new()).unwrap();
-    ledger.put("up", b"\0record").await.unwrap();
-    ledger.tombstone("down", b"tombstone").await.unwrap();
-    ledger.mark_down("down").await.unwrap();
+    if store.kind.has(Trait::MultiKey) {
+        let ledger = client.ledger("ledger", LedgerOptions::new()).unwrap();
+        ledger.put("up", b"\0record").await.unwrap();
+        ledger.tombstone("down", b"tombstone").await.unwrap();
+        ledger.mark_down("down").await.unwrap();
+    }
 
-    let lease = take(&client, ["a", "b"], &long().label("label é")).await;
-    let keys = ["k:a", "k:b"].map(|key| Key::new(key).unwrap());
+    let lease = take(&client, store.keys(["a", "b"]), &long().label("label é")).await;
+    let keys = store.keys(["k:a", "k:b"].map(|key| Key::new(key).unwrap()));
     let (century, token) =
         (Renewal::new(lease.id(), keys, secs(100 * 365 * 86_400)), lease.detach().unwrap());
     assert_eq!(store.coordinator().await.renew(&[century]).await.unwrap().outcome, [true]);
@@ -68,41 +68,48 @@ async fn assert_whole(store: &Store, token: &str) {
     assert_eq!(reason(job.try_tick_at(success.tick).await), SkipReason::AlreadyRan);
     assert_eq!(take(&client, "done", &long()).await.checkpoint().unwrap(), CHECKPOINT);
 
-    let ledger = client.ledger("ledger", LedgerOptions::new()).unwrap();
-    assert!(!ledger.get("up", b"\0record").await.unwrap().unwrap().tombstone);
-    assert!(ledger.get("down", b"tombstone").await.unwrap().unwrap().tombstone);
-    let marks: Vec<_> =
-        ledger.targets().await.unwrap().iter().map(|it| it.down_since.is_some()).collect();
-    assert_eq!(marks, [true, false]);
+    if store.kind.has(Trait::MultiKey) {
+        let ledger = client.ledger("ledger", LedgerOptions::new()).unwrap();
+        assert!(!ledger.get("up", b"\0record").await.unwrap().unwrap().tombstone);
+        assert!(ledger.get("down", b"tombstone").await.unwrap().unwrap().tombstone);
+        let marks: Vec<_> =
+            ledger.targets().await.unwrap().iter().map(|it| it.down_since.is_some()).collect();
+        assert_eq!(marks, [true, false]);
+    }
 
     let holder = client.holders("b").await.unwrap().remove(0);
     assert!(
         (&*holder.owner, &*holder.label) == ("writer", "label é")
             && holder.until > Timestamp::now()
     );
-    assert_eq!(reason(client.try_acquire("a", &long()).await), SkipReason::Busy);
+    assert_eq!(
+        reason(client.try_acquire(store.keys(["a", "b"])[0], &long()).await),
+        SkipReason::Busy
+    );
     client.renew(token, None).await.unwrap();
     assert!(client.release(token).await.unwrap());
     assert!(take(&client, "b", &long()).await.fence() > holder.fence);
-    exercise(&client).await;
+    store.exercise(&client).await;
     client.close().await.unwrap();
 }
 
 on_stores! {
-    [sqlite, postgres, redis, etcd, mongodb]
+    [Shared]
 
     async fn what_each_format_version_stored_opens_whole(shared) {
-        let token_in = |folder: &Path| folder.join(format!("{:?}.token", shared.kind).to_lowercase());
+        let kind = shared.kind;
+        let empty = || Store { namespace: NAMESPACE.into(), ..Store::empty(kind) };
         if let Some(folder) = std::env::var_os("TICKLEASE_WRITE_SAMPLES") {
-            let (sample, folder) = (Sample::empty(shared.kind), checkout().join(folder));
-            fs::create_dir_all(&folder).unwrap();
-            fs::write(token_in(&folder), fill(&sample.store).await).unwrap();
-            sample.dump(&folder).await;
+            let (store, folder) = (empty(), checkout().join(folder));
+            let file = folder.join(kind.name());
+            fs::create_dir_all(folder).unwrap();
+            fs::write(file.with_extension("token"), fill(&store).await).unwrap();
+            kind.dump(&store, &file).await;
         }
-        for folder in VERSIONS.map(|version| checkout().join("tests/formats").join(version)) {
-            let sample = Sample::empty(shared.kind);
-            sample.restore(&folder).await;
-            assert_whole(&sample.store, &fs::read_to_string(token_in(&folder)).unwrap()).await;
+        for version in VERSIONS {
+            let (store, file) = (empty(), checkout().join("tests/formats").join(version).join(kind.name()));
+            kind.restore(&store, &file).await;
+            assert_whole(&store, &fs::read_to_string(file.with_extension("token")).unwrap()).await;
         }
     }
 }

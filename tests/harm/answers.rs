@@ -1,6 +1,5 @@
 //! What a call answers after a connection has dropped or the server has stumbled.
 
-use super::{apart, postgres_session};
 use crate::support::{faulty::Fault, sim::Sim, *};
 
 on_every_store! {
@@ -60,17 +59,17 @@ async fn postgres_errors_that_pass_are_transient_and_a_success_is_recorded_after
         "create or replace function fail() returns trigger language plpgsql as $$ begin raise sqlstate 'XX000'; end $$",
         "create or replace function fail() returns trigger language plpgsql as $$ begin raise sqlstate '25P04'; end $$",
     ] {
-        let store = apart(Store::named("postgres"));
+        let store = Store::empty(Kind::Postgres);
         let client = store.client().await;
         let job = client.job("j", rarely().attempts(3).ttl(secs(600))).unwrap();
-        postgres_session(&store, fail).await;
+        postgres::session(&store, fail).await;
         let stumble = "create trigger fail before insert or update on ticklease.ticklease_entries execute function fail()";
         let ran =
-            job.try_run(async |_| Ok::<_, String>(postgres_session(&store, stumble).await)).await;
+            job.try_run(async |_| Ok::<_, String>(postgres::session(&store, stumble).await)).await;
         assert!(matches!(ran, Ok(Ran::Succeeded(_))));
         assert!(client.try_acquire("x", &long()).await.unwrap_err().is_transient());
 
-        postgres_session(&store, "drop function fail cascade").await;
+        postgres::session(&store, "drop function fail cascade").await;
         eventually!(job.status().await.unwrap().last_success.is_some());
         assert_eq!(reason(job.try_tick().await), SkipReason::AlreadyRan);
     }

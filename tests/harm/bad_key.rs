@@ -1,11 +1,9 @@
 //! One key is locked or damaged, and only that key suffers.
 
-use ::mongodb::bson::{Document, doc};
 use futures_util::future::join_all;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{apart, postgres_session};
-use crate::support::{self, cli::Shell, faulty::Fault, sim::Sim, *};
+use crate::support::{cli::Shell, faulty::Fault, sim::Sim, *};
 
 /// Twenty leases that are renewed together. The one to spoil is on `7`.
 async fn twenty(client: &Client) -> Vec<Lease> {
@@ -21,70 +19,14 @@ async fn assert_only_the_seventh_is_lost(leases: &[Lease]) {
     assert_eq!(lost, ["7"]);
 }
 
-async fn mongodb_entries(store: &Store) -> ::mongodb::Collection<Document> {
-    ::mongodb::Client::with_uri_str(&store.url)
-        .await
-        .unwrap()
-        .database("app")
-        .collection("ticklease")
-}
-
-/// Locks the entry of `7` until the result is dropped.
-async fn lock(store: &Store) -> Box<dyn Send> {
-    if store.kind == Kind::Postgres {
-        let lock = "begin; select from ticklease.ticklease_entries where key = 'k:7' for update";
-        return Box::new(postgres_session(store, lock).await);
-    }
-    let entries = mongodb_entries(store).await;
-    let mut session = entries.client().start_session().await.unwrap();
-    session.start_transaction().await.unwrap();
-    let id = doc! { "_id": format!("{}:k:7", store.namespace) };
-    entries.update_one(id, doc! { "$set": { "note": 1 } }).session(&mut session).await.unwrap();
-    Box::new(session)
-}
-
-async fn damage(store: &Store) {
-    let namespace = &store.namespace;
-    match store.kind {
-        Kind::Sqlite => {
-            let damage =
-                "update ticklease_entries set lease = 'torn', until = until * 2 where key = 'k:7'";
-            crate::backends::sqlite::sql(&store.url, damage).await;
-        }
-        Kind::Postgres => {
-            postgres_session(
-                store,
-                "update ticklease.ticklease_entries set lease = gen_random_uuid(), until = 'infinity' where key = 'k:7'",
-            )
-            .await;
-        }
-        Kind::Redis => {
-            _ = support::redis::SHARED
-                .cli(&format!("hset ticklease:{{{namespace}}}:holders k:7 torn"))
-        }
-        Kind::Etcd => {
-            let mut etcd =
-                etcd_client::Client::connect([store.url.replace("etcd:", "http:")], None)
-                    .await
-                    .unwrap();
-            etcd.put(format!("/ticklease/{namespace}/e/k:7\0h"), "torn", None).await.unwrap();
-        }
-        _ => {
-            let damage = doc! { "$set": { "holder.id": 7, "holder.until": ::mongodb::bson::DateTime::from_millis(1 << 42) } };
-            let id = doc! { "_id": format!("{namespace}:k:7") };
-            mongodb_entries(store).await.update_one(id, damage).await.unwrap();
-        }
-    }
-}
-
 on_stores! {
-    [sqlite, postgres, redis, etcd, mongodb]
+    [Shared]
 
     async fn a_damaged_holder_costs_only_its_lease_and_the_rest_are_listed(store) {
-        let store = apart(store);
+        let store = Store::empty(store.kind);
         let client = store.client().await;
         let leases = twenty(&client).await;
-        damage(&store).await;
+        store.kind.damage_holder(&store, "k:7").await;
         assert_only_the_seventh_is_lost(&leases).await;
 
         assert_eq!(client.holders("").await.unwrap().len(), 19);
@@ -93,44 +35,41 @@ on_stores! {
         let status = Shell::new(Some(&store)).run("status --json", "").await.stdout;
         assert!(status.contains("\"19\"") && status.contains("damaged"), "{status}");
         // A new client's first acquire also purges.
-        exercise(&store.client().await).await;
+        store.exercise(&store.client().await).await;
         assert_eq!(kind(client.try_acquire("7", &long()).await), ErrorKind::IncompatibleStore);
     }
 }
 
 on_stores! {
-    [postgres, mongodb]
+    [EntryLocks]
 
     async fn a_locked_entry_costs_only_its_lease(store) {
-        let store = apart(store);
+        let store = Store::empty(store.kind);
         let leases = twenty(&store.client().await).await;
-        let _locked = lock(&store).await;
+        let _locked = store.kind.lock_entries(&store, &["k:7".into()]).await;
         assert_only_the_seventh_is_lost(&leases).await;
     }
 
     async fn a_crowd_on_a_locked_key_starves_no_other_key(store) {
-        let store = apart(store);
+        let store = Store::empty(store.kind);
         let client = store.builder().timeout(secs(40)).connect().await.unwrap();
         take(&client, "7", &long()).await.release().await.unwrap();
-        let _locked = lock(&store).await;
+        let _locked = store.kind.lock_entries(&store, &["k:7".into()]).await;
         let try_locked = |client: Client| async move { client.try_acquire("7", &long()).await.map(drop) };
         let crowd: Vec<_> = (0..16).map(|_| AbortOnDropHandle::new(tokio::spawn(try_locked(client.clone())))).collect();
         for _ in 0..30 {
-            exercise(&client).await;
+            store.exercise(&client).await;
         }
         assert!(crowd.iter().all(|call| !call.is_finished()) && client.metrics().store_errors == 0);
     }
-}
 
-on_stores! {
-    [postgres]
-
+    #[needs(NamesLockedKeys)]
     async fn hundreds_of_locked_rows_cost_only_their_leases(store) {
-        let store = apart(store);
+        let store = Store::empty(store.kind);
         let (client, options) = (store.client().await, ttl(secs(9)));
         let leases = join_all((0..400).map(|n| take(&client, n.to_string(), &options))).await;
-        let lock = "begin; select from ticklease.ticklease_entries where encode(key, 'escape') ~ '[13579]$' for update";
-        let _locked = postgres_session(&store, lock).await;
+        let odd: Vec<_> = (1..400).step_by(2).map(|n| format!("k:{n}")).collect();
+        let _locked = store.kind.lock_entries(&store, &odd).await;
         join_all(leases.iter().skip(1).step_by(2).map(Lease::wait_lost)).await;
         eventually!(leases.iter().all(|lease| !lease.is_held() || lease.remaining() > secs(3)));
         assert_eq!(leases.iter().filter(|lease| lease.is_held()).count(), 200);

@@ -4,12 +4,11 @@ use ::mongodb::bson::doc;
 use futures_util::future::join_all;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{apart, postgres_session};
 use crate::support::{self, *};
 
 /// Five replicas that keep trying, with callers that give up early among them. Returns the
 /// greatest `count` seen until each has met a dozen errors.
-async fn most_while<G>(
+async fn most_connections_while<G>(
     store: &Store,
     block: impl AsyncFnOnce() -> G,
     count: impl Fn() -> usize,
@@ -21,7 +20,7 @@ async fn most_while<G>(
         clients.len() == 5
     });
     let _blocked = block().await;
-    let strive = |client: Client| async move {
+    let keep_trying = |client: Client| async move {
         let job = client.job("j", rarely()).unwrap();
         loop {
             let _ = tokio::join!(job.try_tick(), client.pause("other"));
@@ -30,8 +29,10 @@ async fn most_while<G>(
             }
         }
     };
-    let _tries: Vec<_> =
-        clients.iter().map(|it| AbortOnDropHandle::new(tokio::spawn(strive(it.clone())))).collect();
+    let _tries: Vec<_> = clients
+        .iter()
+        .map(|it| AbortOnDropHandle::new(tokio::spawn(keep_trying(it.clone()))))
+        .collect();
     let mut most = 0;
     eventually!({
         most = most.max(count());
@@ -42,16 +43,17 @@ async fn most_while<G>(
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_locked_postgres_table_costs_no_more_connections() {
-    let store = apart(Store::named("postgres"));
+    let store = Store::empty(Kind::Postgres);
     let database = store.url.rsplit('/').next().unwrap();
     let query = format!(
         "select count(*) from pg_stat_activity where datname = '{database}' and application_name = 'ticklease'"
     );
     let lock =
-        async || postgres_session(&store, "begin; lock table ticklease.ticklease_entries").await;
-    let most =
-        most_while(&store, lock, || postgres::SHARED.sql("postgres", &query).parse().unwrap())
-            .await;
+        async || postgres::session(&store, "begin; lock table ticklease.ticklease_entries").await;
+    let most = most_connections_while(&store, lock, || {
+        postgres::SHARED.sql("postgres", &query).parse().unwrap()
+    })
+    .await;
     assert!(most <= 5 * 6, "{most} connections");
 }
 
@@ -60,7 +62,7 @@ async fn a_paused_redis_costs_no_more_connections() {
     let redis = support::redis::Redis::start("");
     let pause = async || redis.cli("client pause 600000 write");
     let count = || redis.cli("client list").lines().count() - 1;
-    let most = most_while(&Store::at(Kind::Redis, redis.url()), pause, count).await;
+    let most = most_connections_while(&Store::at(Kind::Redis, redis.url()), pause, count).await;
     assert!(most <= 5 * 4, "{most} connections");
 }
 
@@ -72,7 +74,7 @@ async fn a_locked_mongodb_costs_no_more_connections() {
         let ours = doc! { "currentOp": 1, "$all": true, "appName": "ticklease" };
         mongo.command(0, "admin", ours).unwrap().get_array("inprog").unwrap().len()
     };
-    let most = most_while(&Store::at(Kind::MongoDb, mongo.url()), lock, count).await;
+    let most = most_connections_while(&Store::at(Kind::MongoDb, mongo.url()), lock, count).await;
     assert!(most <= 5 * 2 * (8 + 2), "{most} connections");
 }
 
@@ -91,20 +93,22 @@ async fn a_locked_sqlite_file_costs_no_more_connections() {
             .filter_map(|fd| std::fs::read_link(fd.ok()?.path()).ok());
         links.filter(|link| store.url.ends_with(link.to_str().unwrap())).count()
     };
-    let most = most_while(&store, lock, count).await;
+    let most = most_connections_while(&store, lock, count).await;
     assert!(most <= 5 + 1, "{most} descriptors");
 }
 
 /// Makes the client open all the connections that it keeps.
-async fn fill_pool(client: &Client) {
-    join_all((0..8).map(|_| exercise(client))).await;
+async fn fill_pool(store: &Store, client: &Client) {
+    join_all((0..8).map(|_| store.exercise(client))).await;
 }
 
-on_every_server! {
+on_stores! {
+    [Server]
+
     async fn a_try_gets_a_new_connection_in_time_when_the_open_ones_are_forgotten(store) {
         let (proxied, proxy) = store.proxied().await;
         let client = proxied.builder().timeout(secs(12)).connect().await.unwrap();
-        fill_pool(&client).await;
+        fill_pool(&store, &client).await;
         proxy.silence_open();
         let ran = client.job("j", rarely()).unwrap().try_run(async |_| Ok::<_, String>(())).await;
         assert!(matches!(ran, Ok(Ran::Succeeded(()))), "{ran:?}");
@@ -113,7 +117,7 @@ on_every_server! {
     async fn a_lease_lasts_when_the_open_connections_are_forgotten(store) {
         let (proxied, proxy) = store.proxied().await;
         let client = proxied.builder().timeout(secs(5)).connect().await.unwrap();
-        fill_pool(&client).await;
+        fill_pool(&store, &client).await;
         let (lease, before) = (take(&client, "x", &ttl(secs(6))).await, client.metrics().renewals);
         proxy.silence_open();
         eventually!(client.metrics().renewals > before || !lease.is_held());
@@ -131,8 +135,8 @@ async fn a_redis_cluster_is_found_when_the_node_in_the_url_has_stopped() {
     };
     let named = nodes.iter().position(|node| !is_owner(node)).unwrap();
     let url = format!("redis+cluster://{}", nodes[named].address());
-    let lease =
-        take(&Store { kind: Kind::Redis, url, namespace }.client().await, "x", &long()).await;
+    let store = Store { namespace, ..Store::at(Kind::Redis, url) };
+    let lease = take(&store.client().await, "x", &long()).await;
     nodes[named].0.kill();
     lease.renew().await.unwrap();
 }

@@ -3,14 +3,13 @@
 use ticklease_core::{Commit, Key, Write};
 
 on_stores! {
-    [sqlite, postgres, redis, etcd, mongodb]
+    [Shared]
 
     async fn jobs_with_large_checkpoints_are_listed_in_pages_of_bounded_size(store) {
         let (coordinator, checkpoint) = (store.coordinator().await, "AAAA".repeat(21_845));
         let record = format!(r#"{{"format":1,"schedule":{{"every":"1h"}},"checkpoint":"{checkpoint}"}}"#);
-        let writes: Vec<_> = (0..100).map(|n| Write::put(Key::new(&format!("k:{n:03}")).unwrap(), record.clone())).collect();
-        for writes in writes.chunks(10) {
-            coordinator.commit(&Commit::new(vec![], writes.to_vec())).await.unwrap();
+        for write in (0..100).map(|n| Write::put(Key::new(&format!("k:{n:03}")).unwrap(), record.clone())) {
+            coordinator.commit(&Commit::new(vec![], vec![write])).await.unwrap();
         }
         let (client, faults) = store.faulty().await;
         let names: Vec<String> = client.jobs("").await.unwrap().into_iter().map(|job| job.name).collect();

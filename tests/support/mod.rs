@@ -11,17 +11,17 @@ macro_rules! eventually {
     }};
 }
 
+#[macro_use]
+mod stores;
+
 pub mod certs;
 pub mod cli;
 pub mod disk;
-pub mod etcd;
 pub mod faulty;
-pub mod mongodb;
+pub mod fixture;
 pub mod network;
-pub mod postgres;
 pub mod process;
 pub mod proxy;
-pub mod redis;
 pub mod sim;
 pub mod store;
 
@@ -31,7 +31,8 @@ use std::{
 };
 
 use parking_lot::Mutex;
-pub use store::{Kind, Store};
+pub use store::Store;
+pub use stores::*;
 pub use ticklease::{
     Attempt, Client, ErrorKind, JobOptions, Lease, LeaseOptions, Outcome, Ran, SkipReason, Tick,
     Timestamp,
@@ -42,32 +43,6 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Held by the tests that keep the cores busy, so that they do not starve those with a clock.
 pub static BUSY: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
-
-/// Makes a test of each `async fn(Store)` for each of the stores.
-macro_rules! on_stores {
-    ($stores:tt $(async fn $name:ident($store:ident) $body:block)*) => {$(
-        async fn $name($store: crate::support::Store) $body
-        on_stores!(@each $name $stores);
-    )*};
-    (@each $name:ident [$($kind:ident),*]) => {
-        mod $name {$(
-            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-            async fn $kind() {
-                let store = crate::support::Store::named(stringify!($kind));
-                let test = tokio::time::timeout(5 * crate::support::PATIENCE, super::$name(store));
-                test.await.expect("the test hangs");
-            }
-        )*}
-    };
-}
-
-macro_rules! on_every_store {
-    ($($tests:tt)*) => { on_stores!([memory, sqlite, postgres, redis, etcd, mongodb] $($tests)*); };
-}
-
-macro_rules! on_every_server {
-    ($($tests:tt)*) => { on_stores!([postgres, redis, etcd, mongodb] $($tests)*); };
-}
 
 /// Waits for a server, outside any runtime.
 pub fn block_until(what: impl Fn() -> String, mut condition: impl FnMut() -> bool) {
@@ -134,12 +109,16 @@ pub fn kind<T>(result: ticklease::Result<T>) -> ErrorKind {
 
 /// Checks that a client works: a tick and a lease on several keys.
 pub async fn exercise(client: &Client) {
+    exercise_with(client, vec![unique("{a}"), unique("}b")]).await;
+}
+
+async fn exercise_with(client: &Client, keys: Vec<String>) {
     let job = client.job(&unique("job"), rarely()).unwrap();
     let tick = won(job.try_tick().await);
     tick.renew().await.unwrap();
     assert!(tick.release().await.unwrap());
     assert_eq!(reason(job.try_tick().await), SkipReason::AlreadyRan);
-    assert!(take(client, [unique("{a}"), unique("}b")], &long()).await.release().await.unwrap());
+    assert!(take(client, keys, &long()).await.release().await.unwrap());
 }
 
 pub async fn connect(url: &str) -> ticklease::Result<Client> {

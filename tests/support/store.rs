@@ -1,48 +1,51 @@
-//! A new namespace on one of the shared servers.
+//! A new namespace on one of the stores.
 
 use std::sync::Arc;
 
 use ticklease::{Client, ClientBuilder};
+use ticklease_conformance::Suite;
 use ticklease_core::{Coordinator, Namespace, Target};
 
-use super::{
-    etcd, faulty::Faults, mongodb, postgres, process::scratch, proxy::Proxy, redis, secs, unique,
-};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Memory,
-    Sqlite,
-    Postgres,
-    Redis,
-    Etcd,
-    MongoDb,
-}
+use super::{Kind, Trait, faulty::Faults, process::Server, proxy::Proxy, secs, unique};
 
 #[derive(Clone)]
 pub struct Store {
     pub kind: Kind,
     pub url: String,
     pub namespace: String,
+    /// Kept so that it runs for as long as the store is in use.
+    pub _own_server: Option<Arc<Server>>,
 }
 
 impl Store {
+    /// On the server that all tests share.
+    pub fn shared(kind: Kind) -> Self {
+        Self::at(kind, kind.shared())
+    }
+
     pub fn named(name: &str) -> Self {
-        match name {
-            "memory" => Self::at(Kind::Memory, unique("memory://")),
-            "sqlite" => {
-                Self::at(Kind::Sqlite, format!("sqlite://{}/store.db", scratch().display()))
-            }
-            "postgres" => Self::at(Kind::Postgres, postgres::SHARED.url("postgres")),
-            "redis" => Self::at(Kind::Redis, redis::SHARED.url()),
-            "etcd" => Self::at(Kind::Etcd, etcd::SHARED.url()),
-            "mongodb" => Self::at(Kind::MongoDb, mongodb::SHARED.url() + "?directConnection=true"),
-            _ => panic!("no store is called {name}"),
-        }
+        Self::shared(*Kind::ALL.iter().find(|kind| kind.name() == name).unwrap())
+    }
+
+    /// Where no client has made its tables or indexes, and no other test's client will come.
+    pub fn empty(kind: Kind) -> Self {
+        let (url, server) = kind.empty();
+        Self { _own_server: server.map(Arc::new), ..Self::at(kind, url) }
     }
 
     pub fn at(kind: Kind, url: String) -> Self {
-        Self { kind, url, namespace: unique("t") }
+        Self { kind, url, namespace: unique("t"), _own_server: None }
+    }
+
+    /// The keys for one lease: all of them, or only the last if the store takes only one.
+    pub fn keys<T>(&self, keys: impl Into<Vec<T>>) -> Vec<T> {
+        let mut keys = keys.into();
+        keys.split_off(if self.kind.has(Trait::MultiKey) { 0 } else { keys.len() - 1 })
+    }
+
+    /// Like [`exercise`](super::exercise), with as many keys as the store takes.
+    pub async fn exercise(&self, client: &Client) {
+        super::exercise_with(client, self.keys([unique("{a}"), unique("}b")])).await;
     }
 
     /// With a timeout that a loaded machine does not reach.
@@ -86,9 +89,15 @@ impl Store {
     }
 
     pub async fn assert_conforms(&self) {
+        self.assert_conforms_with(|suite| suite).await;
+    }
+
+    /// Only a store whose fixture says that it lacks something may skip a case.
+    pub async fn assert_conforms_with(&self, set_up: impl FnOnce(Suite) -> Suite) {
         let registry = ticklease::registry();
-        let report =
-            ticklease_conformance::run(registry.backend(&self.target()).unwrap(), &self.url).await;
-        assert!(report.is_complete_pass(), "{report}");
+        let suite = Suite::new(registry.backend(&self.target()).unwrap(), &self.url);
+        let (report, lacks) = (set_up(suite).run().await, self.kind.capabilities().lacks());
+        assert!(report.passes_what_it_declares() && report.lacks == lacks, "{report}");
+        assert_eq!(report.is_complete_pass(), lacks.is_empty(), "{report}");
     }
 }

@@ -14,7 +14,9 @@ fn segment(name: &str) -> LeaseOptions {
     ttl(secs(90)).auto_renew(false).label(name)
 }
 
-on_every_store! {
+on_stores! {
+    [MultiKey]
+
     async fn segments_of_a_run_share_no_node(store) {
         let client = store.client().await;
         let s1 = take(&client, nodes("r1", "abc"), &segment("s1")).await;

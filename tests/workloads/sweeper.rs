@@ -65,7 +65,9 @@ async fn down_since(ledger: &Ledger) -> Option<Timestamp> {
     ledger.target("t").await.unwrap().unwrap().down_since
 }
 
-on_every_store! {
+on_stores! {
+    [MultiKey]
+
     async fn a_failing_target_does_not_keep_a_healthy_one_from_being_cleaned(store) {
         let (ledger, probed) = (ledger(&store.client().await, HOUR), Log::new());
         fill(&ledger, "failing", "abT").await;

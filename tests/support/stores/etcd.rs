@@ -1,8 +1,15 @@
-use std::{process::Command, sync::LazyLock};
+use std::{path::Path, process::Command, sync::LazyLock, time::Duration};
 
-use super::{
+use etcd_client::{GetOptions, PutOptions};
+use ticklease_core::async_trait;
+
+use crate::support::{
+    Store,
     certs::CERTS,
+    fixture::{Crashable, Fixture, read_json_lines, write_json_lines},
+    ms,
     process::{Server, free_port, output, scratch, tool, words},
+    secs,
 };
 
 pub static SHARED: LazyLock<Etcd> = LazyLock::new(|| Etcd::start(1, ""));
@@ -86,5 +93,82 @@ impl Etcd {
 
     pub fn url(&self) -> String {
         format!("etcd://{}", self.addresses(""))
+    }
+}
+
+async fn driver(store: &Store) -> etcd_client::Client {
+    etcd_client::Client::connect([store.url.replace("etcd:", "http:")], None).await.unwrap()
+}
+
+async fn count_keys(store: &Store, prefix: &str) -> usize {
+    let options = GetOptions::new().with_prefix().with_count_only();
+    driver(store).await.get(prefix, Some(options)).await.unwrap().count() as usize
+}
+
+pub struct EtcdFixture;
+
+#[async_trait]
+impl Fixture for EtcdFixture {
+    fn shared(&self) -> String {
+        SHARED.url()
+    }
+
+    fn empty(&self) -> (String, Option<Server>) {
+        let mut own = Etcd::start(1, "");
+        (own.url(), own.members.pop())
+    }
+
+    async fn stored_entries(&self, store: &Store) -> usize {
+        count_keys(store, &format!("/ticklease/{}/e/", store.namespace)).await
+    }
+
+    async fn leftovers(&self, store: &Store) -> usize {
+        count_keys(store, "/").await - 1
+            + driver(store).await.leases().await.unwrap().leases().len()
+    }
+
+    /// etcd counts whole seconds, and looks for expired leases twice a second.
+    fn expiry_resolution_and_lateness(&self) -> (Duration, Duration) {
+        (secs(1), ms(500))
+    }
+
+    /// Three members. The leader and all of them crash by turns.
+    fn crashable(&self) -> Crashable {
+        let (mut etcd, mut turn) = (Etcd::start(3, ""), 0);
+        let ports = etcd.members.iter().map(|member| member.port).collect();
+        Crashable::new("etcd://{0},{1},{2}", ports, move || {
+            turn += 1;
+            let leader = etcd.leader();
+            let down = if turn % 2 == 1 { leader..leader + 1 } else { 0..3 };
+            etcd.members[down.clone()].iter_mut().for_each(Server::kill);
+            std::thread::sleep(secs(3));
+            etcd.members[down].iter_mut().for_each(Server::restart);
+            etcd.await_health();
+            if turn % 2 == 1 { "failover" } else { "restart" }
+        })
+    }
+
+    async fn damage_holder(&self, store: &Store, key: &str) {
+        let holder = format!("/ticklease/{}/e/{key}\0h", store.namespace);
+        driver(store).await.put(holder, "torn", None).await.unwrap();
+    }
+
+    async fn dump(&self, store: &Store, file: &Path) {
+        let found =
+            driver(store).await.get("", Some(GetOptions::new().with_all_keys())).await.unwrap();
+        let pairs = found.kvs().iter();
+        write_json_lines(
+            file,
+            pairs.map(|it| (it.key_str().unwrap(), it.value_str().unwrap(), it.lease())),
+        );
+    }
+
+    async fn restore(&self, store: &Store, file: &Path) {
+        let mut etcd = driver(store).await;
+        let lease = etcd.lease_grant(3600, None).await.unwrap().id();
+        for (key, value, leased) in read_json_lines::<(String, String, i64)>(file) {
+            let options = (leased != 0).then(|| PutOptions::new().with_lease(lease));
+            etcd.put(key, value, options).await.unwrap();
+        }
     }
 }
