@@ -1,30 +1,38 @@
-//! Properties of the parsers, on seeded random input. `FUZZ_SECONDS` gives each that long with
-//! new seeds, or those from `FUZZ_SEED` on. An input that fails belongs in `tests/text.rs`, or among its property's samples.
+//! Properties of the parsers, checked with proptest from a fixed seed.
+//!
+//! `FUZZ_SECONDS` gives each that long with new seeds, and `FUZZ_SEED` chooses the first seed. An
+//! input that fails belongs in `tests/text.rs`, or among its property's samples.
 
-mod mutate;
+mod inputs;
 mod schedules;
 mod stored;
 mod urls;
 
 use std::time::Instant;
 
-use fastrand::Rng;
+use proptest::{
+    strategy::Strategy,
+    test_runner::{Config, RngSeed, TestRunner},
+};
 
 use crate::support::secs;
 
-/// The random numbers of each case: `count` fixed ones, or new ones until the time is up.
-fn cases(name: &'static str, count: u64) -> impl Iterator<Item = Rng> {
-    let time = std::env::var("FUZZ_SECONDS").ok().map(|text| secs(text.parse().unwrap()));
-    let given = std::env::var("FUZZ_SEED").ok().map(|text| text.parse().unwrap());
-    let (began, first) =
-        (Instant::now(), given.or(time.map(|_| fastrand::u64(..1 << 60))).unwrap_or(0));
-    println!("{name}: the seeds start at {first}");
-    let goes_on = move |case: &u64| {
-        let goes_on = time.map_or(*case < count, |time| began.elapsed() < time);
-        if !goes_on {
-            println!("{name}: {case} cases");
+/// Checks `cases` inputs for each seed. A failure names its seed and the smallest input found.
+fn check<S: Strategy>(name: &str, cases: u32, inputs: S, property: impl Fn(S::Value)) {
+    let setting = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
+    let time = setting("FUZZ_SECONDS").map(secs);
+    let first = setting("FUZZ_SEED").or(time.map(|_| fastrand::u64(..1 << 60))).unwrap_or(0);
+    let began = Instant::now();
+    for (seed, seeds) in (first..).zip(1_u64..) {
+        let rng_seed = RngSeed::Fixed(seed);
+        let config = Config { cases, rng_seed, failure_persistence: None, ..Config::default() };
+        let checked = TestRunner::new(config).run(&inputs, |input| {
+            property(input);
+            Ok(())
+        });
+        checked.unwrap_or_else(|failure| panic!("{name}, with FUZZ_SEED={seed}: {failure}"));
+        if time.is_none_or(|time| began.elapsed() >= time) {
+            return println!("{name}: {} cases from seed {first}", seeds * u64::from(cases));
         }
-        goes_on
-    };
-    (0..).take_while(goes_on).map(move |case| Rng::with_seed(first + case))
+    }
 }

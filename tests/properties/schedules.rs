@@ -1,10 +1,10 @@
 use std::time::Duration;
 
-use fastrand::Rng;
 use jiff::tz::TimeZoneDatabase;
+use proptest::{prelude::*, sample::select};
 use ticklease::{Schedule, format_duration, parse_duration};
 
-use super::{cases, mutate::mutate};
+use super::{check, inputs::text_like};
 use crate::support::*;
 
 /// The loop sleeps until `after` and claims `at_or_before`, so the two must name the same ticks.
@@ -22,19 +22,17 @@ fn assert_ticks_surround(schedule: &Schedule, time: Timestamp) {
     assert_eq!(seen.map(Result::unwrap), [current, current, next, next], "{schedule} at {time}");
 }
 
-fn time(random: &mut Rng) -> Timestamp {
-    Timestamp::from_microsecond(random.i64(1_700_000_000_000_000..2_200_000_000_000_000)).unwrap()
+fn time() -> impl Strategy<Value = Timestamp> {
+    let micros = 1_700_000_000_000_000..2_200_000_000_000_000_i64;
+    micros.prop_map(|micros| Timestamp::from_microsecond(micros).unwrap())
 }
 
-fn field(random: &mut Rng, end: u8) -> String {
-    let (low, high) = (random.u8(..end.min(4)), random.u8(4..end));
-    match random.u8(..6) {
-        0 => "*".into(),
-        1 => format!("*/{high}"),
-        2 => format!("{low}-{high}"),
-        3 => format!("{low},{high}"),
-        _ => random.choice([low, high]).unwrap().to_string(),
-    }
+/// A cron field whose numbers are below `end`.
+fn field(end: u8) -> impl Strategy<Value = String> {
+    let forms = select(&["*", "*/HIGH", "LOW-HIGH", "LOW,HIGH", "LOW", "HIGH"][..]);
+    (forms, ..4_u8, 4..end).prop_map(|(form, low, high)| {
+        form.replace("LOW", &low.to_string()).replace("HIGH", &high.to_string())
+    })
 }
 
 #[test]
@@ -42,63 +40,51 @@ fn both_directions_agree_in_every_zone_around_its_clock_changes() {
     let zones = TimeZoneDatabase::bundled();
     let names: Vec<String> =
         zones.available().map(|name| name.to_string()).filter(|name| name != "Factory").collect();
-    for mut random in cases("zones", 3000) {
-        let (name, start) = (random.choice(&names).unwrap(), time(&mut random));
-        let weekday = if random.u8(..4) == 0 { field(&mut random, 7) } else { "*".into() };
-        let line = format!("{} {} * * {weekday}", field(&mut random, 60), field(&mut random, 24));
-        let schedule = Schedule::cron(&line, name).unwrap();
-        let change = zones
-            .get(name)
-            .unwrap()
-            .following(start)
-            .next()
-            .map_or(start, |change| change.timestamp());
-        assert_ticks_surround(&schedule, change - secs(10_800) + ms(random.u64(..21_600_000)));
-    }
+    let weekday = prop_oneof![3 => Just("*".to_owned()), 1 => field(7)];
+    let line = (field(60), field(24), weekday).prop_map(|(m, h, day)| format!("{m} {h} * * {day}"));
+    let inputs = (line, select(names), time(), ..21_600_000_u64);
+    check("zones", 3000, inputs, |(line, name, start, millis)| {
+        let (schedule, zone) = (Schedule::cron(&line, &name).unwrap(), zones.get(&name).unwrap());
+        let change = zone.following(start).next().map_or(start, |change| change.timestamp());
+        assert_ticks_surround(&schedule, change - secs(10_800) + ms(millis));
+    });
 }
 
 #[test]
 fn a_period_ticks_once_in_each_of_its_lengths() {
-    for mut random in cases("periods", 3000) {
-        let micros = random.u64(..1 << 47) >> random.u32(..47);
-        let period = Duration::from_micros(10_000 + micros);
-        let (schedule, time) =
-            (Schedule::every(period, ms(random.u64(..))).unwrap(), time(&mut random));
+    // The shift makes each order of magnitude as likely.
+    let period = (..1_u64 << 47, ..47_u32)
+        .prop_map(|(micros, shift)| Duration::from_micros(10_000 + (micros >> shift)));
+    check("periods", 3000, (period, any::<u64>(), time()), |(period, offset, time)| {
+        let schedule = Schedule::every(period, ms(offset)).unwrap();
         assert_ticks_surround(&schedule, time);
         assert_eq!(schedule.at_or_before(time).unwrap() + period, schedule.after(time).unwrap());
-    }
+    });
 }
 
 #[test]
 fn any_text_is_a_cron_schedule_or_is_refused() {
-    let samples = [
+    let text = text_like(&[
         "0 3 * * *",
         "*/15 9-17 1,15 JAN-JUN MON-FRI",
         "0/10 * * * * ?",
         "0 0 L * 5#3",
         "0 0 15W * *",
         "@daily",
-    ];
-    for mut random in cases("cron", 1000) {
-        match Schedule::cron(&mutate(&mut random, &samples), "America/New_York") {
-            Ok(schedule) => assert_ticks_surround(&schedule, time(&mut random)),
+    ]);
+    check("cron", 1200, (text, time()), |(text, time)| {
+        match Schedule::cron(&text, "America/New_York") {
+            Ok(schedule) => assert_ticks_surround(&schedule, time),
             Err(error) => assert_eq!(error.kind(), ErrorKind::InvalidArgument),
         }
-    }
+    });
 }
 
 #[test]
 fn any_text_is_a_duration_that_can_be_written_back_or_is_refused() {
-    for mut random in cases("durations", 20_000) {
-        let text = mutate(
-            &mut random,
-            &["500ms", "1h30m", "7d", "1.5h", "5 minutes", "P1DT5M0.5S", "2w 01:02:03"],
-        );
-        match parse_duration(&text) {
-            Ok(duration) => {
-                assert_eq!(parse_duration(&format_duration(duration)), Ok(duration), "{text:?}")
-            }
-            Err(error) => assert_eq!(error.kind(), ErrorKind::InvalidArgument),
-        }
-    }
+    let samples = ["500ms", "1h30m", "7d", "1.5h", "5 minutes", "P1DT5M0.5S", "2w 01:02:03"];
+    check("durations", 24_000, text_like(&samples), |text| match parse_duration(&text) {
+        Ok(duration) => assert_eq!(parse_duration(&format_duration(duration)), Ok(duration)),
+        Err(error) => assert_eq!(error.kind(), ErrorKind::InvalidArgument),
+    });
 }

@@ -1,19 +1,14 @@
 //! These only read URLs, and connect to nothing.
 
-use fastrand::Rng;
+use proptest::{array::uniform4, char, collection::vec, prelude::*, sample::select};
 use ticklease_core::{Namespace, Target, kit::Url};
 
-use super::{cases, mutate::mutate};
+use super::{check, inputs::text_like};
 use crate::support::*;
 
 fn describe(url: &str) -> ticklease::Result<String> {
     let target = Target::new(url, Namespace::default(), secs(1));
     ticklease::registry().backend(&target)?.describe(&target)
-}
-
-fn text(random: &mut Rng) -> String {
-    let any = |_| if random.bool() { random.char('!'..='~') } else { random.char('\u{1}'..) };
-    (0..12).map(any).collect()
 }
 
 fn encoded(text: &str) -> String {
@@ -22,8 +17,9 @@ fn encoded(text: &str) -> String {
 
 #[test]
 fn encoded_parts_come_back_as_they_were() {
-    for mut random in cases("encoded URLs", 2000) {
-        let parts = [(); 4].map(|()| text(&mut random));
+    let letter = prop_oneof![char::range('!', '~'), char::range('\u{1}', '\u{10ffff}')];
+    let parts = uniform4(vec(letter, 12).prop_map(String::from_iter));
+    check("encoded URLs", 2000, parts, |parts| {
         let [user, password, path, value] = parts.each_ref().map(|part| encoded(part));
         let url =
             Url::parse(&format!("x://{user}:{password}@a:1,[::1]/{path}?name={value}")).unwrap();
@@ -31,20 +27,18 @@ fn encoded_parts_come_back_as_they_were() {
             [url.user.unwrap(), url.password.unwrap(), url.path, url.options[0].1.clone()],
             parts
         );
-    }
+    });
 }
 
 #[test]
 fn a_password_is_never_shown_whatever_it_holds() {
-    for mut random in cases("passwords", 5000) {
-        let password = mutate(&mut random, &["", "1", "a=b", "x/y"])
-            + "hunter"
-            + &mutate(&mut random, &["", "2"]);
-        let scheme = random.choice(["postgres", "redis", "etcd", "mongodb", "mysql"]).unwrap();
-        let url = format!("{scheme}://app:{password}@db:1/0");
+    let scheme = select(Vec::from_iter(Kind::server_schemes().into_iter().chain(["unknown"])));
+    let inputs = (scheme, text_like(&["", "1", "a=b", "x/y"]), text_like(&["", "2"]));
+    check("passwords", 7500, inputs, |(scheme, before, after)| {
+        let url = format!("{scheme}://app:{before}hunter{after}@db:1/0");
         let shown = format!("{:?}", describe(&url));
         assert!(!shown.contains("hunter"), "{url:?} gives {shown}");
-    }
+    });
 }
 
 #[test]
@@ -60,13 +54,12 @@ fn any_text_is_a_url_or_is_refused() {
         "sqlite:///var/app.db",
         "memory://name",
     ];
-    for mut random in cases("URLs", 10_000) {
-        let url = mutate(&mut random, &samples);
+    check("URLs", 12_000, text_like(&samples), |url| {
         if let Err(error) = describe(&url) {
             assert!(
                 matches!(error.kind(), ErrorKind::InvalidArgument | ErrorKind::Unsupported),
                 "{url:?}: {error}"
             );
         }
-    }
+    });
 }
