@@ -1,22 +1,20 @@
 package ticklease
 
-// #include <ticklease.h>
-import "C"
-
 import (
 	"context"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"ticklease/internal/native"
 )
 
 // background keeps the two goroutines that all clients share: the dispatcher of the queue, and the
 // forwarder of log records. They run while anything uses them, and start again for the next user.
 var background struct {
 	sync.Mutex
-	users   int // Open clients, loops and waits.
-	queue   handle
-	stopped *atomic.Bool // Tells the present forwarder to end.
+	users int // Open clients, loops and waits.
+	queue *queue
 
 	clients    atomic.Int64 // Those that are open, or connecting.
 	goroutines atomic.Int64 // Those that the last Close waits for.
@@ -24,35 +22,41 @@ var background struct {
 
 // retainBackground returns the queue. Unless it fails, as for lack of descriptors, call
 // releaseBackground later.
-func retainBackground() (queue handle, err error) {
-	if queue = retainIfRunning(); queue == 0 {
-		outsideBubble(func() { queue, err = startBackground() })
+func retainBackground() (*queue, error) {
+	if q := retainIfRunning(); q != nil {
+		return q, nil
 	}
-	return queue, err
+	return startOutsideBubble()
 }
 
-func retainIfRunning() handle {
+func retainIfRunning() *queue {
 	background.Lock()
 	defer background.Unlock()
 	if background.users == 0 {
-		return 0
+		return nil
 	}
 	background.users++
 	return background.queue
 }
 
-func startBackground() (handle, error) {
+// startOutsideBubble is apart, so that only a start pays for the closure.
+func startOutsideBubble() (q *queue, err error) {
+	outsideBubble(func() { q, err = startBackground() })
+	return q, err
+}
+
+func startBackground() (*queue, error) {
 	background.Lock()
 	defer background.Unlock()
 	if background.users == 0 {
-		var queue, failure handle
-		if code := C.ticklease_queue_new(&queue, &failure); code != C.TICKLEASE_OK {
-			return 0, takeError(code, failure)
+		made, answer := native.QueueNew()
+		if err := errorOf(answer); err != nil {
+			return nil, err
 		}
-		stopped := new(atomic.Bool)
-		background.queue, background.stopped = queue, stopped
-		goCounted(func() { dispatch(queue, stopped) })
-		goLogging(func() { forwardLogs(stopped) })
+		q := &queue{handle: made, calls: map[uint64]*queuedCall{}}
+		background.queue = q
+		goCounted(q.dispatch)
+		goLogging(func() { forwardLogs(&q.stopped) })
 	}
 	background.users++
 	return background.queue, nil
@@ -62,8 +66,7 @@ func releaseBackground() {
 	background.Lock()
 	defer background.Unlock()
 	if background.users--; background.users == 0 {
-		background.stopped.Store(true)
-		free(background.queue)
+		background.queue.stop()
 	}
 }
 
@@ -75,21 +78,26 @@ func goCounted(f func()) {
 	}()
 }
 
-// settleLimit bounds what Close waits for a logger that is stuck.
-const settleLimit = 2 * time.Second
+// flushLimit bounds what Close waits for a logger that is stuck.
+const flushLimit = 2 * time.Second
 
-// settle ends a Close, after which the process may exit or look for leaks. It waits until the log
-// is written and, if no client is open, until the goroutines have ended.
-func settle(ctx context.Context) {
-	var flushed atomic.Bool
-	goLogging(func() {
-		flushLogs()
-		flushed.Store(true)
+// flushBackground ends a Close, after which the process may exit or look for leaks. It waits until
+// the log is written and, if no client is open, until the goroutines have ended.
+func flushBackground(ctx context.Context) {
+	var isFlushed, isLate atomic.Bool
+	var limit *time.Timer
+	outsideBubble(func() {
+		limit = time.AfterFunc(flushLimit, func() { isLate.Store(true) })
+		goLogging(func() {
+			flushLogs()
+			isFlushed.Store(true)
+		})
 	})
-	isSettled := func() bool {
-		return flushed.Load() && (background.clients.Load() > 0 || background.goroutines.Load() == 0)
+	defer limit.Stop()
+	isDone := func() bool {
+		return isFlushed.Load() && (background.clients.Load() > 0 || background.goroutines.Load() == 0)
 	}
-	for began := time.Now(); !isSettled() && ctx.Err() == nil && time.Since(began) < settleLimit; {
-		time.Sleep(time.Millisecond)
+	for !isDone() && ctx.Err() == nil && !isLate.Load() {
+		sleepInRealTime(time.Millisecond)
 	}
 }

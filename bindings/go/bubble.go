@@ -1,16 +1,13 @@
 package ticklease
 
-// #include <poll.h>
-import "C"
-
 import (
-	"context"
 	"maps"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -22,12 +19,12 @@ import (
 // it sleeps on the real clock and on the bubble's in turn.
 type bubble struct {
 	id      string
-	waits   map[*wait]struct{}
+	calls   map[*queuedCall]struct{}
 	replies []func()
-	nudged  chan struct{}
+	woken   chan struct{}
 }
 
-// bubbles has those with a wait under way. Its mutex guards their fields too.
+// bubbles has those with a queued call under way. Its mutex guards their fields too.
 var bubbles = struct {
 	sync.Mutex
 	byID  map[string]*bubble
@@ -72,41 +69,51 @@ func outsideBubble(f func()) {
 	}, &pending)
 	for pending.Load() != nil {
 		runtime.GC()
-		sleepInRealTime()
+		sleepInRealTime(shortestStep)
 	}
 }
 
-func sleepInRealTime() { C.poll(nil, 0, C.int(shortestStep.Milliseconds())) }
+func sleepInRealTime(length time.Duration) {
+	if !inBubble() {
+		time.Sleep(length)
+		return
+	}
+	timeout := syscall.NsecToTimeval(int64(length))
+	syscall.Select(0, nil, nil, nil, &timeout)
+}
 
-// relayed returns a function for any goroutine to call once, which has w handle the reply where
-// relayed was called.
-func relayed(w *wait) func(reply) {
+// joinBubble has the call's reply relayed to this goroutine's bubble, if it is in one.
+func joinBubble(c *queuedCall) {
 	id := bubbleID()
 	if id == "" {
-		return w.handle
+		return
 	}
 	bubbles.Lock()
 	defer bubbles.Unlock()
-	b := bubbles.byID[id]
-	if b == nil {
-		b = &bubble{id: id, waits: map[*wait]struct{}{}, nudged: make(chan struct{}, 1)}
-		bubbles.byID[id] = b
+	if c.bubble = bubbles.byID[id]; c.bubble == nil {
+		c.bubble = &bubble{id: id, calls: map[*queuedCall]struct{}{}, woken: make(chan struct{}, 1)}
+		bubbles.byID[id] = c.bubble
 		bubbles.count.Add(1)
-		go b.relay()
+		go c.bubble.relay()
 	}
-	b.waits[w] = struct{}{}
-	b.nudge()
-	return func(r reply) {
-		bubbles.Lock()
-		defer bubbles.Unlock()
-		delete(b.waits, w)
-		b.replies = append(b.replies, func() { w.handle(r) })
-	}
+	c.bubble.calls[c] = struct{}{}
 }
 
-// nudgeBubble follows whatever may have made a wait due. A relay that slept through that would
+// deliver has onReply called where the call was made. Any goroutine may call it.
+func (c *queuedCall) deliver(r reply) {
+	if c.bubble == nil {
+		c.onReply(r)
+		return
+	}
+	bubbles.Lock()
+	defer bubbles.Unlock()
+	delete(c.bubble.calls, c)
+	c.bubble.replies = append(c.bubble.replies, func() { c.onReply(r) })
+}
+
+// wakeRelay follows whatever may have made a call due. A relay that slept through that would
 // never wake if the test returned next, since that stops the bubble's clock.
-func nudgeBubble() {
+func wakeRelay() {
 	if bubbles.count.Load() == 0 {
 		return
 	}
@@ -114,76 +121,50 @@ func nudgeBubble() {
 	bubbles.Lock()
 	defer bubbles.Unlock()
 	if b := bubbles.byID[id]; b != nil {
-		b.nudge()
-	}
-}
-
-func (b *bubble) nudge() {
-	select {
-	case b.nudged <- struct{}{}:
-	default:
+		select {
+		case b.woken <- struct{}{}:
+		default:
+		}
 	}
 }
 
 func (b *bubble) relay() {
 	for {
-		sleepInRealTime()
-		replies, waits := b.take()
+		sleepInRealTime(shortestStep)
+		replies, calls := b.take()
 		switch {
 		case len(replies) > 0:
-			for _, handle := range replies {
-				handle()
+			for _, deliver := range replies {
+				deliver()
 			}
-		case len(waits) == 0:
+		case len(calls) == 0:
 			return
-		case !slices.ContainsFunc(waits, func(w *wait) bool { return w.isDue() }):
+		case !slices.ContainsFunc(calls, func(c *queuedCall) bool { return c.isDue() }):
 			select {
-			case <-time.After(nextStep(waits)):
-			case <-b.nudged:
+			case <-time.After(nextStep(calls)):
+			case <-b.woken:
 			}
 		}
 	}
 }
 
 // take forgets the bubble if there is nothing left.
-func (b *bubble) take() (replies []func(), waits []*wait) {
+func (b *bubble) take() (replies []func(), calls []*queuedCall) {
 	bubbles.Lock()
 	defer bubbles.Unlock()
 	replies, b.replies = b.replies, nil
-	if len(replies) == 0 && len(b.waits) == 0 {
+	if len(replies) == 0 && len(b.calls) == 0 {
 		delete(bubbles.byID, b.id)
 		bubbles.count.Add(-1)
 	}
-	return replies, slices.Collect(maps.Keys(b.waits))
+	return replies, slices.Collect(maps.Keys(b.calls))
 }
 
-// nextStep doubles once no wait asks for the real pace, so that a test's long sleep is soon over.
-func nextStep(waits []*wait) time.Duration {
+// nextStep doubles once no call asks for the real pace, so that a test's long sleep is soon over.
+func nextStep(calls []*queuedCall) time.Duration {
 	step := longestStep
-	for _, w := range waits {
-		step = min(step, time.Since(w.pacedUntil))
+	for _, c := range calls {
+		step = min(step, time.Since(c.pacedUntil))
 	}
 	return max(step, shortestStep)
-}
-
-// patiently makes a blocking call that waits for the caller's work. In a bubble it does so from
-// outside, or the clock that the work may be sleeping on would stand still.
-func patiently(ctx context.Context, call func(context.Context) reply) reply {
-	if !inBubble() {
-		return call(ctx)
-	}
-	detached, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	defer context.AfterFunc(ctx, func() {
-		cancel()
-		nudgeBubble()
-	})()
-	replies := make(chan reply, 1)
-	deliver := relayed(&wait{
-		handle:     func(r reply) { replies <- r },
-		isDue:      func() bool { return ctx.Err() != nil },
-		pacedUntil: time.Now().Add(realPace),
-	})
-	outsideBubble(func() { go func() { deliver(call(detached)) }() })
-	return (<-replies).within(ctx)
 }

@@ -1,24 +1,18 @@
 package ticklease
 
-// #include <ticklease.h>
-import "C"
-
 import (
 	"context"
 	"fmt"
 	"runtime"
+	"sync/atomic"
+	"time"
+
+	"ticklease/internal/native"
 )
 
-type (
-	handle = C.ticklease_handle
-	status = C.ticklease_status
-)
+type handle = native.Handle
 
-func free(object handle) {
-	if object != 0 {
-		C.ticklease_free(object)
-	}
-}
+func free(object handle) { native.Free(object) }
 
 // object owns a handle, which lives until the object is collected.
 type object struct {
@@ -26,133 +20,101 @@ type object struct {
 	client *clientState
 }
 
-func newObject(r reply, dispose func(handle)) *object {
-	made := r.object()
-	runtime.AddCleanup(&made, dispose, r.handle)
+func newObject(made object, dispose func(handle)) *object {
+	runtime.AddCleanup(&made, dispose, made.handle)
 	return &made
 }
 
-// frame holds the arguments and outputs that C functions have in common.
-type frame struct {
-	self   handle
-	cancel handle
-	result handle
-	error  handle
-	flag   C.bool
+// is calls a function that says yes or no.
+func (o *object) is(function func(handle) bool) bool {
+	defer runtime.KeepAlive(o)
+	return function(o.handle)
 }
 
-// A function calls one C function.
-type function func(*frame) status
+// get calls a function that gives one value, and waits for nothing.
+func get[T any](o *object, function func(handle) (T, native.Answer)) (T, error) {
+	defer runtime.KeepAlive(o)
+	defer wakeRelay()
+	value, answer := function(o.handle)
+	return value, errorOf(answer)
+}
 
-// reply is what a C function gave. A positive status has a message and details, and no err.
+// reply is what a call gave. A positive status has a message and details, and no err.
 type reply struct {
-	status  status
-	handle  handle
-	flag    bool
-	message string
-	details []byte
-	err     error
-	client  *clientState
+	native.Result
+	err    error
+	client *clientState
+}
+
+// reply follows each call, and so keeps the object from being collected during it.
+func (o *object) reply(result native.Result) reply {
+	defer runtime.KeepAlive(o)
+	return reply{result, errorOf(result.Answer), o.client}
 }
 
 // object is what the call made, which belongs to the same client.
-func (r reply) object() object { return object{r.handle, r.client} }
+func (r reply) object() object { return object{r.Handle, r.client} }
 
-// newReply takes over the result's handle or the error object, whichever the status implies.
-func newReply(code status, result, failure handle) reply {
-	switch {
-	case code == C.TICKLEASE_OK:
-		return reply{handle: result}
-	case code < 0:
-		return reply{status: code, err: takeError(code, failure)}
-	}
-	defer free(failure)
-	message, details := C.ticklease_error_message(failure), C.ticklease_error_details(failure)
-	return reply{status: code, message: C.GoString(message), details: []byte(C.GoString(details))}
-}
+func (r reply) flag() (bool, error) { return r.Flag, r.err }
 
 // unexpected is the error for an answer that a later library gives, and this call has no place for.
 func (r reply) unexpected() error {
 	return &Error{Kind: ErrUnsupported, Message: fmt.Sprintf(
-		"the C library answered %s (%s), which this package does not know; upgrade the package", statusName(r.status), r.message)}
+		"the C library answered %s (%s), which this package does not know; upgrade the package", native.StatusName(r.Status), r.Message)}
 }
 
-// within names the context as the reason for a cancellation.
-func (r reply) within(ctx context.Context) reply {
-	if r.status == C.TICKLEASE_CANCELLED && ctx.Err() != nil {
+// withCause names the context as the reason for a cancellation.
+func (r reply) withCause(ctx context.Context) reply {
+	if r.Status == native.StatusCancelled && ctx.Err() != nil {
 		r.err = cancelled(ctx)
 	}
 	return r
 }
 
-func trigger(cancel handle) {
-	briefCalls.do(func() { C.ticklease_cancel_trigger(cancel, nil) })
-	nudgeBubble()
-}
+// callers counts the calls of one sort that are under way.
+type callers struct{ atomic.Int32 }
 
-// alreadyCancelled makes a call return at once. One that ends something is still begun.
-var alreadyCancelled = func() handle {
-	cancel := C.ticklease_cancel_new()
-	C.ticklease_cancel_trigger(cancel, nil)
-	return cancel
-}()
+// mostBlocking callers are fastest on their own threads. More use the queue, since waking a
+// goroutine costs far less than waking a thread.
+const mostBlocking = 2
 
-func (o *object) invoke(cancel handle, call function) reply {
-	f := &frame{self: o.handle, cancel: cancel}
-	code := call(f)
-	runtime.KeepAlive(o)
-	nudgeBubble()
-	r := newReply(code, f.result, f.error)
-	r.flag, r.client = bool(f.flag), o.client
-	return r
-}
+// Waits for keys are counted apart, or a few long ones would keep every other call on the queue.
+var shortCallers, keyWaiters callers
 
-// brief calls a function that does not touch the store.
-func (o *object) brief(call function) reply {
-	briefCalls.enter()
-	defer briefCalls.leave()
-	return o.invoke(0, call)
-}
-
-// interruptible calls a function that blocks, until ctx ends.
-func (o *object) interruptible(ctx context.Context, call function) reply {
-	if ctx.Done() == nil {
-		return o.invoke(0, call)
+// call is for a call that ends soon by itself, such as a round trip to the store. A bubble's clock
+// stands still meanwhile.
+func (o *object) call(ctx context.Context, call native.Call) reply {
+	defer shortCallers.Add(-1)
+	if shortCallers.Add(1) <= mostBlocking {
+		return o.block(ctx, call)
 	}
-	cancel := C.ticklease_cancel_new()
-	defer free(cancel)
-	// A trigger that comes after the free is refused, since no handle is used twice.
-	defer context.AfterFunc(ctx, func() { trigger(cancel) })()
-	return o.invoke(cancel, call).within(ctx)
+	return o.await(ctx, call, &queuedCall{isDue: func() bool { return true }})
 }
 
-// block calls a function that blocks, unless ctx ends before its turn.
-func (o *object) block(ctx context.Context, in class, call function) reply {
-	if ctx.Err() == nil {
-		if entered := o.client.lanes.enter(in, ctx.Done()); entered != nil {
-			defer entered.leave()
-			return o.interruptible(ctx, call)
-		}
+// wait is for a call that may last until the client is closed.
+func (o *object) wait(ctx context.Context, call native.Call) reply {
+	return o.await(ctx, call, &queuedCall{
+		isDue:      func() bool { return ctx.Err() != nil || o.client.closed.Load() },
+		pacedUntil: time.Now().Add(realPace),
+	})
+}
+
+// waitForKeys is wait for a call that is most often one round trip.
+func (o *object) waitForKeys(ctx context.Context, call native.Call) reply {
+	defer keyWaiters.Add(-1)
+	// A blocked thread would stop a bubble's clock, which the holder, or ctx, may be waiting on.
+	if keyWaiters.Add(1) <= mostBlocking && !inBubble() {
+		return o.block(ctx, call)
 	}
-	return reply{status: C.TICKLEASE_CANCELLED, err: cancelled(ctx)}
+	return o.wait(ctx, call)
 }
 
-// end calls a function that ends something. It is begun whatever becomes of ctx, which the
-// caller passes through forCleanup.
-func (o *object) end(ctx context.Context, in class, call function) reply {
-	entered := o.client.lanes.enter(in, ctx.Done())
-	if entered == nil {
-		return o.begin(call).within(ctx)
-	}
-	defer entered.leave()
-	return o.interruptible(ctx, call)
-}
-
-// begin starts a function that ends something, and does not wait for it.
-func (o *object) begin(call function) reply {
-	briefCalls.enter()
-	defer briefCalls.leave()
-	return o.invoke(alreadyCancelled, call)
+// waitForWork is wait for a call that lasts until the caller's work has ended.
+func (o *object) waitForWork(ctx context.Context, call native.Call) reply {
+	return o.await(ctx, call, &queuedCall{
+		isDue:      func() bool { return ctx.Err() != nil },
+		pacedUntil: time.Now().Add(realPace),
+	})
 }
 
 // forCleanup lets a deferred call wait although its context has ended.
@@ -163,11 +125,30 @@ func forCleanup(ctx context.Context) context.Context {
 	return ctx
 }
 
-// named calls a function of the store that takes one string.
-func (o *object) named(ctx context.Context, what, name string, call func(*frame, C.ticklease_string) status) reply {
-	text, err := cString(what, name)
-	if err != nil {
-		return reply{err: err}
+// block occupies a thread until the call ends, or ctx does.
+func (o *object) block(ctx context.Context, call native.Call) reply {
+	var cancel handle
+	if ctx.Err() != nil {
+		return o.callCancelled(call).withCause(ctx)
+	} else if ctx.Done() != nil {
+		created := native.CancelNew()
+		defer free(created)
+		// A trigger that comes after the free is refused, since no handle is used twice.
+		defer context.AfterFunc(ctx, func() { native.CancelTrigger(created) })()
+		cancel = created
 	}
-	return o.block(ctx, storeCalls, func(f *frame) status { return call(f, text) })
+	defer wakeRelay()
+	return o.reply(call.Block(o.handle, cancel)).withCause(ctx)
+}
+
+var triggeredCanceller = func() handle {
+	cancel := native.CancelNew()
+	native.CancelTrigger(cancel)
+	return cancel
+}()
+
+// callCancelled returns at once. The library still begins a call that ends something, and no other.
+func (o *object) callCancelled(call native.Call) reply {
+	defer wakeRelay()
+	return o.reply(call.Start(o.handle, triggeredCanceller))
 }

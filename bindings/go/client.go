@@ -1,32 +1,28 @@
 package ticklease
 
-// #include <ticklease.h>
-import "C"
-
 import (
 	"context"
 	"sync/atomic"
+
+	"ticklease/internal/native"
 )
+
+// Version returns the version of the C library, such as "0.1.0".
+func Version() string { return native.Version() }
 
 // Client is a connection to one namespace of one store. Make one for the process.
 type Client struct{ object *object }
 
 // clientState is shared by a client and all that is made from it.
-type clientState struct {
-	lanes  ownLanes
-	closed atomic.Bool
-}
+type clientState struct{ closed atomic.Bool }
 
 // openClient keeps the background goroutines running until close.
-func openClient() (state *clientState, err error) {
-	// A client that is made in a bubble may outlive it.
-	outsideBubble(func() {
-		if _, err = retainBackground(); err == nil {
-			background.clients.Add(1)
-			state = &clientState{lanes: newOwnLanes()}
-		}
-	})
-	return state, err
+func openClient() (*clientState, error) {
+	if _, err := retainBackground(); err != nil {
+		return nil, err
+	}
+	background.clients.Add(1)
+	return new(clientState), nil
 }
 
 func (s *clientState) close(ctx context.Context) {
@@ -34,32 +30,25 @@ func (s *clientState) close(ctx context.Context) {
 		background.clients.Add(-1)
 		releaseBackground()
 	}
-	settle(ctx)
+	wakeRelay()
+	flushBackground(ctx)
 }
 
 // Connect connects to the store at url, such as "postgres://db/app" or "memory://". The client
 // outlives ctx. Options: [WithNamespace], [WithOwner], [WithTimeout].
 func Connect(ctx context.Context, url string, options ...Option) (*Client, error) {
-	settings, err := cOptions(options)
-	if err != nil {
-		return nil, err
-	}
-	defer freeOptions(settings)
 	state, err := openClient()
 	if err != nil {
 		return nil, err
 	}
-	r := (&object{client: state}).named(ctx, "the URL", url, func(f *frame, url C.ticklease_string) status {
-		return C.ticklease_connect(url, settings, f.cancel, &f.result, &f.error)
+	r := withOptions(options, func(settings handle) reply {
+		return (&object{client: state}).call(ctx, native.Connect(url, settings))
 	})
 	if r.err != nil {
-		patiently(ctx, func(ctx context.Context) reply {
-			state.close(ctx)
-			return reply{}
-		})
+		state.close(ctx)
 		return nil, r.err
 	}
-	return &Client{newObject(r, free)}, nil
+	return &Client{newObject(r.object(), free)}, nil
 }
 
 // Close ends the client's waits, stops its loops as [Running.Stop] does, releases its leases and
@@ -70,52 +59,35 @@ func Connect(ctx context.Context, url string, options ...Option) (*Client, error
 // It waits up to 2 s for the logger to take what is queued. Once the last client is closed, none
 // of the package's goroutines is left.
 func (c *Client) Close(ctx context.Context) error {
-	return patiently(forCleanup(ctx), func(ctx context.Context) reply {
-		defer c.object.client.close(ctx)
-		return c.object.end(ctx, closeCalls, func(f *frame) status {
-			return C.ticklease_close(f.self, f.cancel, &f.error)
-		})
-	}).err
+	ctx = forCleanup(ctx)
+	defer c.object.client.close(ctx)
+	return c.object.waitForWork(ctx, native.Close()).err
 }
 
 // Info returns the client's store, namespace and owner. It makes no store call.
 func (c *Client) Info(ctx context.Context) (ClientInfo, error) {
-	return report[ClientInfo](c.info(ctx))
+	return report[ClientInfo](c.object.call(ctx, native.Info()))
 }
 
 // Metrics returns the counts since the client connected. It makes no store call.
 func (c *Client) Metrics(ctx context.Context) (Metrics, error) {
-	info, err := report[struct{ Metrics Metrics }](c.info(ctx))
+	info, err := report[struct{ Metrics Metrics }](c.object.call(ctx, native.Info()))
 	return info.Metrics, err
-}
-
-func (c *Client) info(ctx context.Context) reply {
-	return c.object.block(ctx, localCalls, func(f *frame) status {
-		return C.ticklease_info(f.self, f.cancel, &f.result, &f.error)
-	})
 }
 
 // Doctor checks whether the store is set up to keep the guarantees.
 func (c *Client) Doctor(ctx context.Context) ([]Finding, error) {
-	return report[[]Finding](c.object.block(ctx, storeCalls, func(f *frame) status {
-		return C.ticklease_doctor(f.self, f.cancel, &f.result, &f.error)
-	}))
+	return report[[]Finding](c.object.call(ctx, native.Doctor()))
 }
 
-// derive makes a job, an election or a ledger.
-func (c *Client) derive(name string, options []Option, call func(*frame, C.ticklease_string, handle) status) (*object, error) {
-	text, err := cString("the name", name)
-	if err != nil {
-		return nil, err
-	}
-	settings, err := cOptions(options)
-	if err != nil {
-		return nil, err
-	}
-	defer freeOptions(settings)
-	r := c.object.brief(func(f *frame) status { return call(f, text, settings) })
+// newNamed makes a job, an election or a ledger.
+func (c *Client) newNamed(name string, options []Option, create func(handle, string, handle) (handle, native.Answer)) (*object, error) {
+	r := withOptions(options, func(settings handle) reply {
+		made, answer := create(c.object.handle, name, settings)
+		return c.object.reply(native.Result{Answer: answer, Handle: made})
+	})
 	if r.err != nil {
 		return nil, r.err
 	}
-	return newObject(r, free), nil
+	return newObject(r.object(), free), nil
 }

@@ -1,11 +1,9 @@
 package ticklease
 
-// #include <ticklease.h>
-import "C"
-
 import (
 	"context"
-	"runtime"
+
+	"ticklease/internal/native"
 )
 
 // Election keeps one leader among its candidates, and lists them. A client that never starts it is
@@ -18,9 +16,7 @@ type Election struct {
 // Election returns the election called name. It makes no store call. Options: [WithTTL],
 // [WithLabel], [WithGrace].
 func (c *Client) Election(name string, options ...Option) (*Election, error) {
-	election, err := c.derive(name, options, func(f *frame, name C.ticklease_string, settings handle) status {
-		return C.ticklease_election_new(f.self, name, settings, &f.result, &f.error)
-	})
+	election, err := c.newNamed(name, options, native.ElectionNew)
 	if err != nil {
 		return nil, err
 	}
@@ -39,9 +35,7 @@ func (e *Election) Start(ctx context.Context, lead func(ctx context.Context, lea
 	if lead == nil {
 		return nil, errNoWork()
 	}
-	return e.object.startLoop(ctx, e.name, lead, func(f *frame) status {
-		return C.ticklease_election_start(f.self, 0, &f.result, &f.error)
-	})
+	return e.object.startLoop(ctx, e.name, lead, native.ElectionStart())
 }
 
 // Run is [Election.Start] followed by [Running.Wait]. After a clean stop it returns nil.
@@ -55,8 +49,7 @@ func (e *Election) Run(ctx context.Context, lead func(ctx context.Context, lease
 
 // IsLeader reports whether this candidate leads, by this host's clock. It makes no store call.
 func (e *Election) IsLeader() bool {
-	defer runtime.KeepAlive(e)
-	return bool(C.ticklease_election_is_leader(e.object.handle))
+	return e.object.is(native.ElectionIsLeader)
 }
 
 // Leader returns the leader as the store shows it, or nil if there is none.
@@ -70,7 +63,5 @@ func (e *Election) Leader(ctx context.Context) (*Member, error) {
 
 // Members returns the live candidates, the leader first.
 func (e *Election) Members(ctx context.Context) ([]Member, error) {
-	return report[[]Member](e.object.block(ctx, storeCalls, func(f *frame) status {
-		return C.ticklease_election_members(f.self, f.cancel, &f.result, &f.error)
-	}))
+	return report[[]Member](e.object.call(ctx, native.ElectionMembers()))
 }

@@ -1,14 +1,11 @@
 package ticklease
 
-// #include <ticklease.h>
-import "C"
-
 import (
-	"cmp"
 	"context"
 	"fmt"
 
 	"ticklease/internal/echo"
+	"ticklease/internal/native"
 )
 
 // Kind classifies an [Error]. Its value is the same word in every language. A Kind is itself an
@@ -56,14 +53,12 @@ func (e *Error) IsTransient() bool { return e.Kind == ErrUnavailable || e.Kind =
 // Unwrap returns the context's error and cause, if a context ended the call.
 func (e *Error) Unwrap() error { return e.cause }
 
-func statusName(code status) string { return C.GoString(C.ticklease_status_name(code)) }
-
-// takeError converts an error object, and frees it.
-func takeError(code status, object handle) error {
-	defer free(object)
-	// A kind that has no status of its own comes with the nearest one.
-	kind := cmp.Or(C.GoString(C.ticklease_error_kind_name(object)), statusName(code))
-	return &Error{Kind: Kind(kind), Message: C.GoString(C.ticklease_error_message(object))}
+// errorOf returns nil unless the status is that of an error.
+func errorOf(answer native.Answer) error {
+	if answer.Status >= 0 {
+		return nil
+	}
+	return &Error{Kind: Kind(answer.Kind), Message: answer.Message}
 }
 
 func invalid(format string, args ...any) error {

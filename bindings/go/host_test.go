@@ -59,7 +59,7 @@ func parked() (count int) {
 	for stack := range strings.SplitSeq(stacks, "\n\n") {
 		_, frames, _ := strings.Cut(stack, "\n")
 		innermost, _, _ := strings.Cut(frames, "\n")
-		if goroutines := 0; strings.Contains(innermost, ").await+") || strings.Contains(frames, "_Cfunc_ticklease_acquire+") {
+		if goroutines := 0; strings.Contains(innermost, ").await+") || strings.Contains(frames, "native.Call.Block+") {
 			kit.Must(fmt.Sscan(stack, &goroutines))
 			count += goroutines
 		}
@@ -151,7 +151,7 @@ func TestACrowdOfCallsIsBoundedAndDoesNotHoldUpARelease(t *testing.T) {
 		for range crowd {
 			kit.Check(t, kit.Receive(t, results))
 		}
-		if threads := process.Threads(); threads > 500 {
+		if threads := process.Threads(); threads > 100 {
 			t.Fatalf("there are %d threads", threads)
 		}
 	})

@@ -179,11 +179,6 @@ func TestASlowParentContextHoldsUpNoOtherWait(t *testing.T) {
 	})
 }
 
-func goroutinesIn(function string) int {
-	stacks := make([]byte, 4<<20)
-	return strings.Count(string(stacks[:runtime.Stack(stacks, true)]), function+"(")
-}
-
 func TestAClientWithASilentStoreHoldsUpNeitherOtherClientsNorItsOwnMetrics(t *testing.T) {
 	withStandIn(t, "testdata/silent.c", func() {
 		const crowd = 300
@@ -192,12 +187,11 @@ func TestAClientWithASilentStoreHoldsUpNeitherOtherClientsNorItsOwnMetrics(t *te
 		for range crowd {
 			go silent.Doctor(t.Context())
 		}
-		kit.Eventually(t, "the calls have taken their threads", func() bool {
-			return goroutinesIn("(*Client).Doctor") == crowd && goroutinesIn("_Cfunc_ticklease_doctor") >= 256
-		})
+		kit.Eventually(t, "the calls are waiting", func() bool { return parked() == crowd })
 		kit.Check(t, kit.Receive(t, kit.Go(func() error {
 			return errors.Join(second(silent.Metrics(t.Context())), second(space.Connect(t, "other").Holders(t.Context(), "")))
 		})))
+		kit.Equal(t, parked(), crowd)
 	})
 }
 
@@ -207,20 +201,22 @@ func TestACrowdOfSlowRemovalsHoldsUpNeitherAnotherClientsRemovalNorItsClose(t *t
 		space := inMemory()
 		busy, other := space.Connect(t, "busy"), space.Connect(t, "other")
 		scheduler := kit.Must(busy.Scheduler(t.Context(), crowd))
-		started := make(chan struct{}, crowd)
+		started, stopping := make(chan struct{}, crowd), make(chan struct{}, crowd)
 		for i := range crowd {
 			job := kit.Must(busy.Job(fmt.Sprint(i), kit.Rarely, ticklease.WithRunOnStart(true), ticklease.WithGrace(time.Hour)))
-			kit.Check(t, scheduler.Add(job, func(context.Context, *ticklease.Tick) error {
+			kit.Check(t, scheduler.Add(job, func(_ context.Context, tick *ticklease.Tick) error {
 				started <- struct{}{}
+				<-tick.Stopping()
+				stopping <- struct{}{}
 				<-t.Context().Done()
 				return nil
 			}))
 			kit.Receive(t, started)
 			go scheduler.Remove(context.Background(), job.Name())
 		}
-		kit.Eventually(t, "the removals have taken their threads", func() bool {
-			return goroutinesIn("_Cfunc_ticklease_scheduler_remove") >= 128
-		})
+		for range crowd {
+			kit.Receive(t, stopping)
+		}
 		kit.Check(t, kit.Receive(t, kit.Go(func() error {
 			return errors.Join(second(kit.Must(other.Scheduler(t.Context(), 1)).Remove(t.Context(), "j")), other.Close(t.Context()))
 		})))

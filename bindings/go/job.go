@@ -1,12 +1,11 @@
 package ticklease
 
-// #include <ticklease.h>
-import "C"
-
 import (
 	"context"
 	"errors"
 	"time"
+
+	"ticklease/internal/native"
 )
 
 // Job is a name with a schedule. Each of its ticks is granted to one replica.
@@ -29,9 +28,7 @@ func (work Work) underLease(ctx context.Context, lease *Lease) error {
 // [WithMaxHold], [WithLabel].
 func (c *Client) Job(name string, schedule Schedule, options ...Option) (*Job, error) {
 	options = append([]Option{schedule.option}, options...)
-	job, err := c.derive(name, options, func(f *frame, name C.ticklease_string, settings handle) status {
-		return C.ticklease_job_new(f.self, name, settings, &f.result, &f.error)
-	})
+	job, err := c.newNamed(name, options, native.JobNew)
 	if err != nil {
 		return nil, err
 	}
@@ -53,31 +50,30 @@ func (j *Job) TryRun(ctx context.Context, work Work) (*Skip, error) {
 
 // TryRunAt is [Job.TryRun] for the tick at or before at, for a scheduler that knows its fire time.
 func (j *Job) TryRunAt(ctx context.Context, at time.Time, work Work) (*Skip, error) {
-	micros, err := cTime(at)
+	micros, err := fireTimeMicros(at)
 	if err != nil {
 		return nil, err
 	}
 	return j.tryRun(ctx, micros, work)
 }
 
-func (j *Job) tryRun(ctx context.Context, at C.int64_t, work Work) (_ *Skip, err error) {
+func (j *Job) tryRun(ctx context.Context, at int64, work Work) (_ *Skip, err error) {
 	if work == nil {
 		return nil, errNoWork()
 	}
-	once, err := j.object.startTask(ctx, func(f *frame) status {
-		return C.ticklease_job_start_once(f.self, at, 0, &f.result, &f.error)
-	})
+	once, err := j.object.startTask(ctx, native.JobStartOnce(at))
 	if err != nil {
 		return nil, err
 	}
 	defer once.free()
-	r := once.nextSoon(ctx)
+	// If ctx ends first, the task stops and no tick is used up.
+	r := once.call(ctx, native.TaskNext())
 	if skip, err := skipOf(r); skip != nil || err != nil {
 		return skip, err
 	}
 	// Deferred, so that the outcome is stored before a panic can end the process.
 	defer func() {
-		switch ended := once.nextSoon(context.Background()).err; {
+		switch ended := once.call(context.Background(), native.TaskNext()).err; {
 		case ended == nil:
 		case err == nil, errors.Is(err, context.Canceled), errors.Is(err, ErrLeaseLost):
 			err = ended
@@ -86,7 +82,7 @@ func (j *Job) tryRun(ctx context.Context, at C.int64_t, work Work) (_ *Skip, err
 		}
 	}()
 	once.working.Add(1)
-	return nil, once.perform(ctx, lentLease(r), work.underLease)
+	return nil, once.perform(ctx, taskLease(r), work.underLease)
 }
 
 // Start calls work for each tick that this replica wins, in the background. Failures, panics, lost
@@ -98,9 +94,7 @@ func (j *Job) Start(ctx context.Context, work Work) (*Running, error) {
 	if work == nil {
 		return nil, errNoWork()
 	}
-	return j.object.startLoop(ctx, j.name, work.underLease, func(f *frame) status {
-		return C.ticklease_job_start(f.self, 0, &f.result, &f.error)
-	})
+	return j.object.startLoop(ctx, j.name, work.underLease, native.JobStart())
 }
 
 // Run is [Job.Start] followed by [Running.Wait]. After a clean stop it returns nil.
@@ -118,33 +112,25 @@ func (j *Job) TryTick(ctx context.Context) (*Tick, *Skip, error) { return j.tryT
 
 // TryTickAt is [Job.TryTick] for the tick at or before at.
 func (j *Job) TryTickAt(ctx context.Context, at time.Time) (*Tick, *Skip, error) {
-	micros, err := cTime(at)
+	micros, err := fireTimeMicros(at)
 	if err != nil {
 		return nil, nil, err
 	}
 	return j.tryTick(ctx, micros)
 }
 
-func (j *Job) tryTick(ctx context.Context, at C.int64_t) (*Tick, *Skip, error) {
-	return tickOf(j.object.awaitSoon(ctx, func(f *frame) status {
-		return C.ticklease_job_try_tick(f.self, at, f.cancel, &f.result, &f.error)
-	}, func(f *frame, queue handle, tag C.uint64_t) status {
-		return C.ticklease_job_try_tick_async(f.self, at, f.cancel, queue, tag, &f.error)
-	}))
+func (j *Job) tryTick(ctx context.Context, at int64) (*Tick, *Skip, error) {
+	return tickOf(j.object.call(ctx, native.JobTryTick(at)))
 }
 
 // ForceTick is [Job.TryTick] even if the tick has run or the job is paused. A held key still skips.
 func (j *Job) ForceTick(ctx context.Context) (*Tick, *Skip, error) {
-	return tickOf(j.object.block(ctx, storeCalls, func(f *frame) status {
-		return C.ticklease_job_force_tick(f.self, f.cancel, &f.result, &f.error)
-	}))
+	return tickOf(j.object.call(ctx, native.JobForceTick()))
 }
 
 // WaitTick waits, through store errors, until this replica wins a tick or ctx ends.
 func (j *Job) WaitTick(ctx context.Context) (*Tick, error) {
-	lease, err := granted(j.object.awaitCall(ctx, func(f *frame, queue handle, tag C.uint64_t) status {
-		return C.ticklease_job_wait_tick_async(f.self, f.cancel, queue, tag, &f.error)
-	}))
+	lease, err := granted(j.object.wait(ctx, native.JobWaitTick()))
 	if err != nil {
 		return nil, err
 	}
@@ -160,9 +146,7 @@ func tickOf(r reply) (*Tick, *Skip, error) {
 
 // Status returns what the store has of the job.
 func (j *Job) Status(ctx context.Context) (JobStatus, error) {
-	return report[JobStatus](j.object.block(ctx, storeCalls, func(f *frame) status {
-		return C.ticklease_job_status(f.self, f.cancel, &f.result, &f.error)
-	}))
+	return report[JobStatus](j.object.call(ctx, native.JobStatus()))
 }
 
 // Pause is [Client.Pause] for this job.

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"weak"
 
 	"ticklease"
 	kit "ticklease/internal/testkit"
@@ -247,6 +248,31 @@ func TestASchedulerGivesEachJobItsOwnWork(t *testing.T) {
 	kit.Check(t, scheduler.Wait())
 	is(t, add("late", ""), ticklease.ErrClosed)
 	is(t, second(scheduler.Names(t.Context())), ticklease.ErrClosed)
+}
+
+func TestASchedulerLetsGoOfTheWorkOfAJobThatWasRemovedOrRefused(t *testing.T) {
+	client, job := newJob(t)
+	scheduler := kit.Must(client.Scheduler(t.Context(), 1))
+	add := func() (weak.Pointer[kit.Output], error) {
+		output := new(kit.Output)
+		return weak.Make(output), scheduler.Add(job, func(context.Context, *ticklease.Tick) error {
+			return second(output.Write([]byte("ran")))
+		})
+	}
+	expectCollected := func(output weak.Pointer[kit.Output]) {
+		kit.Eventually(t, "the work is collected", func() bool {
+			runtime.GC()
+			return output.Value() == nil
+		})
+	}
+	added := kit.Must(add())
+	refused, err := add()
+	is(t, err, ticklease.ErrInvalidArgument)
+	expectCollected(refused)
+	kit.Equal(t, added.Value() != nil, true)
+	kit.Equal(t, kit.Must(scheduler.Remove(t.Context(), job.Name())), true)
+	expectCollected(added)
+	kit.Check(t, scheduler.Stop(t.Context()))
 }
 
 func TestALeaderWhoseWorkReturnedKeepsTheLeadThroughCollections(t *testing.T) {

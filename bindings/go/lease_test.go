@@ -278,3 +278,27 @@ func TestAnObserverSeesTheLeaderOnlyWhileThereIsOne(t *testing.T) {
 	kit.Check(t, running.Stop(t.Context()))
 	kit.Equal(t, kit.Must(observer.Leader(t.Context())), nil)
 }
+
+func TestAContextThatEndsAsItsCallDoesCancelsNoOtherCall(t *testing.T) {
+	t.Parallel()
+	client := inMemory().Connect(t, "a")
+	var callers []<-chan error
+	for range 16 {
+		callers = append(callers, kit.Go(func() error {
+			for range 200 {
+				ctx, cancel := context.WithCancel(t.Context())
+				go cancel()
+				if _, err := client.Info(ctx); err != nil && !errors.Is(err, context.Canceled) {
+					return err
+				}
+				if _, err := client.Info(t.Context()); err != nil {
+					return err
+				}
+			}
+			return nil
+		}))
+	}
+	for _, ended := range callers {
+		kit.Check(t, kit.Receive(t, ended))
+	}
+}

@@ -1,13 +1,10 @@
 package ticklease
 
-// #include <ticklease.h>
-import "C"
-
 import (
 	"context"
 	"log/slog"
-	"runtime"
-	"unsafe"
+
+	"ticklease/internal/native"
 )
 
 // Ledger holds records about many targets, which [Ledger.Sweep] deletes. A record has an id of 1
@@ -19,9 +16,7 @@ type Ledger struct {
 
 // Ledger returns the ledger called name. It makes no store call. Options: [WithRetention], [WithTTL].
 func (c *Client) Ledger(name string, options ...Option) (*Ledger, error) {
-	ledger, err := c.derive(name, options, func(f *frame, name C.ticklease_string, settings handle) status {
-		return C.ticklease_ledger_new(f.self, name, settings, &f.result, &f.error)
-	})
+	ledger, err := c.newNamed(name, options, native.LedgerNew)
 	if err != nil {
 		return nil, err
 	}
@@ -31,36 +26,20 @@ func (c *Client) Ledger(name string, options ...Option) (*Ledger, error) {
 // Name returns the ledger's name.
 func (l *Ledger) Name() string { return l.name }
 
-type recordCall func(f *frame, target C.ticklease_string, id unsafe.Pointer, length C.size_t) status
-
-func (l *Ledger) onRecord(ctx context.Context, target string, id []byte, call recordCall) reply {
-	bytes, length := cBytes(id)
-	return l.object.named(ctx, "the target", target, func(f *frame, target C.ticklease_string) status {
-		return call(f, target, bytes, length)
-	})
-}
-
 // Get returns the record, or nil if there is none.
 func (l *Ledger) Get(ctx context.Context, target string, id []byte) (*LedgerRecord, error) {
-	return report[*LedgerRecord](l.onRecord(ctx, target, id, func(f *frame, target C.ticklease_string, id unsafe.Pointer, length C.size_t) status {
-		return C.ticklease_ledger_get(f.self, target, id, length, f.cancel, &f.result, &f.error)
-	}))
+	return report[*LedgerRecord](l.object.call(ctx, native.LedgerGet(target, id)))
 }
 
 // Put adds an ordinary record, or refreshes the one that is there. A tombstone stays one.
 func (l *Ledger) Put(ctx context.Context, target string, id []byte) error {
-	return l.onRecord(ctx, target, id, func(f *frame, target C.ticklease_string, id unsafe.Pointer, length C.size_t) status {
-		return C.ticklease_ledger_put(f.self, target, id, length, f.cancel, &f.error)
-	}).err
+	return l.object.call(ctx, native.LedgerPut(target, id)).err
 }
 
 // Tombstone bars the id from being admitted. While the record is pinned it changes nothing, and
 // returns false.
 func (l *Ledger) Tombstone(ctx context.Context, target string, id []byte) (isTombstone bool, err error) {
-	r := l.onRecord(ctx, target, id, func(f *frame, target C.ticklease_string, id unsafe.Pointer, length C.size_t) status {
-		return C.ticklease_ledger_tombstone(f.self, target, id, length, f.cancel, &f.flag, &f.error)
-	})
-	return r.flag, r.err
+	return l.object.call(ctx, native.LedgerTombstone(target, id)).flag()
 }
 
 // Refusal is why [Ledger.Admit] gave no pin. It is empty if there was no refusal.
@@ -74,37 +53,29 @@ const (
 
 // Admit pins the record, and adds it if need be. Exactly one of the results is set.
 func (l *Ledger) Admit(ctx context.Context, target string, id []byte) (*Pin, Refusal, error) {
-	r := l.onRecord(ctx, target, id, func(f *frame, target C.ticklease_string, id unsafe.Pointer, length C.size_t) status {
-		return C.ticklease_ledger_admit(f.self, target, id, length, f.cancel, &f.result, &f.error)
-	})
+	r := l.object.call(ctx, native.LedgerAdmit(target, id))
 	switch {
 	case r.err != nil:
 		return nil, "", r.err
-	case r.status == C.TICKLEASE_OK:
-		return &Pin{newObject(r, collectPin)}, "", nil
+	case r.Status == native.StatusOK:
+		return &Pin{newObject(r.object(), collectPin)}, "", nil
 	}
-	return nil, Refusal(statusName(r.status)), nil
+	return nil, Refusal(native.StatusName(r.Status)), nil
 }
 
 // MarkDown marks the target down. A second call keeps the first time.
 func (l *Ledger) MarkDown(ctx context.Context, target string) error {
-	return l.object.named(ctx, "the target", target, func(f *frame, target C.ticklease_string) status {
-		return C.ticklease_ledger_mark_down(f.self, target, f.cancel, &f.error)
-	}).err
+	return l.object.call(ctx, native.LedgerMarkDown(target)).err
 }
 
 // Resume clears the target's mark and starts a new epoch, which voids a probe that is under way.
 func (l *Ledger) Resume(ctx context.Context, target string) error {
-	return l.object.named(ctx, "the target", target, func(f *frame, target C.ticklease_string) status {
-		return C.ticklease_ledger_resume(f.self, target, f.cancel, &f.error)
-	}).err
+	return l.object.call(ctx, native.LedgerResume(target)).err
 }
 
 // Targets returns every target.
 func (l *Ledger) Targets(ctx context.Context) ([]LedgerTarget, error) {
-	return report[[]LedgerTarget](l.object.block(ctx, storeCalls, func(f *frame) status {
-		return C.ticklease_ledger_targets(f.self, f.cancel, &f.result, &f.error)
-	}))
+	return report[[]LedgerTarget](l.object.call(ctx, native.LedgerTargets()))
 }
 
 // Pin keeps a record from being swept or tombstoned. One that is collected before [Pin.Finish]
@@ -113,23 +84,18 @@ type Pin struct{ object *object }
 
 func collectPin(h handle) {
 	defer free(h)
-	var wasHeld C.bool
-	if C.ticklease_pin_keep(h, &wasHeld, nil); wasHeld {
+	if wasHeld, _ := native.PinKeep(h); wasHeld {
 		logOwn(slog.LevelWarn, "a pin was collected without being finished, and its record stays pinned")
 	}
 }
 
 // IsHeld reports whether the pin still protects its record.
 func (p *Pin) IsHeld() bool {
-	defer runtime.KeepAlive(p)
-	return bool(C.ticklease_pin_is_held(p.object.handle))
+	return p.object.is(native.PinIsHeld)
 }
 
 // Finish unpins the record, and reports whether the pin was still held. A ctx that is already done
 // does not cut it short.
 func (p *Pin) Finish(ctx context.Context) (wasHeld bool, err error) {
-	r := p.object.end(forCleanup(ctx), holdCalls, func(f *frame) status {
-		return C.ticklease_pin_finish(f.self, f.cancel, &f.flag, &f.error)
-	})
-	return r.flag, r.err
+	return p.object.call(forCleanup(ctx), native.PinFinish()).flag()
 }

@@ -1,13 +1,12 @@
 package ticklease
 
-// #include <ticklease.h>
-import "C"
-
 import (
 	"context"
 	"log/slog"
 	"sync"
 	"sync/atomic"
+
+	"ticklease/internal/native"
 )
 
 var (
@@ -16,9 +15,9 @@ var (
 )
 
 // levelOf places a level that a later library adds between its neighbours.
-func levelOf(number C.int32_t) slog.Level {
-	const step, slogStep = C.TICKLEASE_LOG_WARNING - C.TICKLEASE_LOG_INFO, slog.LevelWarn - slog.LevelInfo
-	return slog.LevelInfo + slog.Level(number-C.TICKLEASE_LOG_INFO)*slogStep/step
+func levelOf(number int32) slog.Level {
+	const step, slogStep = native.LogWarning - native.LogInfo, slog.LevelWarn - slog.LevelInfo
+	return slog.LevelInfo + slog.Level(number-native.LogInfo)*slogStep/step
 }
 
 // SetLogger sends the records of every client to logger, at the levels that it enables. Without
@@ -39,10 +38,10 @@ func Logger() *slog.Logger {
 }
 
 func followLevel() {
-	chosen, threshold := chosenLogger.Load(), C.int32_t(C.TICKLEASE_LOG_WARNING)
+	chosen, threshold := chosenLogger.Load(), int32(native.LogWarning)
 	if chosen != nil {
-		threshold = C.TICKLEASE_LOG_ERROR
-		for _, number := range []C.int32_t{C.TICKLEASE_LOG_WARNING, C.TICKLEASE_LOG_INFO, C.TICKLEASE_LOG_DEBUG} {
+		threshold = native.LogError
+		for _, number := range []int32{native.LogWarning, native.LogInfo, native.LogDebug} {
 			if chosen.Enabled(context.Background(), levelOf(number)) {
 				threshold = number
 			}
@@ -52,7 +51,7 @@ func followLevel() {
 	levelSetting.Lock()
 	defer levelSetting.Unlock()
 	if chosen == chosenLogger.Load() {
-		C.ticklease_log_set_level(threshold)
+		native.LogSetLevel(threshold)
 	}
 }
 
@@ -91,14 +90,11 @@ func flushLogs() {
 	forwardOwn(true)
 }
 
-func forwardRecord(waitSeconds C.double) (found bool) {
-	var (
-		level   C.int32_t
-		message handle
-	)
-	if C.ticklease_log_next(waitSeconds, &level, &message) != C.TICKLEASE_OK {
+func forwardRecord(waitSeconds float64) (found bool) {
+	level, message, answer := native.LogNext(waitSeconds)
+	if answer.Status != native.StatusOK {
 		return false
 	}
-	Logger().Log(context.Background(), levelOf(level), "ticklease: "+string(takeBytes(message)))
+	Logger().Log(context.Background(), levelOf(level), "ticklease: "+string(message))
 	return true
 }

@@ -1,9 +1,10 @@
 package ticklease
 
-// #include <ticklease.h>
-import "C"
+import (
+	"time"
 
-import "time"
+	"ticklease/internal/native"
+)
 
 // Option is a setting. Each says what it applies to; any other call refuses it with
 // [ErrInvalidArgument]. Of two with the same name the later counts, and the zero Option is ignored.
@@ -93,48 +94,33 @@ func WithBudget(budget time.Duration) Option { return Option{"budget", budget} }
 // was replaced is refused. For a tick, pass tick.Lease.
 func Under(lease *Lease) Option { return Option{"under", lease} }
 
-// cOptions returns a handle for freeOptions, which is 0 if there are no options.
-func cOptions(options []Option) (handle, error) {
+// withOptions calls use with a handle for the options, which is 0 if there are none.
+func withOptions(options []Option, use func(settings handle) reply) reply {
 	if len(options) == 0 {
-		return 0, nil
+		return use(0)
 	}
-	briefCalls.enter()
-	defer briefCalls.leave()
-	settings := C.ticklease_options_new()
+	settings := native.OptionsNew()
+	defer free(settings)
 	for _, option := range options {
-		if err := option.addTo(settings); err != nil {
-			free(settings)
-			return 0, err
+		if answer := option.addTo(settings); answer.Status != native.StatusOK {
+			return reply{err: invalid("option %q: %s", option.name, answer.Message)}
 		}
 	}
-	return settings, nil
+	return use(settings)
 }
 
-func freeOptions(settings handle) {
-	if settings != 0 {
-		briefCalls.do(func() { free(settings) })
-	}
-}
-
-func (o Option) addTo(settings handle) error {
-	name, _ := cString("", o.name)
-	var failure handle
-	var code status
+func (o Option) addTo(settings handle) (answer native.Answer) {
 	switch value := o.value.(type) {
 	case string:
-		text, err := cString(o.name, value)
-		if err != nil {
-			return err
-		}
-		code = C.ticklease_options_set_text(settings, name, text, &failure)
+		return native.OptionsSetText(settings, o.name, value)
 	case time.Duration:
-		code = C.ticklease_options_set_number(settings, name, C.double(value.Seconds()), &failure)
+		return native.OptionsSetNumber(settings, o.name, value.Seconds())
 	case int:
-		code = C.ticklease_options_set_number(settings, name, C.double(value), &failure)
+		return native.OptionsSetNumber(settings, o.name, float64(value))
 	case bool:
-		code = C.ticklease_options_set_flag(settings, name, C.bool(value), &failure)
+		return native.OptionsSetFlag(settings, o.name, value)
 	case *Lease:
-		return invalid("%q is an option of a sweep only", o.name)
+		return native.Answer{Status: native.StatusInvalidArgument, Message: "only a sweep takes it"}
 	}
-	return newReply(code, 0, failure).err
+	return answer
 }

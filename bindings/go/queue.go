@@ -1,134 +1,143 @@
 package ticklease
 
-// #include <ticklease.h>
-import "C"
-
 import (
 	"context"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"ticklease/internal/native"
 )
 
-// Every long wait of the process ends on one queue, which one goroutine reads.
-var (
-	lastTag  atomic.Uint64
-	handlers sync.Map // From a tag to a func(reply).
-)
+// queue takes the result of every call that does not block a thread. One goroutine reads it.
+type queue struct {
+	handle  handle
+	stopped atomic.Bool
 
-// A submission calls a C function whose result becomes an event.
-type submission func(f *frame, queue handle, tag C.uint64_t) status
+	mutex   sync.Mutex // Guards what follows, and the calls' isCancelled.
+	calls   map[uint64]*queuedCall
+	lastTag uint64
+	// spare saves most calls the making and freeing of a canceller.
+	spare []asyncCanceller
+}
 
-// A wait is what is done with an event. Only a [bubble] looks at isDue and pacedUntil.
-type wait struct {
-	// handle is called exactly once. It must not block, nor run the caller's code.
-	handle func(reply)
+const mostSpareCancellers = 256
+
+// asyncCanceller makes the result of a call an event with its tag.
+type asyncCanceller struct {
+	handle handle
+	tag    uint64
+}
+
+// queuedCall is a call that will end with an event. Only a [bubble] looks at isDue and pacedUntil.
+type queuedCall struct {
+	// onReply is called exactly once. It must not block, nor run the caller's code.
+	onReply func(reply)
 	// isDue reports whether the event is on its way, whatever the caller's goroutines do.
 	isDue func() bool
 	// pacedUntil is when the bubble's clock may start to outrun the real one.
 	pacedUntil time.Time
+
+	object      *object
+	bubble      *bubble
+	queue       *queue
+	canceller   asyncCanceller
+	isCancelled bool
 }
 
-func dispatch(queue handle, stopped *atomic.Bool) {
-	var (
-		tag             C.uint64_t
-		code            status
-		result, failure handle
-	)
-	for !stopped.Load() {
-		if taken := C.ticklease_queue_next(queue, -1, &tag, &code, &result, &failure); taken != C.TICKLEASE_OK {
+// await waits without a thread. A result that beats the cancellation is returned, never dropped.
+func (o *object) await(ctx context.Context, call native.Call, c *queuedCall) (r reply) {
+	if ctx.Err() != nil {
+		return o.callCancelled(call).withCause(ctx)
+	}
+	replies := make(chan reply, 1)
+	c.onReply = func(r reply) { replies <- r }
+	o.submit(call, c)
+	select {
+	case r = <-replies:
+	case <-ctx.Done():
+		c.cancel()
+		r = <-replies
+	}
+	return r.withCause(ctx)
+}
+
+// submit starts a call, and does not wait for it.
+func (o *object) submit(call native.Call, c *queuedCall) {
+	q, err := retainBackground()
+	if err != nil {
+		c.onReply(reply{err: err})
+		return
+	}
+	c.object, c.queue = o, q
+	joinBubble(c)
+	q.add(c)
+	if result := call.Start(o.handle, c.canceller.handle); result.Status != native.StatusPending {
+		q.finish(c.canceller.tag, result)
+	}
+	wakeRelay()
+}
+
+func (q *queue) add(c *queuedCall) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if last := len(q.spare) - 1; last >= 0 {
+		c.canceller, q.spare = q.spare[last], q.spare[:last]
+	} else {
+		q.lastTag++
+		c.canceller = asyncCanceller{native.CancelNewAsync(q.handle, q.lastTag), q.lastTag}
+	}
+	q.calls[c.canceller.tag] = c
+}
+
+// cancel makes the event come soon. After the event it does nothing.
+func (c *queuedCall) cancel() {
+	if q := c.queue; q != nil {
+		q.mutex.Lock()
+		c.isCancelled = q.calls[c.canceller.tag] == c
+		if c.isCancelled {
+			native.CancelTrigger(c.canceller.handle)
+		}
+		q.mutex.Unlock()
+	}
+	wakeRelay()
+}
+
+func (q *queue) finish(tag uint64, result native.Result) {
+	q.mutex.Lock()
+	c := q.calls[tag]
+	delete(q.calls, tag)
+	if c.isCancelled || len(q.spare) == mostSpareCancellers {
+		free(c.canceller.handle)
+	} else {
+		q.spare = append(q.spare, c.canceller)
+	}
+	q.mutex.Unlock()
+	c.deliver(c.object.reply(result))
+	releaseBackground()
+}
+
+func (q *queue) dispatch() {
+	for !q.stopped.Load() {
+		if tag, status, result, taken := native.QueueNext(q.handle, forever); taken.Status == native.StatusOK {
+			q.finish(tag, native.TakeEvent(status, result))
+		} else if !q.stopped.Load() {
 			// Every wait depends on this goroutine, so only a stop ends it.
-			if err := takeError(taken, failure); !stopped.Load() {
-				logOwn(slog.LevelError, "the queue of waits cannot be read", "error", err)
-				time.Sleep(time.Second)
-			}
-		} else if handler, found := handlers.LoadAndDelete(uint64(tag)); found {
-			r := newReply(code, result, result)
-			r.flag = code == C.TICKLEASE_OK
-			handler.(func(reply))(r)
-			releaseBackground()
+			logOwn(slog.LevelError, "the queue of waits cannot be read", "error", taken.Message)
+			time.Sleep(time.Second)
 		}
 	}
 }
 
-// submit starts a wait.
-func (o *object) submit(cancel handle, start submission, w *wait) {
-	queue, err := retainBackground()
-	if err != nil {
-		w.handle(reply{err: err})
-		return
-	}
-	tag, deliver := lastTag.Add(1), relayed(w)
-	handlers.Store(tag, deliver)
-	r := o.brief(func(f *frame) status {
-		f.cancel = cancel
-		return start(f, queue, C.uint64_t(tag))
-	})
-	if r.err != nil {
-		handlers.Delete(tag)
-		deliver(r)
-		releaseBackground()
-	}
-}
+// forever is the wait, in seconds, that has no limit.
+const forever = -1
 
-// awaitSoon is for a wait that is often short. It blocks a thread if one of a few is to spare,
-// which saves the queue's two changes of thread.
-func (o *object) awaitSoon(ctx context.Context, call function, start submission) reply {
-	if ctx.Err() != nil || !waitCalls.tryEnter() {
-		return o.awaitUnlessInBubble(ctx, call, start)
+// stop is for when no call is under way.
+func (q *queue) stop() {
+	q.stopped.Store(true)
+	for _, spare := range q.spare {
+		free(spare.handle)
 	}
-	defer waitCalls.leave()
-	return o.interruptible(ctx, call)
-}
-
-// awaitUnlessInBubble keeps a bubble's clock from moving just because other tests are busy.
-func (o *object) awaitUnlessInBubble(ctx context.Context, call function, start submission) reply {
-	if ctx.Err() == nil && inBubble() {
-		return o.interruptible(ctx, call)
-	}
-	return o.awaitCall(ctx, start)
-}
-
-// quickCalls counts the calls of quick that are under way.
-var quickCalls atomic.Int32
-
-// quick is for one round trip. One or two callers are fastest on their own threads. More use the
-// queue, since waking a goroutine costs far less than waking a thread.
-func (o *object) quick(ctx context.Context, call function, start submission) reply {
-	defer quickCalls.Add(-1)
-	if quickCalls.Add(1) > 2 || ctx.Err() != nil {
-		return o.awaitUnlessInBubble(ctx, call, start)
-	}
-	return o.interruptible(ctx, call)
-}
-
-// awaitCall waits without a thread. A result that beats the cancellation is returned, never dropped.
-func (o *object) awaitCall(ctx context.Context, start submission) reply {
-	return o.await(ctx, start, &wait{
-		isDue:      func() bool { return ctx.Err() != nil || o.client.closed.Load() },
-		pacedUntil: time.Now().Add(realPace),
-	})
-}
-
-// await is awaitCall with a wait that lacks only its handle.
-func (o *object) await(ctx context.Context, start submission, w *wait) (r reply) {
-	var cancel handle
-	if ctx.Err() != nil {
-		cancel = alreadyCancelled
-	} else if ctx.Done() != nil {
-		briefCalls.do(func() { cancel = C.ticklease_cancel_new() })
-		defer briefCalls.do(func() { free(cancel) })
-	}
-	replies := make(chan reply, 1)
-	w.handle = func(r reply) { replies <- r }
-	o.submit(cancel, start, w)
-	select {
-	case r = <-replies:
-	case <-ctx.Done():
-		trigger(cancel)
-		r = <-replies
-	}
-	r.client = o.client
-	return r.within(ctx)
+	free(q.handle)
 }

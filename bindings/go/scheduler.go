@@ -1,19 +1,18 @@
 package ticklease
 
-// #include <ticklease.h>
-import "C"
-
 import (
 	"context"
 	"errors"
 	"runtime"
-	"sync"
+	"sync/atomic"
+
+	"ticklease/internal/native"
 )
 
 // Scheduler runs the loops of any number of jobs on one timer, under one concurrency limit.
 type Scheduler struct {
 	running *Running
-	works   sync.Map // From a job's name to a *Work.
+	lastTag atomic.Uint64
 }
 
 // Scheduler starts a scheduler with no jobs. It claims a tick only while fewer than concurrency
@@ -22,23 +21,11 @@ func (c *Client) Scheduler(ctx context.Context, concurrency int) (*Scheduler, er
 	if concurrency < 0 {
 		return nil, invalid("concurrency is %d; it must be positive", concurrency)
 	}
-	s := new(Scheduler)
-	running, err := c.object.startLoop(ctx, "scheduler", s.perform, func(f *frame) status {
-		return C.ticklease_scheduler_start(f.self, C.size_t(concurrency), 0, &f.result, &f.error)
-	})
+	running, err := c.object.startLoop(ctx, "scheduler", nil, native.SchedulerStart(concurrency))
 	if err != nil {
 		return nil, err
 	}
-	s.running = running
-	return s, nil
-}
-
-func (s *Scheduler) perform(ctx context.Context, lease *Lease) error {
-	work, found := s.works.Load(lease.Key())
-	if !found {
-		return errors.New("the job was removed before its work began")
-	}
-	return work.(*Work).underLease(ctx, lease)
+	return &Scheduler{running: running}, nil
 }
 
 // Add starts the job's loop. It makes no store call. Adding a name twice is [ErrInvalidArgument].
@@ -47,15 +34,12 @@ func (s *Scheduler) Add(job *Job, work Work) error {
 		return invalid("the job or its work is nil")
 	}
 	defer runtime.KeepAlive(job)
+	tag, task := s.lastTag.Add(1), s.running.task
 	// The work is noted first, since a tick can come before the call returns.
-	if _, taken := s.works.LoadOrStore(job.name, &work); taken {
-		return s.unlessStopped(invalid("the scheduler already has a job called %q", job.name))
-	}
-	err := s.running.task.block(context.Background(), localCalls, func(f *frame) status {
-		return C.ticklease_scheduler_add(f.self, job.object.handle, f.cancel, &f.error)
-	}).err
+	task.works.Store(tag, leaseWork(work.underLease))
+	err := task.call(context.Background(), native.SchedulerAddTagged(job.object.handle, tag)).err
 	if err != nil {
-		s.works.CompareAndDelete(job.name, &work)
+		task.works.Delete(tag)
 	}
 	return s.unlessStopped(err)
 }
@@ -63,20 +47,8 @@ func (s *Scheduler) Add(job *Job, work Work) error {
 // Remove stops the job called name as [Running.Stop] does, and reports whether the scheduler had
 // it. The job's record stays in the store.
 func (s *Scheduler) Remove(ctx context.Context, name string) (wasThere bool, err error) {
-	text, err := cString("the name", name)
-	if err != nil {
-		return false, err
-	}
-	work, _ := s.works.Load(name)
-	r := patiently(forCleanup(ctx), func(ctx context.Context) reply {
-		return s.running.task.end(ctx, stopCalls, func(f *frame) status {
-			return C.ticklease_scheduler_remove(f.self, text, f.cancel, &f.flag, &f.error)
-		})
-	})
-	if r.flag || r.err != nil {
-		s.works.CompareAndDelete(name, work)
-	}
-	return r.flag, s.unlessStopped(r.err)
+	r := s.running.task.waitForWork(forCleanup(ctx), native.SchedulerRemove(name))
+	return r.Flag, s.unlessStopped(r.err)
 }
 
 // Names returns the names of the scheduler's jobs, in byte order.
@@ -87,10 +59,8 @@ func (s *Scheduler) Names(ctx context.Context) ([]string, error) {
 
 // NamesPage is [Scheduler.Names] for up to limit names (0 for all) that sort after after.
 func (s *Scheduler) NamesPage(ctx context.Context, after string, limit int) (Page[string], error) {
-	page, err := list[string](after, limit, func(from C.ticklease_string, count C.size_t) reply {
-		return s.running.task.block(ctx, localCalls, func(f *frame) status {
-			return C.ticklease_scheduler_names(f.self, from, count, f.cancel, &f.result, &f.error)
-		})
+	page, err := list[string](after, limit, func(after *string, limit int) reply {
+		return s.running.task.call(ctx, native.SchedulerNames(after, limit))
 	})
 	return page, s.unlessStopped(err)
 }

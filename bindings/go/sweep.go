@@ -1,31 +1,30 @@
 package ticklease
 
-// #include <ticklease.h>
-import "C"
-
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
 	"time"
-	"unsafe"
+
+	"ticklease/internal/native"
 )
 
 // Verdict is what a probe learned of its target. The zero Verdict is [Unknown].
 type Verdict struct {
-	code C.int32_t
+	code int32
 	ids  [][]byte
 }
 
 // Alive says that the target answered, and still needs these ids. Its other records are deleted.
-func Alive(ids ...[]byte) Verdict { return Verdict{C.TICKLEASE_VERDICT_ALIVE, ids} }
+func Alive(ids ...[]byte) Verdict { return Verdict{native.VerdictAlive, ids} }
 
 // Gone says that the target no longer exists. All its records are deleted.
-func Gone() Verdict { return Verdict{code: C.TICKLEASE_VERDICT_GONE} }
+func Gone() Verdict { return Verdict{code: native.VerdictGone} }
 
 // Unreachable marks the target down and deletes its ordinary records. Its tombstones stay for the
 // retention.
-func Unreachable() Verdict { return Verdict{code: C.TICKLEASE_VERDICT_UNREACHABLE} }
+func Unreachable() Verdict { return Verdict{code: native.VerdictUnreachable} }
 
 // Unknown says that nothing was learned. It deletes only what has outlived a running retention.
 func Unknown() Verdict { return Verdict{} }
@@ -52,18 +51,18 @@ func (l *Ledger) Sweep(ctx context.Context, probe Probe, options ...Option) ([]S
 	probing, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer func() { cancel(context.Cause(ctx)) }()
 	for {
-		switch r := sweep.next().within(ctx); {
+		switch r := sweep.next().withCause(ctx); {
 		case r.err != nil:
 			return nil, r.err
-		case r.status != C.TICKLEASE_OK:
-			return decode[[]SweepReport](r.details)
+		case r.Status != native.StatusOK:
+			return decode[[]SweepReport](r.Details)
 		default:
 			go probe.visit(ctx, probing, r.object())
 		}
 	}
 }
 
-func (l *Ledger) startSweep(ctx context.Context, options []Option) (*task, error) {
+func (l *Ledger) startSweep(ctx context.Context, options []Option) (sweep *task, err error) {
 	under, others := new(Lease), make([]Option, 0, len(options))
 	for _, option := range options {
 		switch lease, isUnder := option.value.(*Lease); {
@@ -76,29 +75,24 @@ func (l *Ledger) startSweep(ctx context.Context, options []Option) (*task, error
 		}
 	}
 	defer runtime.KeepAlive(under)
-	settings, err := cOptions(others)
-	if err != nil {
-		return nil, err
-	}
-	defer freeOptions(settings)
-	return l.object.startTask(ctx, func(f *frame) status {
-		return C.ticklease_ledger_sweep(f.self, settings, under.object.handle, 0, &f.result, &f.error)
-	})
+	err = withOptions(others, func(settings handle) (r reply) {
+		sweep, r.err = l.object.startTask(ctx, native.LedgerSweep(settings, under.object.handle))
+		return r
+	}).err
+	return sweep, err
 }
 
 // visit probes one target. caller is the context that Sweep was given.
 func (probe Probe) visit(caller, probing context.Context, request object) {
-	defer nudgeBubble()
+	defer wakeRelay()
 	defer free(request.handle)
 	ctx, cancel := context.WithCancelCause(probing)
 	defer cancel(nil)
-	request.submit(0, func(f *frame, queue handle, tag C.uint64_t) status {
-		return C.ticklease_probe_wait_cancelled_async(f.self, 0, queue, tag, &f.error)
-	}, &wait{
-		handle: func(reply) {
+	request.submit(native.ProbeWaitCancelled(), &queuedCall{
+		onReply: func(reply) {
 			cancel(&Error{Kind: ErrCancelled, Message: "the sweep has stopped waiting for this probe"})
 		},
-		isDue:      func() bool { return bool(C.ticklease_probe_is_cancelled(request.handle)) },
+		isDue:      func() bool { return request.is(native.ProbeIsCancelled) },
 		pacedUntil: time.Now(),
 	})
 
@@ -110,35 +104,17 @@ func (probe Probe) visit(caller, probing context.Context, request object) {
 			return
 		}
 		if err == nil {
-			err = verdict.answer(&request)
+			err = errorOf(native.ProbeAnswer(request.handle, cmp.Or(verdict.code, native.VerdictUnknown), verdict.ids))
 		}
 		if err != nil {
-			text := cFailure(err)
-			request.brief(func(f *frame) status { return C.ticklease_probe_fail(f.self, text, &f.error) })
+			native.ProbeFail(request.handle, *failureText(err))
 		}
 	}()
-	verdict, err = probe.call(ctx, string(request.text(func(f *frame) status {
-		return C.ticklease_probe_target(f.self, &f.result, &f.error)
-	})))
+	target, _ := native.ProbeTarget(request.handle)
+	verdict, err = probe.call(ctx, string(target))
 }
 
 func (probe Probe) call(ctx context.Context, target string) (_ Verdict, err error) {
 	defer recovered(target, &err)
 	return probe(ctx, target)
-}
-
-func (v Verdict) answer(request *object) error {
-	if v.code == 0 {
-		v.code = C.TICKLEASE_VERDICT_UNKNOWN
-	}
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	ids, lengths := make([]unsafe.Pointer, len(v.ids)), make([]C.size_t, len(v.ids))
-	for i, id := range v.ids {
-		ids[i], lengths[i] = cBytes(id)
-		pinner.Pin(ids[i])
-	}
-	return request.brief(func(f *frame) status {
-		return C.ticklease_probe_answer(f.self, v.code, unsafe.SliceData(ids), unsafe.SliceData(lengths), C.size_t(len(ids)), &f.error)
-	}).err
 }

@@ -1,18 +1,17 @@
 package ticklease
 
-// #include <ticklease.h>
-import "C"
-
 import (
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"ticklease/internal/echo"
+	"ticklease/internal/native"
 )
 
 // task hands out work. Whoever takes that work frees the task, which also stops it.
@@ -22,6 +21,8 @@ type task struct {
 	working atomic.Int32 // The leases whose work has not returned.
 	stopped atomic.Bool
 	freed   atomic.Bool
+	// works has the leaseWork for each tag. Only a scheduler's ticks have a tag but 0.
+	works sync.Map
 }
 
 type leaseWork func(context.Context, *Lease) error
@@ -30,12 +31,12 @@ var errUnwound = errors.New("the work panicked, or ended its goroutine")
 
 func errNoWork() error { return invalid("the function to call is nil") }
 
-// startTask calls a function that makes a task, which touches no store.
-func (o *object) startTask(ctx context.Context, start function) (*task, error) {
+// startTask calls a function that makes a task. That touches no store, and so needs no canceller.
+func (o *object) startTask(ctx context.Context, start native.Call) (*task, error) {
 	if ctx.Err() != nil {
 		return nil, cancelled(ctx)
 	}
-	r := o.brief(start)
+	r := o.call(context.Background(), start)
 	if r.err != nil {
 		return nil, r.err
 	}
@@ -44,41 +45,32 @@ func (o *object) startTask(ctx context.Context, start function) (*task, error) {
 
 // next gives work, or how the task ended.
 func (t *task) next() reply {
-	r := t.await(context.Background(), submitNext, &wait{
-		isDue:      func() bool { return (t.stopped.Load() || t.client.closed.Load()) && t.working.Load() == 0 },
-		pacedUntil: t.began.Add(realPace),
-	})
-	return r.ofTask()
-}
-
-// ofTask leaves a reply that is work, the end or an error.
-func (r reply) ofTask() reply {
-	if r.err == nil && r.status != C.TICKLEASE_OK && r.status != C.TICKLEASE_DONE {
-		r.err = r.unexpected()
+	for {
+		r := t.await(context.Background(), native.TaskNext(), &queuedCall{
+			isDue:      func() bool { return (t.stopped.Load() || t.client.closed.Load()) && t.working.Load() == 0 },
+			pacedUntil: t.began.Add(realPace),
+		})
+		switch {
+		case r.Status == native.StatusTagDone:
+			tag, _ := decode[uint64](r.Details)
+			t.works.Delete(tag)
+			continue
+		case r.Status > 0 && r.Status != native.StatusDone:
+			r.err = r.unexpected()
+		}
+		return r
 	}
-	return r
-}
-
-// nextSoon is next for a single try. If ctx ends first, the task stops and no tick is used up.
-func (t *task) nextSoon(ctx context.Context) reply {
-	return t.awaitSoon(ctx, func(f *frame) status {
-		return C.ticklease_task_next(f.self, f.cancel, &f.result, &f.error)
-	}, submitNext)
-}
-
-func submitNext(f *frame, queue handle, tag C.uint64_t) status {
-	return C.ticklease_task_next_async(f.self, f.cancel, queue, tag, &f.error)
 }
 
 // stop does not wait: next tells how the task ended. After free it does nothing.
 func (t *task) stop() {
 	t.stopped.Store(true)
-	t.begin(func(f *frame) status { return C.ticklease_task_stop(f.self, f.cancel, &f.error) })
+	t.callCancelled(native.TaskStop())
 }
 
 func (t *task) free() {
 	t.freed.Store(true)
-	briefCalls.do(func() { free(t.handle) })
+	free(t.handle)
 }
 
 // perform runs work that the caller has counted in working, and hands the result back to the task
@@ -88,9 +80,9 @@ func (t *task) perform(ctx context.Context, lease *Lease, work leaseWork) (err e
 	err = errUnwound
 	defer func() {
 		cancel()
-		finish := finishing(err)
+		failure := failureText(err)
 		t.working.Add(-1)
-		lease.object.brief(finish)
+		lease.object.callCancelled(native.LeaseFinish(failure))
 	}()
 	return work(ctx, lease)
 }
@@ -112,7 +104,8 @@ type Running struct {
 	err   error
 }
 
-func (o *object) startLoop(ctx context.Context, name string, work leaseWork, start function) (*Running, error) {
+// startLoop takes the work for tag 0, which a scheduler does not have.
+func (o *object) startLoop(ctx context.Context, name string, work leaseWork, start native.Call) (*Running, error) {
 	loop, err := o.startTask(ctx, start)
 	if err != nil {
 		return nil, err
@@ -121,30 +114,34 @@ func (o *object) startLoop(ctx context.Context, name string, work leaseWork, sta
 		loop.free()
 		return nil, err
 	}
+	loop.works.Store(uint64(0), work)
 	running := &Running{task: loop, name: name, ended: make(chan struct{})}
 	goCounted(func() {
 		defer releaseBackground()
-		running.serve(ctx, func(ctx context.Context, lease *Lease) (err error) {
-			defer recovered(lease.Key(), &err)
-			return work(ctx, lease)
-		})
+		running.serve(ctx)
 	})
 	return running, nil
 }
 
-func (r *Running) serve(ctx context.Context, work leaseWork) {
+func (r *Running) serve(ctx context.Context) {
 	defer close(r.ended)
 	defer r.task.free()
 	defer context.AfterFunc(ctx, r.task.stop)()
 	values := context.WithoutCancel(ctx)
 	for {
 		next := r.task.next()
-		if next.err != nil || next.status != C.TICKLEASE_OK {
+		if next.err != nil || next.Status != native.StatusOK {
 			r.end(next.err)
 			return
 		}
+		// The work is looked up before the next event, which may delete it.
+		tag, _ := native.LeaseTag(next.Handle)
+		work, _ := r.task.works.Load(tag)
 		r.task.working.Add(1)
-		go r.task.perform(values, lentLease(next), work)
+		go r.task.perform(values, taskLease(next), func(ctx context.Context, lease *Lease) (err error) {
+			defer recovered(lease.Key(), &err)
+			return work.(leaseWork)(ctx, lease)
+		})
 	}
 }
 

@@ -1,59 +1,51 @@
 package ticklease
 
-// #include <ticklease.h>
-import "C"
-
 import (
 	"context"
-	"runtime"
 	"sync"
 	"time"
+
+	"ticklease/internal/native"
 )
 
-// signal is a channel that an event closes. Nothing is watched until the channel is asked for.
-type signal struct {
+// leaseEvent is a channel that an event closes. Nothing is watched until the channel is asked for.
+type leaseEvent struct {
 	once  sync.Once
 	fired chan struct{}
 }
 
-func (s *signal) watch(l *Lease, isDue func() bool, start submission) <-chan struct{} {
-	s.once.Do(func() {
-		s.fired = make(chan struct{})
-		l.object.submit(0, start, &wait{
-			handle:     func(reply) { close(s.fired) },
+func (e *leaseEvent) watch(l *Lease, isDue func() bool, wait native.Call) <-chan struct{} {
+	e.once.Do(func() {
+		e.fired = make(chan struct{})
+		l.object.submit(wait, &queuedCall{
+			onReply:    func(reply) { close(e.fired) },
 			isDue:      isDue,
 			pacedUntil: time.Now(),
 		})
 	})
-	return s.fired
+	return e.fired
 }
 
 // Lost returns a channel that is closed once the lease is not held: lost, released or detached.
 // From the first call until then, the lease is not collected.
 func (l *Lease) Lost() <-chan struct{} {
-	return l.lost.watch(l, func() bool { return !l.IsHeld() }, func(f *frame, queue handle, tag C.uint64_t) status {
-		return C.ticklease_lease_wait_lost_async(f.self, 0, queue, tag, &f.error)
-	})
+	return l.lost.watch(l, func() bool { return !l.IsHeld() }, native.LeaseWaitLost(forever))
 }
 
 // Stopping returns a channel that is closed once the work should wind up: its loop was asked to
 // stop and the grace is running, or the lease is not held.
 func (l *Lease) Stopping() <-chan struct{} {
-	return l.stopping.watch(l, l.IsStopping, func(f *frame, queue handle, tag C.uint64_t) status {
-		return C.ticklease_lease_wait_stopping_async(f.self, 0, queue, tag, &f.error)
-	})
+	return l.stopping.watch(l, l.IsStopping, native.LeaseWaitStopping(forever))
 }
 
 // IsStopping reports whether the work should wind up, as [Lease.Stopping] tells.
 func (l *Lease) IsStopping() bool {
-	defer runtime.KeepAlive(l)
-	return bool(C.ticklease_lease_is_stopping(l.object.handle))
+	return l.object.is(native.LeaseIsStopping)
 }
 
 // IsCancelled reports whether the work must end now, as [Lease.Context] tells.
 func (l *Lease) IsCancelled() bool {
-	defer runtime.KeepAlive(l)
-	return bool(C.ticklease_lease_is_cancelled(l.object.handle))
+	return l.object.is(native.LeaseIsCancelled)
 }
 
 // Context returns a child of parent for work under the lease. It is cancelled once the lease is
@@ -67,21 +59,18 @@ func (l *Lease) Context(parent context.Context) (ctx context.Context, cancel con
 		cancelWith(l.whyCancelled())
 		return ctx, func() {}
 	}
-	unwatch := C.ticklease_cancel_new()
-	l.object.submit(unwatch, func(f *frame, queue handle, tag C.uint64_t) status {
-		return C.ticklease_lease_wait_cancelled_async(f.self, f.cancel, queue, tag, &f.error)
-	}, &wait{
-		handle: func(reply) {
+	watch := &queuedCall{
+		onReply: func(reply) {
 			if ctx.Err() == nil {
 				// Cancelling calls the methods of parent, which may be the caller's own and slow.
 				go cancelWith(l.whyCancelled())
 			}
-			free(unwatch)
 		},
 		isDue:      func() bool { return ctx.Err() != nil || l.IsCancelled() },
 		pacedUntil: time.Now(),
-	})
-	context.AfterFunc(ctx, func() { trigger(unwatch) })
+	}
+	l.object.submit(native.LeaseWaitCancelled(forever), watch)
+	context.AfterFunc(ctx, watch.cancel)
 	return ctx, func() { cancelWith(nil) }
 }
 

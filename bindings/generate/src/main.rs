@@ -3,6 +3,7 @@
 
 mod abi;
 mod c;
+mod go;
 mod methods;
 mod output;
 mod pyo3;
@@ -18,7 +19,8 @@ fn generate(output: &mut Output) -> Result<()> {
     pyo3::write(&methods, output)?;
     // The header and the ABI are read from the C library, which includes what this writes.
     c::write(&methods, output)?;
-    let (_abi, _reports) = (abi::read()?, reports::read()?);
+    let (abi, reports) = (abi::read()?, reports::read()?);
+    go::write(&abi, &reports, output)?;
     Ok(())
 }
 

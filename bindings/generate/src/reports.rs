@@ -92,7 +92,11 @@ fn is_report(visibility: &Visibility, attributes: &[Attribute]) -> bool {
 fn summary(attributes: &[Attribute]) -> String {
     let lines: Vec<_> =
         source::doc_lines(attributes).into_iter().take_while(|line| !line.is_empty()).collect();
-    lines.join(" ").replace("[`", "`").replace("`]", "`")
+    let mut text = lines.join(" ");
+    while let Some((label, rest)) = text.split_once("`](") {
+        text = format!("{label}`{}", rest.split_once(')').map_or(rest, |(_, after)| after));
+    }
+    text.replace("[`", "`").replace("`]", "`")
 }
 
 /// Any other would make the JSON differ from what is generated.
