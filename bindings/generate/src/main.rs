@@ -4,6 +4,7 @@
 mod abi;
 mod c;
 mod go;
+mod java;
 mod methods;
 mod output;
 mod pyo3;
@@ -21,6 +22,7 @@ fn generate(output: &mut Output) -> Result<()> {
     c::write(&methods, output)?;
     let (abi, reports) = (abi::read()?, reports::read()?);
     go::write(&abi, &reports, output)?;
+    java::write(&abi, &reports, output)?;
     Ok(())
 }
 

@@ -1,7 +1,5 @@
 package ticklease;
 
-import static ticklease.Abi.NONE;
-
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -19,18 +17,12 @@ public final class Client implements AutoCloseable {
 
   /** A job. This checks the options, and touches no store. */
   public Job job(String name, JobOptions options) {
-    Handle settings = options.settings.handle();
-    return new Job(
-        this,
-        name,
-        Call.run(c -> Abi.jobNew(c.of(handle), c.text(name), c.of(settings), c.out(), c.error())));
+    return new Job(this, name, Requests.jobNew(handle, name, options.settings.handle()).call());
   }
 
   /** Starts a scheduler with no jobs, which runs up to {@code concurrency} ticks at once. */
   public Scheduler scheduler(int concurrency) {
-    long limit = Math.max(0, concurrency);
-    return new Scheduler(
-        Call.run(c -> Abi.schedulerStart(c.of(handle), limit, NONE, c.out(), c.error())));
+    return new Scheduler(Requests.schedulerStart(handle, Math.max(0, concurrency)).call());
   }
 
   /** An election with the default options. */
@@ -40,11 +32,7 @@ public final class Client implements AutoCloseable {
 
   /** An election. This touches no store. */
   public Election election(String name, ElectionOptions options) {
-    Handle settings = options.settings.handle();
-    return new Election(
-        name,
-        Call.run(
-            c -> Abi.electionNew(c.of(handle), c.text(name), c.of(settings), c.out(), c.error())));
+    return new Election(name, Requests.electionNew(handle, name, options.settings.handle()).call());
   }
 
   /** A ledger with the default options. */
@@ -54,11 +42,7 @@ public final class Client implements AutoCloseable {
 
   /** A ledger. This touches no store. */
   public Ledger ledger(String name, LedgerOptions options) {
-    Handle settings = options.settings.handle();
-    return new Ledger(
-        name,
-        Call.run(
-            c -> Abi.ledgerNew(c.of(handle), c.text(name), c.of(settings), c.out(), c.error())));
+    return new Ledger(name, Requests.ledgerNew(handle, name, options.settings.handle()).call());
   }
 
   /** Takes a lease on the key if it is free. */
@@ -74,18 +58,7 @@ public final class Client implements AutoCloseable {
   /** Takes a lease on all the keys, 1 to 64, if all are free. */
   public Attempt<Lease> tryAcquire(Collection<String> keys, LeaseOptions options) {
     List<String> all = List.copyOf(keys);
-    Handle settings = options.settings.handle();
-    Reply reply =
-        Call.reply(
-            c ->
-                Abi.tryAcquire(
-                    c.of(handle),
-                    c.texts(all),
-                    all.size(),
-                    c.of(settings),
-                    NONE,
-                    c.out(),
-                    c.error()));
+    Reply<Long> reply = Requests.tryAcquire(handle, all, options.settings.handle()).reply();
     return reply.isOk() ? Attempt.granted(lease(reply, all)) : Attempt.skipped(reply.skip());
   }
 
@@ -127,57 +100,36 @@ public final class Client implements AutoCloseable {
   }
 
   private Lease acquire(List<String> keys, Handle settings) {
-    Reply reply =
-        Wait.await(
-            (c, cancel, queue, tag) ->
-                Abi.acquireAsync(
-                    c.of(handle),
-                    c.texts(keys),
-                    keys.size(),
-                    c.of(settings),
-                    cancel,
-                    queue,
-                    tag,
-                    c.error()));
-    return lease(reply, keys);
+    return lease(Requests.acquire(handle, keys, settings).awaitOrCancel(), keys);
   }
 
-  private static Lease lease(Reply reply, List<String> keys) {
-    return new Lease(reply.get(), Lease.Keeper.CALLER, keys.size() == 1 ? keys : null);
+  private static Lease lease(Reply<Long> reply, List<String> keys) {
+    return new Lease(reply.get(), Lease.EndedBy.CALLER, keys.size() == 1 ? keys : null);
   }
 
   /** Sets a {@linkplain Lease#detach detached} lease to expire its own TTL from now. */
   public void renew(String token) {
-    renew(token, 0);
+    Requests.renew(handle, token, Settings.OWN_TTL).call();
   }
 
   /** Sets a {@linkplain Lease#detach detached} lease to expire {@code ttl} from now. */
   public void renew(String token, Duration ttl) {
-    renew(token, Settings.ttl(ttl));
-  }
-
-  private void renew(String token, double ttl) {
-    Call.run(c -> Abi.renew(c.of(handle), c.text(token), ttl, NONE, c.error()));
+    Requests.renew(handle, token, Settings.ttl(ttl)).call();
   }
 
   /** Releases a {@linkplain Lease#detach detached} lease, and says whether it was held. */
   public boolean release(String token) {
-    return Call.flag(c -> Abi.release(c.of(handle), c.text(token), NONE, c.out(), c.error()));
+    return Requests.release(handle, token).call();
   }
 
   /** Forbids the renewal of the lease on the key, and gives its holder. */
   public Optional<Holder> revoke(String key) {
-    return revoke(key, (byte) 0);
+    return Requests.revoke(handle, key, false).call().optional(Holder::new);
   }
 
   /** Revokes, and frees the keys at once. Only the fence tells the old holder from a new one. */
   public Optional<Holder> forceRevoke(String key) {
-    return revoke(key, (byte) 1);
-  }
-
-  private Optional<Holder> revoke(String key, byte force) {
-    return Call.json(c -> Abi.revoke(c.of(handle), c.text(key), force, NONE, c.out(), c.error()))
-        .optional(Holder::new);
+    return Requests.revoke(handle, key, true).call().optional(Holder::new);
   }
 
   /** A holder for each held key that starts with {@code prefix}, in byte order. */
@@ -191,18 +143,7 @@ public final class Client implements AutoCloseable {
   }
 
   private Page<Holder> holders(String prefix, String after, long limit) {
-    return new Page<>(
-        Call.json(
-            c ->
-                Abi.holders(
-                    c.of(handle),
-                    c.text(prefix),
-                    c.textOrNull(after),
-                    limit,
-                    NONE,
-                    c.out(),
-                    c.error())),
-        Holder::new);
+    return new Page<>(Requests.holders(handle, prefix, after, limit).call(), Holder::new);
   }
 
   /** The status of each job whose name starts with {@code prefix}, in byte order. */
@@ -216,73 +157,61 @@ public final class Client implements AutoCloseable {
   }
 
   private Page<JobStatus> jobs(String prefix, String after, long limit) {
-    return new Page<>(
-        Call.json(
-            c ->
-                Abi.jobs(
-                    c.of(handle),
-                    c.text(prefix),
-                    c.textOrNull(after),
-                    limit,
-                    NONE,
-                    c.out(),
-                    c.error())),
-        JobStatus::new);
+    return new Page<>(Requests.jobs(handle, prefix, after, limit).call(), JobStatus::new);
   }
 
   /** The job's status, if the store knows the job. */
   public Optional<JobStatus> jobStatus(String name) {
-    return Call.json(c -> Abi.jobStatusByName(c.of(handle), c.text(name), NONE, c.out(), c.error()))
-        .optional(JobStatus::new);
+    return Requests.jobStatusByName(handle, name).call().optional(JobStatus::new);
   }
 
   /** Stops every replica from starting the job's ticks. A running one goes on. */
   public void pause(String name) {
-    Call.run(c -> Abi.pause(c.of(handle), c.text(name), NONE, c.error()));
+    Requests.pause(handle, name).call();
   }
 
   /** Lifts the job's pause. */
   public void resume(String name) {
-    Call.run(c -> Abi.resume(c.of(handle), c.text(name), NONE, c.error()));
+    Requests.resume(handle, name).call();
   }
 
   /** Clears the job's last claim, so that its current tick can run again. */
   public void forget(String name) {
-    Call.run(c -> Abi.forget(c.of(handle), c.text(name), NONE, c.error()));
+    Requests.forget(handle, name).call();
   }
 
   /** Deletes all that is stored of a job that no replica runs any more. */
   public void deleteJob(String name) {
-    Call.run(c -> Abi.deleteJob(c.of(handle), c.text(name), NONE, c.error()));
+    Requests.deleteJob(handle, name).call();
   }
 
   /** The findings of {@code ticklease doctor} about the store's settings. */
   public List<Finding> doctor() {
-    return Call.json(c -> Abi.doctor(c.of(handle), NONE, c.out(), c.error())).list(Finding::new);
+    return Requests.doctor(handle).call().list(Finding::new);
   }
 
   /** The store's URL, without credentials or options. */
   public String store() {
-    return info("store").text();
+    return info().store();
   }
 
   /** The namespace. */
   public String namespace() {
-    return info("namespace").text();
+    return info().namespace();
   }
 
   /** The name under which this client's leases are shown. */
   public String owner() {
-    return info("owner").text();
+    return info().owner();
   }
 
   /** The counts since this client connected. */
   public Metrics metrics() {
-    return new Metrics(info("metrics"));
+    return new Metrics(Requests.info(handle).call().get("metrics"));
   }
 
-  private Json info(String field) {
-    return Call.json(c -> Abi.info(c.of(handle), NONE, c.out(), c.error())).get(field);
+  private ClientInfo info() {
+    return new ClientInfo(Requests.info(handle).call());
   }
 
   /**
@@ -292,10 +221,10 @@ public final class Client implements AutoCloseable {
   @Override
   public void close() {
     try {
-      Call.run(c -> Abi.close(c.of(handle), NONE, c.error()));
+      Requests.close(handle).call();
     } finally {
       if (!isClosed.getAndSet(true)) {
-        Ticklease.dismissThreads();
+        Ticklease.releaseThreads();
       }
     }
   }

@@ -1,8 +1,5 @@
 package ticklease;
 
-import static ticklease.Abi.NONE;
-
-import java.lang.ref.Reference;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -29,8 +26,8 @@ public final class Election {
   public Running start(Work<? super Lease, ?> work) {
     Objects.requireNonNull(work, "work");
     return Running.start(
-        Call.run(c -> Abi.electionStart(c.of(handle), NONE, c.out(), c.error())),
-        lease -> Performance.logged(new Lease(lease, Lease.Keeper.TASK, null), work));
+        Requests.electionStart(handle).call(),
+        lease -> WorkRunner.forLoop(new Lease(lease, Lease.EndedBy.TASK, null), work));
   }
 
   /**
@@ -43,11 +40,7 @@ public final class Election {
 
   /** Whether this candidate leads, by this host's clock. */
   public boolean isLeader() {
-    try {
-      return Abi.electionIsLeader(handle.number()) != 0;
-    } finally {
-      Reference.reachabilityFence(handle);
-    }
+    return handle.ask(Abi::electionIsLeader);
   }
 
   /** The leader as the store shows it. */
@@ -57,7 +50,6 @@ public final class Election {
 
   /** The live candidates: the leader first, then the rest in the order in which they joined. */
   public List<Member> members() {
-    return Call.json(c -> Abi.electionMembers(c.of(handle), NONE, c.out(), c.error()))
-        .list(Member::new);
+    return Requests.electionMembers(handle).call().list(Member::new);
   }
 }

@@ -1,24 +1,43 @@
 package ticklease;
 
-import java.util.function.LongConsumer;
+import java.lang.ref.Reference;
+import java.util.function.Consumer;
+import java.util.function.LongToIntFunction;
 
-/** Owns a native object, and frees it when it is collected. Read it through {@link Call#of}. */
+/** Owns a native object, and frees it when it is collected. Pass it to {@link Requests}. */
 final class Handle {
   private final Disposal disposal;
-  private final Collector.Entry entry;
+  private final HandleCleaner.Entry entry;
 
   Handle(long number) {
-    this(number, Abi::free);
+    this(number, null);
   }
 
-  /** {@code collected} takes the place of freeing, unless {@link #free} was called. */
-  Handle(long number, LongConsumer collected) {
-    disposal = new Disposal(number, collected);
-    entry = Collector.register(this, disposal);
+  /**
+   * If this is collected and was not freed, {@code lastUse} gets the object first. It may be null.
+   */
+  Handle(long number, Consumer<Handle> lastUse) {
+    disposal = new Disposal(number, lastUse);
+    entry = HandleCleaner.register(this, disposal);
+  }
+
+  /** Stands in for one that was collected, and must not be freed. */
+  private Handle(Disposal disposal) {
+    this.disposal = disposal;
+    entry = null;
   }
 
   long number() {
     return disposal.number;
+  }
+
+  /** Calls a function of {@link Abi} that cannot fail, and answers yes or no about this object. */
+  boolean ask(LongToIntFunction question) {
+    try {
+      return question.applyAsInt(number()) != 0;
+    } finally {
+      Reference.reachabilityFence(this);
+    }
   }
 
   boolean isFreed() {
@@ -33,20 +52,22 @@ final class Handle {
 
   private static final class Disposal implements Runnable {
     final long number;
-    final LongConsumer collected;
+    final Consumer<Handle> lastUse;
     volatile boolean isFreed;
 
-    Disposal(long number, LongConsumer collected) {
+    Disposal(long number, Consumer<Handle> lastUse) {
       this.number = number;
-      this.collected = collected;
+      this.lastUse = lastUse;
     }
 
     @Override
     public void run() {
-      if (isFreed) {
+      try {
+        if (!isFreed && lastUse != null) {
+          lastUse.accept(new Handle(this));
+        }
+      } finally {
         Abi.free(number);
-      } else {
-        collected.accept(number);
       }
     }
   }

@@ -39,7 +39,9 @@ final class Jna {
     }
     try {
       // JNA starts a thread that never ends, and that must inherit nothing from the caller's.
-      CompletableFuture.runAsync(Jna::loadOnce, Threads.POOL).join();
+      CompletableFuture.runAsync(
+              Jna::loadOnce, body -> Threads.daemon("ticklease-load", body).start())
+          .join();
     } catch (CompletionException failure) {
       throw TickleaseException.relayed(failure.getCause());
     }

@@ -1,7 +1,5 @@
 package ticklease;
 
-import static ticklease.Abi.NONE;
-
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Objects;
@@ -52,17 +50,16 @@ public final class Job {
   private <E extends Exception> Ran tryRun(long at, Work<? super Tick, E> work) throws E {
     Objects.requireNonNull(work, "work");
     Threads.checkInterrupt();
-    Handle task =
-        new Handle(Call.run(c -> Abi.jobStartOnce(c.of(handle), at, NONE, c.out(), c.error())));
+    Handle task = new Handle(Requests.jobStartOnce(handle, at).call());
     try {
       // The task may have won a tick already, so only the library can say that it is cancelled.
-      Reply first = Wait.start(Running.next(task)).await();
+      Reply<Long> first = Requests.taskNext(task).start().awaitOrCancel();
       if (!first.isOk()) {
         return new Ran(first.skip());
       }
-      Throwable failure = Performance.of(new Tick(first.value(), Lease.Keeper.TASK), work);
+      Throwable failure = WorkRunner.run(new Tick(first.value(), Lease.EndedBy.TASK), work);
       // The work has run, so its outcome is waited for even if this thread is interrupted.
-      Reply end = Call.reply(c -> Abi.taskNext(c.of(task), NONE, c.out(), c.error()));
+      Reply<Long> end = Requests.taskNext(task).reply();
       if (end.isError() && !(failure instanceof Error)) {
         throw end.exception(failure);
       }
@@ -88,8 +85,8 @@ public final class Job {
   public Running start(Work<? super Tick, ?> work) {
     Objects.requireNonNull(work, "work");
     return Running.start(
-        Call.run(c -> Abi.jobStart(c.of(handle), NONE, c.out(), c.error())),
-        tick -> Performance.logged(new Tick(tick, Lease.Keeper.TASK), work));
+        Requests.jobStart(handle).call(),
+        tick -> WorkRunner.forLoop(new Tick(tick, Lease.EndedBy.TASK), work));
   }
 
   /**
@@ -111,29 +108,22 @@ public final class Job {
   }
 
   private Attempt<Tick> tryTick(long at) {
-    return attempt(
-        Wait.await(
-            (c, cancel, queue, tag) ->
-                Abi.jobTryTickAsync(c.of(handle), at, cancel, queue, tag, c.error())));
+    return attempt(Requests.jobTryTick(handle, at).awaitOrCancel());
   }
 
   /** Takes the current tick even if it has run or the job is paused, but not if the key is held. */
   public Attempt<Tick> forceTick() {
-    return attempt(Call.reply(c -> Abi.jobForceTick(c.of(handle), NONE, c.out(), c.error())));
+    return attempt(Requests.jobForceTick(handle).reply());
   }
 
   /** Waits until this replica wins a tick, through errors of the store. */
   public Tick waitTick() {
-    Reply reply =
-        Wait.await(
-            (c, cancel, queue, tag) ->
-                Abi.jobWaitTickAsync(c.of(handle), cancel, queue, tag, c.error()));
-    return new Tick(reply.get(), Lease.Keeper.CALLER);
+    return new Tick(Requests.jobWaitTick(handle).awaitOrCancel().get(), Lease.EndedBy.CALLER);
   }
 
-  private static Attempt<Tick> attempt(Reply reply) {
+  private static Attempt<Tick> attempt(Reply<Long> reply) {
     return reply.isOk()
-        ? Attempt.granted(new Tick(reply.value(), Lease.Keeper.CALLER))
+        ? Attempt.granted(new Tick(reply.value(), Lease.EndedBy.CALLER))
         : Attempt.skipped(reply.skip());
   }
 
@@ -146,7 +136,7 @@ public final class Job {
 
   /** The job as the store has it. */
   public JobStatus status() {
-    return new JobStatus(Call.json(c -> Abi.jobStatus(c.of(handle), NONE, c.out(), c.error())));
+    return new JobStatus(Requests.jobStatus(handle).call());
   }
 
   /** Stops every replica from starting the job's ticks. A running one goes on. */

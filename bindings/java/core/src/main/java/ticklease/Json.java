@@ -2,6 +2,7 @@ package ticklease;
 
 import com.grack.nanojson.JsonParser;
 import com.grack.nanojson.JsonParserException;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
@@ -39,8 +40,20 @@ record Json(Object value) {
     return (Boolean) value;
   }
 
-  Number number() {
-    return (Number) value;
+  int intValue() {
+    return ((Number) value).intValue();
+  }
+
+  long longValue() {
+    return ((Number) value).longValue();
+  }
+
+  double doubleValue() {
+    return ((Number) value).doubleValue();
+  }
+
+  Duration seconds() {
+    return Duration.ofNanos(Math.round(doubleValue() * 1e9));
   }
 
   Instant time() {

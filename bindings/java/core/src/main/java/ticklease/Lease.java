@@ -1,8 +1,5 @@
 package ticklease;
 
-import static ticklease.Abi.NONE;
-
-import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.List;
@@ -12,7 +9,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.ToIntFunction;
 
 /**
  * The right to one or more keys, for a time. It is renewed in the background until it is closed.
@@ -24,13 +20,13 @@ import java.util.function.ToIntFunction;
  */
 public sealed class Lease implements AutoCloseable permits Tick {
   /** Who ends the lease: the caller that acquired it, or the task that lent it to work. */
-  enum Keeper {
+  enum EndedBy {
     CALLER,
     TASK
   }
 
   final Handle handle;
-  private final Keeper keeper;
+  private final EndedBy endedBy;
 
   /** Guards the fields below, which are read from the library only when they are needed. */
   private final Object lock = new Object();
@@ -38,22 +34,18 @@ public sealed class Lease implements AutoCloseable permits Tick {
   private String id;
   private long fence = -1;
   private List<String> keys;
-  private Map<Notice, Wait> watches;
+  private Map<LeaseSignal, PendingCall<?>> watches;
 
   /** {@code keys} may be null. */
-  Lease(long number, Keeper keeper, List<String> keys) {
-    this.handle = keeper == Keeper.CALLER ? new Handle(number, Lease::collect) : new Handle(number);
-    this.keeper = keeper;
+  Lease(long number, EndedBy endedBy, List<String> keys) {
+    this.handle = new Handle(number, endedBy == EndedBy.CALLER ? Lease::leaveToExpire : null);
+    this.endedBy = endedBy;
     this.keys = keys;
   }
 
-  private static void collect(long lease) {
-    try {
-      if (Call.flag(c -> Abi.leaseLetExpire(lease, c.out(), c.error()))) {
-        Log.STRAYS.addLease(Call.string(c -> Abi.leaseKey(lease, c.out(), c.error())));
-      }
-    } finally {
-      Abi.free(lease);
+  private static void leaveToExpire(Handle collected) {
+    if (Requests.leaseLetExpire(collected).call()) {
+      Log.LEAKS.addLease(Requests.leaseKey(collected).call());
     }
   }
 
@@ -61,7 +53,7 @@ public sealed class Lease implements AutoCloseable permits Tick {
   public final String id() {
     synchronized (lock) {
       if (id == null) {
-        id = Call.string(c -> Abi.leaseId(c.of(handle), c.out(), c.error()));
+        id = Requests.leaseId(handle).call();
       }
       return id;
     }
@@ -71,7 +63,7 @@ public sealed class Lease implements AutoCloseable permits Tick {
   public final long fence() {
     synchronized (lock) {
       if (fence < 0) {
-        fence = Call.run(c -> Abi.leaseFence(c.of(handle), c.out(), c.error()));
+        fence = Requests.leaseFence(handle).call();
       }
       return fence;
     }
@@ -86,7 +78,7 @@ public sealed class Lease implements AutoCloseable permits Tick {
   public final List<String> keys() {
     synchronized (lock) {
       if (keys == null) {
-        keys = Call.json(c -> Abi.leaseKeys(c.of(handle), c.out(), c.error())).list(Json::text);
+        keys = Requests.leaseKeys(handle).call().list(Json::text);
       }
       return keys;
     }
@@ -94,156 +86,141 @@ public sealed class Lease implements AutoCloseable permits Tick {
 
   /** Whether the lease is held, by this host's clock. Once false, it stays false. */
   public final boolean isHeld() {
-    return !is(Notice.LOST);
+    return !LeaseSignal.LOST.isGiven(handle);
   }
 
   /** Fails with {@link ErrorKind#LEASE_LOST}, naming the cause, if the lease is not held. */
   public final void ensureHeld() {
-    whileHeld(c -> Abi.leaseEnsureHeld(c.of(handle), c.error()));
+    whileHeld(Requests.leaseEnsureHeld(handle));
   }
 
   /** Whether the work should wind up: its loop was asked to stop, or it is cancelled. */
   public final boolean isStopping() {
-    return is(Notice.STOPPING);
+    return LeaseSignal.STOPPING.isGiven(handle);
   }
 
   /** Whether the work must end now: the lease is not held, or a stop's grace is over. */
   public final boolean isCancelled() {
-    return is(Notice.CANCELLED);
-  }
-
-  private boolean is(Notice notice) {
-    try {
-      return notice.isGiven(handle.number());
-    } finally {
-      Reference.reachabilityFence(handle);
-    }
+    return LeaseSignal.CANCELLED.isGiven(handle);
   }
 
   /** The time until the deadline, by which work must have stopped unless a renewal moves it. */
   public final Duration remaining() {
-    Reply reply = Call.reply(c -> Abi.leaseRemaining(c.of(handle), c.out(), c.error()));
-    double seconds = handle.isFreed() ? 0 : Double.longBitsToDouble(reply.get());
+    Reply<Double> reply = Requests.leaseRemaining(handle).reply();
+    double seconds = handle.isFreed() ? 0 : reply.get();
     return Duration.ofNanos((long) (seconds * 1e9));
   }
 
   /** Completes once the lease is not held: it was lost, released or detached. */
   public final CompletableFuture<Void> whenLost() {
-    return when(Notice.LOST);
+    return when(LeaseSignal.LOST);
   }
 
   /** Completes once {@link #isStopping} is true. */
   public final CompletableFuture<Void> whenStopping() {
-    return when(Notice.STOPPING);
+    return when(LeaseSignal.STOPPING);
   }
 
   /** Completes once {@link #isCancelled} is true. */
   public final CompletableFuture<Void> whenCancelled() {
-    return when(Notice.CANCELLED);
+    return when(LeaseSignal.CANCELLED);
   }
 
-  private CompletableFuture<Void> when(Notice notice) {
-    return is(notice)
+  private CompletableFuture<Void> when(LeaseSignal signal) {
+    return signal.isGiven(handle)
         ? CompletableFuture.completedFuture(null)
-        : watch(notice).thenRunAsync(() -> {}, Threads.poolOfCaller());
+        : watch(signal).thenRunAsync(() -> {}, Threads.poolOfCaller());
   }
 
   /** Waits until the lease is not held. */
   public final void waitLost() {
-    await(Notice.LOST, Long.MAX_VALUE);
+    await(LeaseSignal.LOST, Long.MAX_VALUE);
   }
 
   /** Waits up to {@code wait} until the lease is not held, and says whether that is so. */
   public final boolean waitLost(Duration wait) {
-    return await(Notice.LOST, TimeUnit.NANOSECONDS.convert(wait));
+    return await(LeaseSignal.LOST, TimeUnit.NANOSECONDS.convert(wait));
   }
 
   /** Waits until {@link #isStopping} is true. */
   public final void waitStopping() {
-    await(Notice.STOPPING, Long.MAX_VALUE);
+    await(LeaseSignal.STOPPING, Long.MAX_VALUE);
   }
 
   /** Waits up to {@code wait} until {@link #isStopping} is true, and says whether it is. */
   public final boolean waitStopping(Duration wait) {
-    return await(Notice.STOPPING, TimeUnit.NANOSECONDS.convert(wait));
+    return await(LeaseSignal.STOPPING, TimeUnit.NANOSECONDS.convert(wait));
   }
 
   /** Waits until {@link #isCancelled} is true. */
   public final void waitCancelled() {
-    await(Notice.CANCELLED, Long.MAX_VALUE);
+    await(LeaseSignal.CANCELLED, Long.MAX_VALUE);
   }
 
   /** Waits up to {@code wait} until {@link #isCancelled} is true, and says whether it is. */
   public final boolean waitCancelled(Duration wait) {
-    return await(Notice.CANCELLED, TimeUnit.NANOSECONDS.convert(wait));
+    return await(LeaseSignal.CANCELLED, TimeUnit.NANOSECONDS.convert(wait));
   }
 
-  private boolean await(Notice notice, long nanos) {
+  private boolean await(LeaseSignal signal, long nanos) {
     try {
-      watch(notice).get(nanos, TimeUnit.NANOSECONDS);
+      watch(signal).get(nanos, TimeUnit.NANOSECONDS);
     } catch (InterruptedException interruption) {
       TickleaseException interrupted = Threads.interrupted();
       // A loss also interrupts the work that is waiting for it, and that is no failure.
-      if (!is(notice)) {
+      if (!signal.isGiven(handle)) {
         throw interrupted;
       }
     } catch (TimeoutException | ExecutionException notYet) {
-      return is(notice);
+      return signal.isGiven(handle);
     }
-    return is(notice);
+    return signal.isGiven(handle);
   }
 
-  /** Completes on the thread of the waits, once the notice is given or the lease has ended. */
-  final CompletableFuture<?> watch(Notice notice) {
+  /** Completes on the thread of the waits, once the signal is given or the lease has ended. */
+  final CompletableFuture<?> watch(LeaseSignal signal) {
     synchronized (lock) {
       if (handle.isFreed()) {
         return CompletableFuture.completedFuture(null);
       }
       if (watches == null) {
-        watches = new EnumMap<>(Notice.class);
+        watches = new EnumMap<>(LeaseSignal.class);
       }
-      return watches.computeIfAbsent(notice, unused -> notice.watch(handle)).reply();
+      return watches.computeIfAbsent(signal, unused -> signal.waitFor(handle).start()).reply();
     }
   }
 
   /** Sets the lease to expire its own TTL from now. Needed only with auto-renewal off. */
   public final void renew() {
-    renew(0);
+    whileHeld(Requests.leaseRenew(handle, Settings.OWN_TTL));
   }
 
   /** Sets the lease to expire {@code ttl} from now, even if that is sooner. */
   public final void renew(Duration ttl) {
-    renew(Settings.ttl(ttl));
-  }
-
-  private void renew(double ttl) {
-    whileHeld(c -> Abi.leaseRenew(c.of(handle), ttl, NONE, c.error()));
+    whileHeld(Requests.leaseRenew(handle, Settings.ttl(ttl)));
   }
 
   /** What a holder of the first key saved last. Empty once this lease is closed. */
   public final Optional<byte[]> checkpoint() {
-    Reply reply = Call.reply(c -> Abi.leaseCheckpoint(c.of(handle), c.out(), c.error()));
+    Reply<byte[]> reply = Requests.leaseCheckpoint(handle).reply();
     if (reply.status() == Abi.EMPTY || (reply.isError() && handle.isFreed())) {
       return Optional.empty();
     }
-    return Optional.of(Call.take(reply.get()));
+    return Optional.of(reply.get());
   }
 
   /** Saves up to 64 KiB for the first key's next holders. After a loss it fails, and saves none. */
   public final void saveCheckpoint(byte[] checkpoint) {
-    whileHeld(
-        c ->
-            Abi.leaseSaveCheckpoint(
-                c.of(handle), c.bytes(checkpoint), checkpoint.length, NONE, c.error()));
+    whileHeld(Requests.leaseSaveCheckpoint(handle, checkpoint));
   }
 
   /** Deletes the checkpoint. */
   public final void clearCheckpoint() {
-    whileHeld(c -> Abi.leaseClearCheckpoint(c.of(handle), NONE, c.error()));
+    whileHeld(Requests.leaseClearCheckpoint(handle));
   }
 
-  private long whileHeld(ToIntFunction<Call> function) {
-    Reply reply = Call.reply(function);
+  private <T> T whileHeld(Request<T> request) {
+    Reply<T> reply = request.reply();
     if (reply.isError() && handle.isFreed()) {
       throw new TickleaseException(
           ErrorKind.LEASE_LOST, "the lease on \"" + key() + "\" has been closed or detached");
@@ -253,9 +230,8 @@ public sealed class Lease implements AutoCloseable permits Tick {
 
   /** Turns the lease into a token that any client can renew or release. Renewal here stops. */
   public final String detach() {
-    String token =
-        Call.takeString(whileHeld(c -> Abi.leaseDetach(c.of(handle), c.out(), c.error())));
-    retireIfOwned();
+    String token = whileHeld(Requests.leaseDetach(handle));
+    freeIfOwned();
     return token;
   }
 
@@ -264,12 +240,12 @@ public sealed class Lease implements AutoCloseable permits Tick {
    * lease was held. Closing it afterwards releases nothing.
    */
   public final boolean letExpire() {
-    return end(c -> Abi.leaseLetExpire(c.of(handle), c.out(), c.error()));
+    return end(Requests.leaseLetExpire(handle));
   }
 
   /** Frees the keys, and says whether they were held. For a tick this records a success. */
   public final boolean release() {
-    return end(c -> Abi.leaseRelease(c.of(handle), NONE, c.out(), c.error()));
+    return end(Requests.leaseRelease(handle));
   }
 
   /**
@@ -278,51 +254,51 @@ public sealed class Lease implements AutoCloseable permits Tick {
    */
   @Override
   public final void close() {
-    if (keeper == Keeper.CALLER) {
+    if (endedBy == EndedBy.CALLER) {
       endWithoutResult();
     }
   }
 
   final boolean endWithoutResult() {
-    return end(c -> Abi.leaseAbandon(c.of(handle), NONE, c.out(), c.error()));
+    return end(Requests.leaseAbandon(handle));
   }
 
   final boolean finishWith(String failure) {
-    return end(c -> Abi.leaseFinish(c.of(handle), c.prose(failure), NONE, c.out(), c.error()));
+    return end(Requests.leaseFinish(handle, failure));
   }
 
-  /** Calls a function that ends the lease and says whether it was held. */
-  private boolean end(ToIntFunction<Call> function) {
+  /** Makes a call that ends the lease and says whether it was held. */
+  private boolean end(Request<Boolean> request) {
     if (handle.isFreed()) {
       return false;
     }
     try {
-      return Call.flag(function);
+      return request.call();
     } catch (TickleaseException failure) {
       if (handle.isFreed() && failure.kind() == ErrorKind.INVALID_ARGUMENT) {
         return false; // Another thread ended it meanwhile.
       }
       throw failure;
     } finally {
-      retireIfOwned();
+      freeIfOwned();
     }
   }
 
-  private void retireIfOwned() {
-    if (keeper == Keeper.CALLER) {
-      retire();
+  private void freeIfOwned() {
+    if (endedBy == EndedBy.CALLER) {
+      freeHandle();
     }
   }
 
   /** Frees the native lease now, as the collector cannot see how much memory waits for it. */
-  final void retire() {
+  final void freeHandle() {
     synchronized (lock) {
       id();
       fence();
       keys();
       handle.free();
       if (watches != null) {
-        watches.values().forEach(Wait::cancel);
+        watches.values().forEach(PendingCall::cancel);
       }
     }
   }

@@ -1,7 +1,5 @@
 package ticklease;
 
-import static ticklease.Abi.NONE;
-
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -23,40 +21,22 @@ public final class Ledger {
 
   /** The record with this id, which has 1 to 256 bytes. */
   public Optional<LedgerRecord> get(String target, byte[] id) {
-    return Call.json(
-            c ->
-                Abi.ledgerGet(
-                    c.of(handle), c.text(target), c.bytes(id), id.length, NONE, c.out(), c.error()))
-        .optional(LedgerRecord::new);
+    return Requests.ledgerGet(handle, target, id).call().optional(LedgerRecord::new);
   }
 
   /** Adds an ordinary record, or refreshes the one that is there. */
   public void put(String target, byte[] id) {
-    Call.run(
-        c -> Abi.ledgerPut(c.of(handle), c.text(target), c.bytes(id), id.length, NONE, c.error()));
+    Requests.ledgerPut(handle, target, id).call();
   }
 
   /** Makes the record a tombstone. While it is pinned, this changes nothing and returns false. */
   public boolean tombstone(String target, byte[] id) {
-    return Call.flag(
-        c ->
-            Abi.ledgerTombstone(
-                c.of(handle), c.text(target), c.bytes(id), id.length, NONE, c.out(), c.error()));
+    return Requests.ledgerTombstone(handle, target, id).call();
   }
 
   /** Pins the record, unless the target is down or the id has a tombstone. */
   public Admission admit(String target, byte[] id) {
-    Reply reply =
-        Call.reply(
-            c ->
-                Abi.ledgerAdmit(
-                    c.of(handle),
-                    c.text(target),
-                    c.bytes(id),
-                    id.length,
-                    NONE,
-                    c.out(),
-                    c.error()));
+    Reply<Long> reply = Requests.ledgerAdmit(handle, target, id).reply();
     return switch (reply.status()) {
       case Abi.TARGET_DOWN -> new Admission(null, Admission.Refusal.TARGET_DOWN);
       case Abi.TOMBSTONED -> new Admission(null, Admission.Refusal.TOMBSTONED);
@@ -66,18 +46,17 @@ public final class Ledger {
 
   /** Marks the target down. A second call keeps the first time. */
   public void markDown(String target) {
-    Call.run(c -> Abi.ledgerMarkDown(c.of(handle), c.text(target), NONE, c.error()));
+    Requests.ledgerMarkDown(handle, target).call();
   }
 
   /** Clears the target's mark, and starts a new epoch. */
   public void resume(String target) {
-    Call.run(c -> Abi.ledgerResume(c.of(handle), c.text(target), NONE, c.error()));
+    Requests.ledgerResume(handle, target).call();
   }
 
   /** Every target. */
   public List<LedgerTarget> targets() {
-    return Call.json(c -> Abi.ledgerTargets(c.of(handle), NONE, c.out(), c.error()))
-        .list(LedgerTarget::new);
+    return Requests.ledgerTargets(handle).call().list(LedgerTarget::new);
   }
 
   /** Sweeps with the default options. */
@@ -92,13 +71,8 @@ public final class Ledger {
   public List<SweepReport> sweep(SweepOptions options, Probe probe) {
     Objects.requireNonNull(probe, "probe");
     Threads.checkInterrupt();
-    Handle settings = options.settings.handle();
     Handle under = options.under == null ? null : options.under.handle;
-    Reply task =
-        Call.reply(
-            c ->
-                Abi.ledgerSweep(
-                    c.of(handle), c.of(settings), c.of(under), NONE, c.out(), c.error()));
+    Reply<Long> task = Requests.ledgerSweep(handle, options.settings.handle(), under).reply();
     if (task.isError() && under != null && under.isFreed()) {
       options.under.ensureHeld();
     }

@@ -1,7 +1,10 @@
 package ticklease;
 
 import java.lang.System.Logger.Level;
+import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Queue;
+import java.util.TreeMap;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.TimeUnit;
 
@@ -10,40 +13,46 @@ import java.util.concurrent.TimeUnit;
  * code: it may be slow, and may throw anything.
  */
 final class Log {
-  static final Strays STRAYS = new Strays();
+  static final LeakWarnings LEAKS = new LeakWarnings();
 
   private static final System.Logger LOGGER = System.getLogger("ticklease");
 
-  /** The library numbers these 10, 20, 30 and 40. */
-  private static final Level[] LEVELS = {Level.DEBUG, Level.INFO, Level.WARNING, Level.ERROR};
+  /** By the library's number. */
+  private static final NavigableMap<Integer, Level> LEVELS =
+      new TreeMap<>(
+          Map.of(
+              Abi.LOG_DEBUG, Level.DEBUG,
+              Abi.LOG_INFO, Level.INFO,
+              Abi.LOG_WARNING, Level.WARNING,
+              Abi.LOG_ERROR, Level.ERROR));
 
-  private static final int STEP = 10;
+  private static final int NO_RECORDS = Integer.MAX_VALUE;
 
   /** As many records as the library keeps. */
   private static final int CAPACITY = 1024;
 
-  /** How soon a change of the logger's level takes effect, and how often strays are summed up. */
+  /** How soon a change of the logger's level takes effect, and how often leaks are summed up. */
   private static final int POLL_SECONDS = 1;
 
   private static final Queue<Runnable> POSTED = new ArrayBlockingQueue<>(CAPACITY);
 
   /** Not the thread of the waits: a slow logger must not delay the news of a loss. */
-  private static final Service SERVICE = new Service("ticklease-log", Log::serveOnce);
+  private static final SharedThread THREAD = new SharedThread("ticklease-log", Log::serveOnce);
 
-  private static volatile long straysDue = System.nanoTime();
+  private static volatile long leaksDue = System.nanoTime();
 
   private Log() {}
 
   static void opened() {
     followLevel();
-    SERVICE.opened();
+    THREAD.opened();
   }
 
   static void closed() {
-    SERVICE.closed();
+    THREAD.closed();
     // The JVM may exit next.
     drain(0);
-    writeStrays();
+    writeLeaks();
   }
 
   /** Logs on this thread. {@code thrown} may be null. */
@@ -64,38 +73,38 @@ final class Log {
   private static void serveOnce() {
     followLevel();
     drain(POLL_SECONDS);
-    if (System.nanoTime() - straysDue >= 0) {
-      straysDue = System.nanoTime() + TimeUnit.SECONDS.toNanos(POLL_SECONDS);
-      writeStrays();
+    if (System.nanoTime() - leaksDue >= 0) {
+      leaksDue = System.nanoTime() + TimeUnit.SECONDS.toNanos(POLL_SECONDS);
+      writeLeaks();
     }
   }
 
-  private static void writeStrays() {
-    STRAYS.takeWarnings().forEach(warning -> write(Level.WARNING, warning, null));
+  private static void writeLeaks() {
+    LEAKS.takeWarnings().forEach(warning -> write(Level.WARNING, warning, null));
   }
 
   private static void followLevel() {
-    int index = 0;
     try {
-      while (index < LEVELS.length && !LOGGER.isLoggable(LEVELS[index])) {
-        index++;
-      }
+      Abi.logSetLevel(
+          LEVELS.keySet().stream()
+              .filter(number -> LOGGER.isLoggable(LEVELS.get(number)))
+              .findFirst()
+              .orElse(NO_RECORDS));
     } catch (Throwable brokenLogger) {
       // The level stays as it was.
       return;
     }
-    Abi.logSetLevel((index + 1) * STEP);
   }
 
   /** Passes on a bounded number of records, so that it always returns. */
   private static void drain(double firstWait) {
-    try (Call call = Call.open()) {
+    try (CallMemory memory = CallMemory.open()) {
       for (int count = 0; count < CAPACITY; count++) {
-        if (Abi.logNext(count == 0 ? firstWait : 0, call.out(0), call.out(1)) != Abi.OK) {
+        if (Abi.logNext(count == 0 ? firstWait : 0, memory.out(0), memory.out(1)) != Abi.OK) {
           break;
         }
-        int index = Math.max(0, Math.min(LEVELS.length, call.intAt(0) / STEP) - 1);
-        write(LEVELS[index], Call.takeString(call.longAt(1)), null);
+        Level level = LEVELS.floorEntry(Math.max(Abi.LOG_DEBUG, memory.intAt(0))).getValue();
+        write(level, CallMemory.takeString(memory.longAt(1)), null);
       }
     }
     Runnable posted;

@@ -1,7 +1,5 @@
 package ticklease;
 
-import java.lang.ref.Reference;
-
 /**
  * Keeps a ledger's record from being swept or tombstoned. One that is collected before it is
  * finished logs a warning, and lasts until the client is closed.
@@ -10,32 +8,24 @@ public final class Pin implements AutoCloseable {
   private final Handle handle;
 
   Pin(long number) {
-    handle = new Handle(number, Pin::collect);
+    handle = new Handle(number, Pin::keep);
   }
 
-  private static void collect(long pin) {
-    try {
-      if (Call.flag(c -> Abi.pinKeep(pin, c.out(), c.error()))) {
-        Log.STRAYS.addPin();
-      }
-    } finally {
-      Abi.free(pin);
+  private static void keep(Handle collected) {
+    if (Requests.pinKeep(collected).call()) {
+      Log.LEAKS.addPin();
     }
   }
 
   /** Whether the pin still protects its record. */
   public boolean isHeld() {
-    try {
-      return Abi.pinIsHeld(handle.number()) != 0;
-    } finally {
-      Reference.reachabilityFence(handle);
-    }
+    return handle.ask(Abi::pinIsHeld);
   }
 
   /** Unpins the record, and says whether the pin was held. A second call does no harm. */
   public boolean finish() {
     try {
-      return Call.flag(c -> Abi.pinFinish(c.of(handle), Abi.NONE, c.out(), c.error()));
+      return Requests.pinFinish(handle).call();
     } catch (TickleaseException failure) {
       if (handle.isFreed() && failure.kind() == ErrorKind.INVALID_ARGUMENT) {
         return false;

@@ -1,18 +1,19 @@
 package ticklease;
 
-/** A status, with its result if it is a success, or else with what its error object said. */
-record Reply(int status, long value, String kindName, String message, String details) {
-  /** Frees {@code result} if it is an error object. */
-  static Reply of(int status, long result) {
-    if (status == Abi.OK) {
-      return new Reply(status, result, null, null, null);
-    }
+/** A status, with its output if it is a success, or else with what its error object said. */
+record Reply<T>(int status, T value, String kindName, String message, String details) {
+  static <T> Reply<T> ofValue(T value) {
+    return new Reply<>(Abi.OK, value, null, null, null);
+  }
+
+  /** For any other status than OK. Frees the error object. */
+  static <T> Reply<T> ofError(int status, long error) {
     try {
-      String details = status > 0 ? Jna.string(Abi.errorDetails(result)) : "null";
-      String kindName = status < 0 ? Jna.string(Abi.errorKindName(result)) : null;
-      return new Reply(status, Abi.NONE, kindName, Jna.string(Abi.errorMessage(result)), details);
+      String details = status > 0 ? Jna.string(Abi.errorDetails(error)) : "null";
+      String kindName = status < 0 ? Jna.string(Abi.errorKindName(error)) : null;
+      return new Reply<>(status, null, kindName, Jna.string(Abi.errorMessage(error)), details);
     } finally {
-      Abi.free(result);
+      Abi.free(error);
     }
   }
 
@@ -24,7 +25,7 @@ record Reply(int status, long value, String kindName, String message, String det
     return status < 0;
   }
 
-  long get() {
+  T get() {
     if (!isOk()) {
       throw exception();
     }

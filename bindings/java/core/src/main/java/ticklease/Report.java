@@ -2,10 +2,14 @@ package ticklease;
 
 /** A value that reads its fields from JSON. Unlike a record, it can gain fields compatibly. */
 abstract class Report {
-  final Json json;
+  private final Json json;
 
   Report(Json json) {
     this.json = json;
+  }
+
+  final Json field(String name) {
+    return json.get(name);
   }
 
   @Override

@@ -1,11 +1,10 @@
 package ticklease;
 
-import static ticklease.Abi.NONE;
-
 import java.lang.System.Logger.Level;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.LongConsumer;
+import java.util.function.LongFunction;
 
 /**
  * A job's loop or a candidacy, in the background. It goes on until it is stopped or its client is
@@ -13,18 +12,25 @@ import java.util.function.LongConsumer;
  */
 public final class Running implements AutoCloseable {
   final Handle task;
-  private final LongConsumer perform;
+  private final LongFunction<Runnable> workFor;
+  private final LongConsumer onTagDone;
   private final Executor pool = Threads.poolOfCaller();
-  private final CompletableFuture<Reply> end = new CompletableFuture<>();
+  private final CompletableFuture<Reply<Long>> end = new CompletableFuture<>();
 
-  private Running(long task, LongConsumer perform) {
+  private Running(long task, LongFunction<Runnable> workFor, LongConsumer onTagDone) {
     this.task = new Handle(task);
-    this.perform = perform;
+    this.workFor = workFor;
+    this.onTagDone = onTagDone;
   }
 
-  /** Gives each piece of the task's work to {@code perform}, on a thread of its own. */
-  static Running start(long task, LongConsumer perform) {
-    Running running = new Running(task, perform);
+  /** Runs the work for each lease that the task hands out, on a thread of its own. */
+  static Running start(long task, LongFunction<Runnable> workFor) {
+    return start(task, workFor, tag -> {});
+  }
+
+  /** For a scheduler. {@code workFor} has seen every tick of a tag before the tag is done. */
+  static Running start(long task, LongFunction<Runnable> workFor, LongConsumer onTagDone) {
+    Running running = new Running(task, workFor, onTagDone);
     running.pull();
     if (running.end.isCompletedExceptionally()) {
       running.waitStopped();
@@ -32,19 +38,23 @@ public final class Running implements AutoCloseable {
     return running;
   }
 
-  static Wait.Starter next(Handle task) {
-    return (c, cancel, queue, tag) -> Abi.taskNextAsync(c.of(task), cancel, queue, tag, c.error());
-  }
-
   private void pull() {
     try {
-      Wait.start(next(task)).reply().thenAccept(this::dispatch).exceptionally(this::breakDown);
+      // Attached first, so that dispatch never runs on this stack, which a backlog would overflow.
+      CompletableFuture<Reply<Long>> next = new CompletableFuture<>();
+      next.thenAccept(this::dispatch).exceptionally(this::stopAfterFailure);
+      PendingCall.start(Requests.taskNext(task), next);
     } catch (Throwable failure) {
-      breakDown(failure);
+      stopAfterFailure(failure);
     }
   }
 
-  private void dispatch(Reply reply) {
+  private void dispatch(Reply<Long> reply) {
+    if (reply.status() == Abi.TAG_DONE) {
+      onTagDone.accept(Long.parseLong(reply.details()));
+      pull();
+      return;
+    }
     if (!reply.isOk()) {
       // The library has logged the work that a stop could not end.
       if (reply.isError() && ErrorKind.of(reply.status()) != ErrorKind.TIMEOUT) {
@@ -64,10 +74,14 @@ public final class Running implements AutoCloseable {
   }
 
   private void work(long lease) {
-    // Here and not in dispatch, so that a backlog cannot overflow the stack.
-    pull();
     try {
-      perform.accept(lease);
+      Runnable work;
+      try {
+        work = workFor.apply(lease);
+      } finally {
+        pull();
+      }
+      work.run();
     } catch (Throwable failure) {
       // Otherwise the task would wait for this work for ever.
       Abi.free(lease);
@@ -76,10 +90,10 @@ public final class Running implements AutoCloseable {
   }
 
   /** Nobody takes the task's work any more, so it must not go on claiming. This does not block. */
-  private Void breakDown(Throwable cause) {
+  private Void stopAfterFailure(Throwable cause) {
     long atOnce = Abi.cancelNew();
-    Abi.cancelTrigger(atOnce, NONE);
-    Abi.taskStop(task.number(), atOnce, NONE);
+    Abi.cancelTrigger(atOnce, Abi.NONE);
+    Abi.taskStop(task.number(), atOnce, Abi.NONE);
     Abi.free(atOnce);
     String message = "a loop has ended, as it cannot wait for work: " + cause;
     Log.post(Level.ERROR, message, cause);
@@ -101,7 +115,7 @@ public final class Running implements AutoCloseable {
    * with the reason if the loop ends by itself. If this thread is interrupted, the loop goes on.
    */
   public void waitStopped() {
-    Reply reply = Threads.await(end);
+    Reply<Long> reply = Threads.await(end);
     if (reply.isError()) {
       throw reply.exception();
     }
@@ -113,16 +127,12 @@ public final class Running implements AutoCloseable {
    * this thread is interrupted, the stop goes on in the background.
    */
   public void stop() {
-    Threads.interruptibly(this::halt);
+    Requests.taskStop(task).awaitOrLeaveRunning();
   }
 
   /** Like {@link #stop}, but waits even if this thread is interrupted. */
   @Override
   public void close() {
-    halt();
-  }
-
-  private long halt() {
-    return Call.run(c -> Abi.taskStop(c.of(task), NONE, c.error()));
+    Requests.taskStop(task).call();
   }
 }

@@ -9,6 +9,9 @@ import java.util.TreeMap;
 final class Settings {
   static final Settings NONE = new Settings(Map.of());
 
+  /** Renews a lease for the TTL that it has. */
+  static final double OWN_TTL = 0;
+
   private final Map<String, Object> values;
   private volatile Handle handle;
 
@@ -20,7 +23,7 @@ final class Settings {
     return duration.getSeconds() + duration.getNano() / 1e9;
   }
 
-  /** A TTL for a renewal, where an exact 0 would mean that none was given. */
+  /** A TTL for a renewal, which is never taken for {@link #OWN_TTL}. */
   static double ttl(Duration ttl) {
     return ttl.isZero() ? Double.MIN_NORMAL : seconds(ttl);
   }
@@ -35,22 +38,21 @@ final class Settings {
   Handle handle() {
     if (handle == null && !values.isEmpty()) {
       Handle made = new Handle(Abi.optionsNew());
-      values.forEach((name, value) -> Call.run(call -> set(call, call.of(made), name, value)));
+      values.forEach((name, value) -> set(made, name, value).call());
       handle = made;
     }
     return handle;
   }
 
-  private static int set(Call call, long options, String name, Object value) {
-    long key = call.text(name);
+  private static Request<Void> set(Handle options, String name, Object value) {
     if (value instanceof String text) {
-      return Abi.optionsSetText(options, key, call.text(text), call.error());
+      return Requests.optionsSetText(options, name, text);
     }
     if (value instanceof Boolean flag) {
-      return Abi.optionsSetFlag(options, key, (byte) (flag ? 1 : 0), call.error());
+      return Requests.optionsSetFlag(options, name, flag);
     }
     double number = value instanceof Duration duration ? seconds(duration) : (Integer) value;
-    return Abi.optionsSetNumber(options, key, number, call.error());
+    return Requests.optionsSetNumber(options, name, number);
   }
 
   @Override

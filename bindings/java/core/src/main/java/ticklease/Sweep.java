@@ -1,7 +1,5 @@
 package ticklease;
 
-import static ticklease.Abi.NONE;
-
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Executor;
@@ -19,10 +17,11 @@ final class Sweep {
 
   List<SweepReport> run() {
     try {
-      Reply reply = Wait.await(Running.next(task));
-      for (; reply.isOk(); reply = Wait.await(Running.next(task))) {
-        Handle request = new Handle(reply.value());
-        pool.execute(() -> answer(request));
+      Request<Long> next = Requests.taskNext(task);
+      Reply<Long> reply = next.awaitOrCancel();
+      for (; reply.isOk(); reply = next.awaitOrCancel()) {
+        Handle target = new Handle(reply.value());
+        pool.execute(() -> answer(target));
       }
       if (reply.status() != Abi.DONE) {
         throw reply.exception();
@@ -30,27 +29,23 @@ final class Sweep {
       return Json.parse(reply.details()).list(SweepReport::new);
     } finally {
       // After an interruption, this keeps a verdict from being applied once the call has returned.
-      Call.reply(c -> Abi.taskStop(c.of(task), NONE, c.error()));
+      Requests.taskStop(task).reply();
       task.free();
     }
   }
 
-  private void answer(Handle request) {
+  private void answer(Handle target) {
     Interrupter interrupter = new Interrupter();
     interrupter.enter();
     try {
-      Wait.start(
-              (c, cancel, queue, tag) ->
-                  Abi.probeWaitCancelledAsync(c.of(request), cancel, queue, tag, c.error()))
-          .reply()
-          .thenRun(interrupter::interrupt);
-      String target = Call.string(c -> Abi.probeTarget(c.of(request), c.out(), c.error()));
-      Objects.requireNonNull(probe.probe(target), "the probe returned null").answer(request);
+      Requests.probeWaitCancelled(target).start().reply().thenRun(interrupter::interrupt);
+      String name = Requests.probeTarget(target).call();
+      Objects.requireNonNull(probe.probe(name), "the probe returned null").answer(target);
     } catch (Throwable failure) {
-      Call.run(c -> Abi.probeFail(c.of(request), c.prose(Texts.ofFailure(failure)), c.error()));
+      Requests.probeFail(target, Texts.ofFailure(failure)).call();
     } finally {
       interrupter.leave();
-      request.free();
+      target.free();
     }
   }
 }

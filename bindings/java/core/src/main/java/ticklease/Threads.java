@@ -8,14 +8,15 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Supplier;
 
 /** The binding's threads. All are daemons, and end when they have nothing to do. */
 final class Threads {
   static final int IDLE_SECONDS = 5;
 
-  /** Unbounded, since a loop, a scheduler and a sweep each bound their own work. */
-  static final Executor POOL =
+  /**
+   * Runs users' code. Unbounded, since a loop, a scheduler and a sweep each bound their own work.
+   */
+  private static final Executor POOL =
       new ThreadPoolExecutor(
           0,
           Integer.MAX_VALUE,
@@ -64,11 +65,6 @@ final class Threads {
                 Thread.currentThread().setContextClassLoader(Threads.class.getClassLoader());
               }
             });
-  }
-
-  /** Waits for a blocking call, which goes on in the background if this thread is interrupted. */
-  static <T> T interruptibly(Supplier<T> call) {
-    return await(CompletableFuture.supplyAsync(call, POOL));
   }
 
   static <T> T await(CompletableFuture<T> future) {

@@ -14,12 +14,12 @@ public final class Tick extends Lease {
   private final Instant at;
   private final int attempt;
 
-  Tick(long number, Keeper keeper) {
-    super(number, keeper, null);
-    try (Call call = Call.open()) {
-      call.check(Abi.leaseTick(number, call.out(0), call.out(1), call.error()));
-      at = Instant.EPOCH.plus(call.longAt(0), ChronoUnit.MICROS);
-      attempt = call.intAt(1);
+  Tick(long number, EndedBy endedBy) {
+    super(number, endedBy, null);
+    try (CallMemory memory = CallMemory.open()) {
+      memory.expect(Abi.OK, Abi.leaseTick(number, memory.out(0), memory.out(1), memory.error()));
+      at = Instant.EPOCH.plus(memory.longAt(0), ChronoUnit.MICROS);
+      attempt = memory.intAt(1);
     }
   }
 

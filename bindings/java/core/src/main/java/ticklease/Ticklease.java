@@ -26,28 +26,26 @@ public final class Ticklease {
     Jna.load();
     startThreads();
     try {
-      Handle settings = options.settings.handle();
-      return new Client(
-          Call.run(c -> Abi.connect(c.text(url), c.of(settings), Abi.NONE, c.out(), c.error())));
+      return new Client(Requests.connect(url, options.settings.handle()).call());
     } catch (Throwable failure) {
-      dismissThreads();
+      releaseThreads();
       throw failure;
     }
   }
 
   private static void startThreads() {
-    Collector.SERVICE.opened();
+    HandleCleaner.THREAD.opened();
     try {
       Log.opened();
     } catch (Throwable noThread) {
-      Collector.SERVICE.closed();
+      HandleCleaner.THREAD.closed();
       throw noThread;
     }
   }
 
   /** One client needs the shared threads no more. They end with the last one. */
-  static void dismissThreads() {
-    Collector.SERVICE.closed();
+  static void releaseThreads() {
+    HandleCleaner.THREAD.closed();
     Log.closed();
   }
 

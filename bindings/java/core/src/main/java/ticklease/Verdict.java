@@ -5,10 +5,9 @@ import java.util.List;
 
 /** What a {@link Probe} learned of its target. */
 public final class Verdict {
-  private static final int ALIVE = 1;
-  private static final Verdict GONE = new Verdict(2, List.of());
-  private static final Verdict UNREACHABLE = new Verdict(3, List.of());
-  private static final Verdict UNKNOWN = new Verdict(4, List.of());
+  private static final Verdict GONE = new Verdict(Abi.VERDICT_GONE, List.of());
+  private static final Verdict UNREACHABLE = new Verdict(Abi.VERDICT_UNREACHABLE, List.of());
+  private static final Verdict UNKNOWN = new Verdict(Abi.VERDICT_UNKNOWN, List.of());
 
   private final int code;
   private final List<byte[]> ids;
@@ -20,7 +19,7 @@ public final class Verdict {
 
   /** The target answered, and still needs these ids. Its other records are deleted. */
   public static Verdict alive(Collection<byte[]> ids) {
-    return new Verdict(ALIVE, ids.stream().map(byte[]::clone).toList());
+    return new Verdict(Abi.VERDICT_ALIVE, ids.stream().map(byte[]::clone).toList());
   }
 
   /** The target no longer exists. All its records are deleted. */
@@ -39,11 +38,6 @@ public final class Verdict {
   }
 
   void answer(Handle probe) {
-    Call.run(
-        c -> {
-          long pointers = c.longs(ids.stream().mapToLong(c::bytes).toArray());
-          long lengths = c.longs(ids.stream().mapToLong(id -> id.length).toArray());
-          return Abi.probeAnswer(c.of(probe), code, pointers, lengths, ids.size(), c.error());
-        });
+    Requests.probeAnswer(probe, code, ids).call();
   }
 }

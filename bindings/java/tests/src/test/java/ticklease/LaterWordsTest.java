@@ -49,7 +49,7 @@ class LaterWordsTest {
 
   @Test
   void an_error_kind_with_no_constant_is_internal_and_keeps_its_word_across_threads() {
-    Reply reply = new Reply(-99, Abi.NONE, "exhausted", "no room", "null");
+    Reply<Long> reply = new Reply<>(-99, null, "exhausted", "no room", "null");
     TickleaseException failure =
         assertThrows(
             TickleaseException.class,

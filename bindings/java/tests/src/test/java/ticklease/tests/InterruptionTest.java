@@ -34,6 +34,7 @@ import ticklease.Ledger;
 import ticklease.Outcome;
 import ticklease.Probe;
 import ticklease.Running;
+import ticklease.Scheduler;
 import ticklease.SweepOptions;
 import ticklease.Tick;
 import ticklease.TickleaseException;
@@ -211,6 +212,30 @@ class InterruptionTest extends TwoClients {
     assertTrue(tick.waitStopping(LIMIT));
     mayEnd.release();
     running.stop();
+    assertEquals(Outcome.SUCCESS, outcome(job));
+  }
+
+  @Test
+  void an_interrupted_removal_goes_on_in_the_background() throws Exception {
+    CompletableFuture<Tick> started = new CompletableFuture<>();
+    Semaphore mayEnd = new Semaphore(0);
+    Job job = a.job("j", ONCE.runOnStart(true).grace(HOUR));
+    try (Scheduler scheduler = a.scheduler(1)) {
+      scheduler.add(
+          job,
+          tick -> {
+            started.complete(tick);
+            mayEnd.acquire();
+          });
+      try {
+        Tick tick = get(started);
+        assertHeeds(() -> scheduler.remove("j"));
+        assertTrue(tick.waitStopping(LIMIT));
+        assertEquals(List.of(), scheduler.names());
+      } finally {
+        mayEnd.release();
+      }
+    }
     assertEquals(Outcome.SUCCESS, outcome(job));
   }
 

@@ -2,6 +2,7 @@ package ticklease.tests;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -16,6 +17,8 @@ import static ticklease.tests.Support.outcome;
 import static ticklease.tests.Support.until;
 
 import java.io.IOException;
+import java.lang.ref.Reference;
+import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneOffset;
@@ -26,6 +29,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import ticklease.Attempt;
@@ -176,6 +180,48 @@ class JobTest extends TwoClients {
     scheduler.stop();
     scheduler.waitStopped();
     assertFails(ErrorKind.CLOSED, () -> scheduler.add(a.job("late", options), tick -> {}));
+  }
+
+  @Test
+  void a_name_that_is_added_again_runs_its_new_work() throws Exception {
+    CompletableFuture<Void> first = new CompletableFuture<>();
+    CompletableFuture<Void> second = new CompletableFuture<>();
+    Job job = a.job("j", JobOptions.every(Duration.ofMillis(200)));
+    try (Scheduler scheduler = a.scheduler(1)) {
+      scheduler.add(job, tick -> first.complete(null));
+      get(first);
+      assertTrue(scheduler.remove("j"));
+      scheduler.add(job, tick -> second.complete(null));
+      get(second);
+    }
+  }
+
+  @Test
+  void a_scheduler_keeps_no_work_that_was_removed_or_refused() throws Exception {
+    try (Scheduler scheduler = a.scheduler(1)) {
+      Reference<?> kept = addWork(work -> scheduler.add(a.job("kept", ONCE), work));
+      Reference<?> removed = addWork(work -> scheduler.add(a.job("removed", ONCE), work));
+      Reference<?> refused =
+          addWork(
+              work ->
+                  assertFails(
+                      ErrorKind.INVALID_ARGUMENT, () -> scheduler.add(a.job("kept", ONCE), work)));
+      assertTrue(scheduler.remove("removed"));
+      until(
+          "both are collected",
+          () -> {
+            System.gc();
+            return removed.get() == null && refused.get() == null;
+          });
+      assertNotNull(kept.get());
+    }
+  }
+
+  private Reference<?> addWork(Consumer<Work<Tick, ?>> add) {
+    // It captures something, or the JVM would keep one instance for ever.
+    Work<Tick, ?> work = tick -> a.owner();
+    add.accept(work);
+    return new WeakReference<>(work);
   }
 
   @Test

@@ -10,8 +10,9 @@ import java.util.concurrent.ConcurrentHashMap;
  * Acts when an object has been collected. The thread of a {@code Cleaner} would last as long as any
  * of the objects, such as options in a constant; this one ends with the last client.
  */
-final class Collector {
-  static final Service SERVICE = new Service("ticklease-collector", Collector::awaitOne);
+final class HandleCleaner {
+  static final SharedThread THREAD =
+      new SharedThread("ticklease-collector", HandleCleaner::awaitOne);
 
   private static final long POLL_MILLIS = 1000;
   private static final ReferenceQueue<Object> COLLECTED = new ReferenceQueue<>();
@@ -19,11 +20,11 @@ final class Collector {
   /** A reference that is itself collected is never queued. */
   private static final Set<Entry> ENTRIES = ConcurrentHashMap.newKeySet();
 
-  private Collector() {}
+  private HandleCleaner() {}
 
   /** {@code action} must not refer to {@code owner}. */
   static Entry register(Object owner, Runnable action) {
-    if (!SERVICE.hasClients()) {
+    if (!THREAD.hasClients()) {
       // There is no thread, and calls on a closed client must not pile up garbage.
       run(COLLECTED.poll());
     }

@@ -4,7 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Counts the leases and pins that were collected while held, as thousands can be at once. */
-final class Strays {
+final class LeakWarnings {
   private static final int KEYS_NAMED = 10;
 
   private final List<String> keys = new ArrayList<>();

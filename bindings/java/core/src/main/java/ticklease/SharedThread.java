@@ -4,24 +4,24 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /** A thread that repeats a step while a client is open, whatever the step throws. */
-final class Service {
+final class SharedThread {
   private static final long PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
   private final String name;
   private final Runnable step;
   private volatile int clients;
-  private boolean isServed;
+  private boolean isRunning;
 
   /** The step may block, for about a second. */
-  Service(String name, Runnable step) {
+  SharedThread(String name, Runnable step) {
     this.name = name;
     this.step = step;
   }
 
   synchronized void opened() {
-    if (!isServed) {
+    if (!isRunning) {
       Threads.daemon(name, this::serve).start();
-      isServed = true;
+      isRunning = true;
     }
     clients++;
   }
@@ -34,13 +34,13 @@ final class Service {
     return clients > 0;
   }
 
-  private synchronized boolean retire() {
-    isServed = hasClients();
-    return !isServed;
+  private synchronized boolean endIfUnused() {
+    isRunning = hasClients();
+    return !isRunning;
   }
 
   private void serve() {
-    while (!retire()) {
+    while (!endIfUnused()) {
       try {
         step.run();
       } catch (Throwable failure) {

@@ -3,16 +3,16 @@ package ticklease;
 import java.lang.System.Logger.Level;
 
 /** Runs work under a lease that a task lent, and gives the task the outcome. */
-final class Performance {
-  private Performance() {}
+final class WorkRunner {
+  private WorkRunner() {}
 
   /** Runs the work on this thread, and gives what it threw, or null. */
-  static <L extends Lease> Throwable of(L lease, Work<? super L, ?> work) {
+  static <L extends Lease> Throwable run(L lease, Work<? super L, ?> work) {
     Interrupter interrupter = new Interrupter();
     Throwable failure = null;
     interrupter.enter();
     try {
-      lease.watch(Notice.CANCELLED).thenRun(interrupter::interrupt);
+      lease.watch(LeaseSignal.CANCELLED).thenRun(interrupter::interrupt);
       work.run(lease);
     } catch (Throwable thrown) {
       failure = thrown;
@@ -23,18 +23,20 @@ final class Performance {
     } finally {
       // A leader whose work has returned still leads, so its lease stays usable.
       if (lease instanceof Tick || failure != null) {
-        lease.retire();
+        lease.freeHandle();
       }
     }
     return failure;
   }
 
   /** For a loop, where no caller sees the exception. The library's own record has no trace. */
-  static <L extends Lease> void logged(L lease, Work<? super L, ?> work) {
-    Throwable failure = of(lease, work);
-    if (failure != null && !isInterruption(failure)) {
-      Log.write(Level.WARNING, "the work of \"" + lease.key() + "\" threw", failure);
-    }
+  static <L extends Lease> Runnable forLoop(L lease, Work<? super L, ?> work) {
+    return () -> {
+      Throwable failure = run(lease, work);
+      if (failure != null && !isInterruption(failure)) {
+        Log.write(Level.WARNING, "the work of \"" + lease.key() + "\" threw", failure);
+      }
+    };
   }
 
   private static boolean isInterruption(Throwable failure) {

@@ -6,25 +6,24 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReferenceArray;
-import java.util.function.ToIntFunction;
 
 /**
  * The native memory of one call to {@link Abi}: its arguments, its outputs and its error.
  *
- * <p>Calls are pooled, so that most allocate no native memory. The pool is not thread-local, since
- * there may be millions of virtual threads.
+ * <p>These are pooled, so that most calls allocate no native memory. The pool is not thread-local,
+ * since there may be millions of virtual threads.
  */
-final class Call implements AutoCloseable {
+final class CallMemory implements AutoCloseable {
   private static final int SIZE = 2048;
   private static final int OUTPUTS = 3;
   private static final int ERROR = OUTPUTS * Long.BYTES;
   private static final int ARGUMENTS = ERROR + Long.BYTES;
   private static final int POOLED = 64;
 
-  /** Pooled calls lie this far apart, so that threads share no cache line. */
+  /** Pooled ones lie this far apart, so that threads share no cache line. */
   private static final int STRIDE = 16;
 
-  private static final AtomicReferenceArray<Call> POOL =
+  private static final AtomicReferenceArray<CallMemory> POOL =
       new AtomicReferenceArray<>(POOLED * STRIDE);
 
   private final long address = Jna.allocate(SIZE);
@@ -33,50 +32,19 @@ final class Call implements AutoCloseable {
   private final List<Handle> inUse = new ArrayList<>();
   private int used = ARGUMENTS;
 
-  private Call() {}
+  private CallMemory() {}
 
-  static Call open() {
-    Call call = POOL.getAndSet(slot(), null);
-    return call == null ? new Call() : call;
+  static CallMemory open() {
+    CallMemory pooled = POOL.getAndSet(slot(), null);
+    return pooled == null ? new CallMemory() : pooled;
   }
 
   private static int slot() {
     return (System.identityHashCode(Thread.currentThread()) & (POOLED - 1)) * STRIDE;
   }
 
-  /** Calls a function whose first output, if it has one, is a handle or a number. */
-  static Reply reply(ToIntFunction<Call> function) {
-    try (Call call = open()) {
-      int status = function.applyAsInt(call);
-      return Reply.of(status, call.memory.getLong(status == Abi.OK ? 0 : ERROR));
-    }
-  }
-
-  /** Like {@link #reply}, and throws unless it succeeds. */
-  static long run(ToIntFunction<Call> function) {
-    return reply(function).get();
-  }
-
-  /** Calls a function whose output is a {@code bool}. */
-  static boolean flag(ToIntFunction<Call> function) {
-    try (Call call = open()) {
-      call.check(function.applyAsInt(call));
-      return call.memory.get(0) != 0;
-    }
-  }
-
-  /** Calls a function whose output is text. */
-  static String string(ToIntFunction<Call> function) {
-    return takeString(run(function));
-  }
-
-  /** Calls a function whose output is JSON. */
-  static Json json(ToIntFunction<Call> function) {
-    return Json.parse(string(function));
-  }
-
   /** Copies a text handle's bytes, and frees it. */
-  static byte[] take(long text) {
+  static byte[] takeBytes(long text) {
     try {
       return Jna.bytes(Abi.textData(text), (int) Abi.textLength(text));
     } finally {
@@ -85,24 +53,27 @@ final class Call implements AutoCloseable {
   }
 
   static String takeString(long text) {
-    return new String(take(text), UTF_8);
+    return new String(takeBytes(text), UTF_8);
   }
 
-  void check(int status) {
-    if (status != Abi.OK) {
-      throw Reply.of(status, memory.getLong(ERROR)).exception();
+  void expect(int expected, int status) {
+    if (status != expected) {
+      throw Reply.ofError(status, memory.getLong(ERROR)).exception();
     }
+  }
+
+  /** The first output after a success, and otherwise the error object. */
+  long result(int status) {
+    return memory.getLong(status == Abi.OK ? 0 : ERROR);
   }
 
   long error() {
     return address + ERROR;
   }
 
-  long out() {
-    return address;
-  }
-
+  /** Cleared, since a {@code bool} fills only a part of it. */
   long out(int index) {
+    memory.putLong(index * Long.BYTES, 0);
     return address + index * Long.BYTES;
   }
 
@@ -141,7 +112,7 @@ final class Call implements AutoCloseable {
   }
 
   /** Text that is only shown, and so is mended and never refused. It may be null. */
-  long prose(String text) {
+  long message(String text) {
     return text == null ? Abi.NONE : bytes(text.replace("\0", "\\0").getBytes(UTF_8));
   }
 
@@ -151,6 +122,14 @@ final class Call implements AutoCloseable {
       pointers[index] = text(texts.get(index));
     }
     return longs(pointers);
+  }
+
+  long byteArrays(List<byte[]> arrays) {
+    return longs(arrays.stream().mapToLong(this::bytes).toArray());
+  }
+
+  long lengths(List<byte[]> arrays) {
+    return longs(arrays.stream().mapToLong(array -> array.length).toArray());
   }
 
   /** A copy, with a NUL after it. */
@@ -166,7 +145,7 @@ final class Call implements AutoCloseable {
     return address + start;
   }
 
-  long longs(long[] values) {
+  private long longs(long[] values) {
     int size = Math.multiplyExact(values.length, Long.BYTES);
     if (size >= SIZE - used) {
       long start = spill(size + 1L);
