@@ -8,7 +8,7 @@ import pytest
 
 import ticklease
 import ticklease.aio
-from support import PATIENCE, Process
+from support import MAX_WAIT, Process
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -18,7 +18,7 @@ def pytest_pyfunc_call(pyfuncitem):
     if not inspect.iscoroutinefunction(test):
         return None
     arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
-    asyncio.run(asyncio.wait_for(test(**arguments), 2 * PATIENCE))
+    asyncio.run(asyncio.wait_for(test(**arguments), 2 * MAX_WAIT))
     return True
 
 
@@ -42,7 +42,7 @@ def namespace():
 def connect(url, namespace):
     with contextlib.ExitStack() as clients:
         yield lambda url=url, **options: clients.enter_context(
-            ticklease.connect(url, namespace=namespace, timeout=PATIENCE, **options)
+            ticklease.connect(url, namespace=namespace, timeout=MAX_WAIT, **options)
         )
 
 
@@ -65,7 +65,7 @@ def observer(connect, shared_url):
 @pytest.fixture
 def connect_aio(url, namespace):
     return lambda owner="here": ticklease.aio.connect(
-        url, namespace=namespace, owner=owner, timeout=PATIENCE
+        url, namespace=namespace, owner=owner, timeout=MAX_WAIT
     )
 
 

@@ -5,7 +5,7 @@ import inspect
 import time
 
 import ticklease
-from support import PATIENCE
+from support import MAX_WAIT
 
 
 class WorkFailedError(Exception):
@@ -151,7 +151,7 @@ class Steps:
             case ["stop"]:
                 return await done(self.candidacies.pop(election).stop()) or "ok"
             case ["wait_leader"]:
-                deadline = time.monotonic() + PATIENCE
+                deadline = time.monotonic() + MAX_WAIT
                 while time.monotonic() < deadline:
                     if election.is_leader():
                         return True

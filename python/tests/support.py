@@ -15,14 +15,14 @@ ROOT = Path(__file__).parents[2]
 PROGRAMS = Path(__file__).parent / "programs"
 
 # The seconds after which a wait fails. No passing test comes near it.
-PATIENCE = 60
+MAX_WAIT = 60
 # A period that keeps a test in one tick, and a TTL or a grace that no test outlasts.
 ONE_TICK = "3000d"
 LONG = 3600
 
 
 def until(condition):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + MAX_WAIT
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)
@@ -90,7 +90,7 @@ class Process:
         self._popen.send_signal(number)
 
     def wait(self):
-        return self._popen.wait(PATIENCE)
+        return self._popen.wait(MAX_WAIT)
 
     def succeed(self):
         assert self.wait() == 0, self.errors

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 import ticklease
-from support import LONG, ONE_TICK, PATIENCE, eventually, until
+from support import LONG, MAX_WAIT, ONE_TICK, eventually, until
 
 
 class Endless:
@@ -68,7 +68,7 @@ async def test_a_wait_that_timed_out_is_not_granted_later(connect_aio, other):
     async with connect_aio() as client:
         with other.acquire("k"), pytest.raises(asyncio.TimeoutError):
             await asyncio.wait_for(client.acquire("k", ttl=LONG), 0.1)
-        assert await (await client.acquire("k", wait=PATIENCE)).release()
+        assert await (await client.acquire("k", wait=MAX_WAIT)).release()
         assert (await client.metrics()).lease_grants == 1
 
 

@@ -3,7 +3,7 @@ import queue
 
 import pytest
 
-from support import PATIENCE, until
+from support import MAX_WAIT, until
 
 
 @pytest.mark.store
@@ -28,7 +28,7 @@ def test_a_leader_whose_work_raises_steps_down_and_stands_again(client):
         raise KeyError("broken")
 
     with client.election("e", ttl=3).start(work):
-        assert fences.get(timeout=PATIENCE) < fences.get(timeout=PATIENCE)
+        assert fences.get(timeout=MAX_WAIT) < fences.get(timeout=MAX_WAIT)
 
 
 async def test_an_async_leader_is_cancelled_on_loss_and_elected_again(connect_aio, other):

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 import ticklease
-from support import LONG, ONE_TICK, PATIENCE, assert_each_once, until
+from support import LONG, MAX_WAIT, ONE_TICK, assert_each_once, until
 
 
 def fail(_):
@@ -65,7 +65,7 @@ def test_a_fire_time_in_any_zone_names_its_tick(client):
 def test_try_run_raises_if_the_lease_was_lost_under_the_work(client, other):
     def work(tick):
         other.revoke("j")
-        assert tick.wait_cancelled(PATIENCE)
+        assert tick.wait_cancelled(MAX_WAIT)
 
     with pytest.raises(ticklease.LeaseLostError):
         client.job("j", every=ONE_TICK, ttl=3).try_run(work)
@@ -94,12 +94,12 @@ def test_stop_waits_for_the_work_and_records_it(client):
 
     def work(tick):
         started.set()
-        assert tick.wait_stopping(PATIENCE)
+        assert tick.wait_stopping(MAX_WAIT)
         tick.save_checkpoint(b"wound up")
 
     job = client.job("j", every=ONE_TICK, run_on_start=True, grace=LONG)
     with job.start(work):
-        assert started.wait(PATIENCE)
+        assert started.wait(MAX_WAIT)
     assert job.status().last_run.outcome == "success"
     with client.try_acquire("j") as lease:
         assert lease.checkpoint == b"wound up"
@@ -108,8 +108,8 @@ def test_stop_waits_for_the_work_and_records_it(client):
 def test_stop_reports_work_that_does_not_end_and_leaves_it_the_key(client, other):
     started, end = threading.Event(), threading.Event()
     job = client.job("j", every=ONE_TICK, run_on_start=True, grace=0.01, ttl=LONG)
-    running = job.start(lambda _: (started.set(), end.wait(PATIENCE)))
-    assert started.wait(PATIENCE)
+    running = job.start(lambda _: (started.set(), end.wait(MAX_WAIT)))
+    assert started.wait(MAX_WAIT)
     with pytest.raises(ticklease.TimeoutError):
         running.stop()
     assert other.try_acquire("j").reason == "busy"
@@ -120,13 +120,13 @@ def test_run_returns_when_the_client_is_closed(client):
     ran = threading.Event()
     with ThreadPoolExecutor() as threads:
         running = threads.submit(client.job("j", every=0.05).run, lambda _: ran.set())
-        assert ran.wait(PATIENCE)
+        assert ran.wait(MAX_WAIT)
         client.close()
-        assert running.result(PATIENCE) is None
+        assert running.result(MAX_WAIT) is None
 
 
 def test_background_work_sees_the_context_of_its_start(client):
     tenant, seen = contextvars.ContextVar("tenant"), queue.Queue()
     tenant.set("one")
     with client.job("j", every=0.05).start(lambda _: seen.put(tenant.get())):
-        assert seen.get(timeout=PATIENCE) == "one"
+        assert seen.get(timeout=MAX_WAIT) == "one"

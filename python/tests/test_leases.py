@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import ticklease
-from support import LONG, PATIENCE, until
+from support import LONG, MAX_WAIT, until
 
 
 def test_a_with_block_releases_and_lets_its_exception_through(client):
@@ -27,13 +27,13 @@ def test_a_collected_lease_warns_and_is_not_released(client, other, caplog):
 def test_a_collected_lease_is_no_longer_renewed(client, other):
     with pytest.warns(ResourceWarning):
         client.acquire("k", ttl=2)
-    assert other.acquire("k", wait=PATIENCE).release()
+    assert other.acquire("k", wait=MAX_WAIT).release()
 
 
 def test_a_waiting_call_lets_other_threads_run(client, other):
     with ThreadPoolExecutor() as threads:
         with client.acquire("k", ttl=LONG):
-            waiting = threads.submit(other.acquire, "k", wait=PATIENCE)
+            waiting = threads.submit(other.acquire, "k", wait=MAX_WAIT)
             until(lambda: other.metrics().store_latency.count > 1)
         assert waiting.result().release()
 
@@ -47,7 +47,7 @@ def test_a_lease_is_renewed_while_the_gil_is_held_past_its_ttl(client):
 
 def test_closing_ends_the_wait_of_another_thread(client, other):
     with ThreadPoolExecutor() as threads, client.acquire("k", ttl=LONG):
-        waiting = threads.submit(other.acquire, "k", wait=PATIENCE)
+        waiting = threads.submit(other.acquire, "k", wait=MAX_WAIT)
         until(lambda: other.metrics().store_latency.count > 1)
         other.close()
         assert isinstance(waiting.exception(), ticklease.ClosedError)
@@ -57,7 +57,7 @@ def test_closing_ends_the_wait_of_another_thread(client, other):
 def test_threads_that_share_a_client_take_turns(client):
     def add_five(_):
         for _ in range(5):
-            with client.acquire("k", wait=PATIENCE) as lease:
+            with client.acquire("k", wait=MAX_WAIT) as lease:
                 lease.save_checkpoint(b"%d" % (int(lease.checkpoint or 0) + 1))
 
     with ThreadPoolExecutor(4) as threads:

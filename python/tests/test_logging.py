@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from support import ONE_TICK, PATIENCE, PROGRAMS, until
+from support import MAX_WAIT, ONE_TICK, PROGRAMS, until
 
 
 def levels(caplog, text):
@@ -14,7 +14,7 @@ def levels(caplog, text):
 def test_a_loss_is_a_warning_of_the_ticklease_logger(client, other, caplog):
     with client.acquire("100%s-lost", ttl=3) as lease:
         other.revoke("100%s-lost")
-        assert lease.wait_lost(PATIENCE)
+        assert lease.wait_lost(MAX_WAIT)
     until(lambda: logging.WARNING in levels(caplog, "100%s-lost"))
 
 
@@ -33,13 +33,13 @@ def test_a_handler_that_hangs_delays_no_renewal(client, caplog):
     class Hanging(logging.Handler):
         def emit(self, _):
             entered.set()
-            leave.wait(2 * PATIENCE)
+            leave.wait(2 * MAX_WAIT)
 
     caplog.set_level(logging.DEBUG, "ticklease")
     logging.getLogger("ticklease").addHandler(handler := Hanging())
     try:
         client.job("j", every=ONE_TICK).try_run(lambda _: None)
-        assert entered.wait(PATIENCE)
+        assert entered.wait(MAX_WAIT)
         with client.acquire("k", ttl=3):
             until(lambda: client.metrics().renewals >= 1)
     finally:
@@ -84,7 +84,7 @@ def test_a_job_that_fails_fast_hides_no_other_and_a_close_gives_its_count(start)
     code = f"""if True:
         import os, ticklease
         from ticklease import _native, _process
-        _process.prepare = lambda: None
+        _process.forward_logs = lambda: None
         with ticklease.connect("memory://") as client:
             for name in ["noisy"] * 50 + ["quiet"]:
                 client.job(name, every="{ONE_TICK}").force_tick().finish("broken")

@@ -3,7 +3,7 @@ import pytest
 import ticklease
 import ticklease.aio
 from scenario_steps import Steps, done
-from support import PATIENCE, ROOT
+from support import MAX_WAIT, ROOT
 
 
 def scenarios():
@@ -23,7 +23,7 @@ def scenarios():
 @pytest.mark.parametrize("scenario", scenarios())
 async def test_the_shared_scenario_holds(api, scenario, url, namespace):
     clients = {
-        owner: await done(api.connect(url, namespace=namespace, owner=owner, timeout=PATIENCE))
+        owner: await done(api.connect(url, namespace=namespace, owner=owner, timeout=MAX_WAIT))
         for owner in "ab"
     }
     steps = Steps(api, dict(clients))

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 import ticklease
-from support import ONE_TICK, PATIENCE, eventually, until
+from support import MAX_WAIT, ONE_TICK, eventually, until
 
 NAMES = [f"tenant-{number}" for number in range(8)]
 
@@ -24,7 +24,7 @@ def test_two_schedulers_run_each_job_once_with_its_own_work(client, other):
 
 
 def test_ticks_run_side_by_side_up_to_the_limit(client):
-    pairs, holders = threading.Barrier(2, timeout=PATIENCE), []
+    pairs, holders = threading.Barrier(2, timeout=MAX_WAIT), []
 
     def work(_):
         pairs.wait()

@@ -12,7 +12,7 @@ import sqlite3
 import pytest
 
 import ticklease
-from support import PATIENCE, PROGRAMS
+from support import MAX_WAIT, PROGRAMS
 
 
 class SharedFile:
@@ -25,11 +25,11 @@ class SharedFile:
             app.execute("pragma journal_mode = wal")
             app.execute("create table orders (id integer primary key, note text)")
 
-    def database(self, timeout=PATIENCE):
+    def database(self, timeout=MAX_WAIT):
         return contextlib.closing(sqlite3.connect(self.path, timeout=timeout, isolation_level=None))
 
     def client(self):
-        return ticklease.connect(self.url, namespace=self._namespace, timeout=PATIENCE)
+        return ticklease.connect(self.url, namespace=self._namespace, timeout=MAX_WAIT)
 
     def intact_orders(self):
         with self.database() as app:

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 import ticklease
-from support import PATIENCE
+from support import MAX_WAIT
 from ticklease import Verdict
 
 BINARY = b"\x00\xff/"
@@ -38,7 +38,7 @@ def test_a_faulty_probe_deletes_nothing(client, probe, error):
 
 
 def test_blocking_probes_run_side_by_side(client):
-    ledger, together = client.ledger("l"), threading.Barrier(3, timeout=PATIENCE)
+    ledger, together = client.ledger("l"), threading.Barrier(3, timeout=MAX_WAIT)
     for target in "abc":
         ledger.put(target, b"id")
 
@@ -46,7 +46,7 @@ def test_blocking_probes_run_side_by_side(client):
         together.wait()
         return Verdict.gone()
 
-    reports = ledger.sweep(probe, concurrency=3, probe_timeout=PATIENCE)
+    reports = ledger.sweep(probe, concurrency=3, probe_timeout=MAX_WAIT)
     assert [report.deleted for report in reports] == [1, 1, 1]
 
 

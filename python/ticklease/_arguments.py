@@ -18,11 +18,11 @@ EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 MICROSECOND = timedelta(microseconds=1)
 
 
-def setting(value: Duration | None, name: str = "a duration") -> float | str | None:
-    return None if value is None else _to_native(value, name)
+def native_duration(value: Duration | None, name: str = "a duration") -> float | str | None:
+    return None if value is None else _native_value(value, name)
 
 
-def _to_native(value: Duration, name: str) -> float | str:
+def _native_value(value: Duration, name: str) -> float | str:
     if isinstance(value, (str, bool)):
         return value
     if isinstance(value, timedelta):
@@ -41,20 +41,20 @@ def options_in(arguments: dict[str, Any], *others: str) -> dict[str, float | str
     options: dict[str, float | str] = {}
     for name, value in arguments.items():
         if value is not None and name not in others:
-            options[name] = _to_native(value, name)
+            options[name] = _native_value(value, name)
     return options
 
 
-def flag(value: bool) -> bool:
+def native_bool(value: bool) -> bool:
     """Convert what equals a `bool`, such as NumPy's. The native module refuses anything else."""
     return bool(value) if value in (False, True) else value
 
 
-def key_list(keys: Keys) -> list[str]:
+def native_keys(keys: Keys) -> list[str]:
     return [keys] if isinstance(keys, str) else list(keys)
 
 
-def micros(at: datetime | None) -> int | None:
+def epoch_micros(at: datetime | None) -> int | None:
     if at is None:
         return None
     if not isinstance(at, datetime) or at.utcoffset() is None:
@@ -63,11 +63,11 @@ def micros(at: datetime | None) -> int | None:
     return operator.index((at - EPOCH) // MICROSECOND)
 
 
-def count(name: str, value: int) -> int:
+def native_count(name: str, value: int) -> int:
     if value < 0:
         raise InvalidArgumentError(f"{name} must not be negative")
     return operator.index(min(value, sys.maxsize))
 
 
-def page_size(limit: int | None) -> int | None:
-    return None if limit is None else count("limit", limit)
+def native_limit(limit: int | None) -> int | None:
+    return None if limit is None else native_count("limit", limit)

@@ -27,7 +27,7 @@ def page(report: type[T], text: str) -> list[T]:
     return [_convert(report, fields) for fields in json.loads(text)["items"]]
 
 
-def part(report: type[T], text: str, name: str) -> T:
+def field(report: type[T], text: str, name: str) -> T:
     return build(report, json.loads(text)[name])
 
 

@@ -26,8 +26,8 @@ _only_main_may_write = False
 _sent_levels = (-1, -1)
 
 
-def prepare() -> None:
-    """Get ready for a call: tell the library the logger's level, and pull what it logs."""
+def forward_logs() -> None:
+    """Before a call: tell the library the logger's level, and pull what it logs."""
     _send_log_level()
     if not _log_threads:
         thread = daemon_thread("ticklease-log", _forward_until_exit)

@@ -42,7 +42,7 @@ _dispatchers: weakref.WeakValueDictionary[tuple[int, int], _Dispatcher] = (
 
 
 async def wait(call: _native.Call[T]) -> T:
-    _process.prepare()
+    _process.forward_logs()
     loop = asyncio.get_running_loop()
     key = (os.getpid(), id(loop))
     dispatcher = _dispatchers.get(key)

@@ -7,7 +7,16 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from .. import _decode, _native
-from .._arguments import Duration, Keys, count, flag, key_list, options_in, page_size, setting
+from .._arguments import (
+    Duration,
+    Keys,
+    native_bool,
+    native_count,
+    native_duration,
+    native_keys,
+    native_limit,
+    options_in,
+)
 from .._reports import ClientInfo, Finding, Holder, JobStatus, Metrics, Skip
 from .._threads import wait as _wait
 from ._election import Election
@@ -108,7 +117,7 @@ class Client(AbstractContextManager["Client"]):
     ) -> Lease | Skip:
         """Take all the keys or none, without waiting. The options are those of `acquire`."""
         options = options_in(locals(), "self", "keys")
-        result = _wait(self._native.try_acquire(key_list(keys), options))
+        result = _wait(self._native.try_acquire(native_keys(keys), options))
         if isinstance(result, _native.Notice):
             return _decode.one(Skip, result.json)
         return Lease(result, must_release=True)
@@ -134,11 +143,11 @@ class Client(AbstractContextManager["Client"]):
             max_hold: When renewal stops, so that hung work loses its lease.
         """
         options = options_in(locals(), "self", "keys")
-        return Lease(_wait(self._native.acquire(key_list(keys), options)), must_release=True)
+        return Lease(_wait(self._native.acquire(native_keys(keys), options)), must_release=True)
 
     def renew(self, token: str, ttl: Duration | None = None) -> None:
         """Renew a detached lease, or raise `LeaseLostError`."""
-        _wait(self._native.renew(token, setting(ttl)))
+        _wait(self._native.renew(token, native_duration(ttl)))
 
     def release(self, token: str) -> bool:
         """Release a detached lease, and tell whether it was still held."""
@@ -150,19 +159,19 @@ class Client(AbstractContextManager["Client"]):
         With `force` the key is freed at once, before its holder knows. Only the fence then tells
         that holder from the next.
         """
-        return _decode.optional(Holder, _wait(self._native.revoke(key, flag(force))))
+        return _decode.optional(Holder, _wait(self._native.revoke(key, native_bool(force))))
 
     def holders(
         self, prefix: str = "", *, after: str | None = None, limit: int | None = None
     ) -> list[Holder]:
         """List the held keys in order: all of them, or `limit` of those past `after`."""
-        return _decode.page(Holder, _wait(self._native.holders(prefix, after, page_size(limit))))
+        return _decode.page(Holder, _wait(self._native.holders(prefix, after, native_limit(limit))))
 
     def jobs(
         self, prefix: str = "", *, after: str | None = None, limit: int | None = None
     ) -> list[JobStatus]:
         """List the store's jobs by name: all of them, or `limit` of those past `after`."""
-        return _decode.page(JobStatus, _wait(self._native.jobs(prefix, after, page_size(limit))))
+        return _decode.page(JobStatus, _wait(self._native.jobs(prefix, after, native_limit(limit))))
 
     def job_status(self, name: str) -> JobStatus | None:
         """Read a job's status, if the store knows the name."""
@@ -186,7 +195,7 @@ class Client(AbstractContextManager["Client"]):
 
     def scheduler(self, concurrency: int) -> Scheduler:
         """Start a scheduler with no jobs, which runs at most `concurrency` ticks at once."""
-        return Scheduler(_wait(self._native.scheduler(count("concurrency", concurrency))))
+        return Scheduler(_wait(self._native.scheduler(native_count("concurrency", concurrency))))
 
     def info(self) -> ClientInfo:
         """Give the store, the namespace and the owner."""
@@ -194,7 +203,7 @@ class Client(AbstractContextManager["Client"]):
 
     def metrics(self) -> Metrics:
         """Give the counts since it connected in this process."""
-        return _decode.part(Metrics, _wait(self._native.info()), "metrics")
+        return _decode.field(Metrics, _wait(self._native.info()), "metrics")
 
     def doctor(self) -> list[Finding]:
         """Check that the store is set up to keep the guarantees."""

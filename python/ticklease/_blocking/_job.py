@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from .. import _decode, _native
-from .._arguments import micros
+from .._arguments import epoch_micros
 from .._decorator import JobDecorator
 from .._reports import JobStatus, Ran, Skip
 from .._threads import Running, check_work, try_run, wait
@@ -40,7 +40,7 @@ class Job(JobDecorator):
             LeaseLostError: The lease was lost while the work ran.
         """
         check_work(work)
-        return try_run(self._native.try_run(micros(at)), lambda tick: work(Tick(tick)))
+        return try_run(self._native.try_run(epoch_micros(at)), lambda tick: work(Tick(tick)))
 
     def start(self, work: Callable[[Tick], object]) -> Running:
         """Call `work(tick)` in the background for each tick that this replica wins.
@@ -58,7 +58,7 @@ class Job(JobDecorator):
 
     def try_tick(self, at: datetime | None = None) -> Tick | Skip:
         """Try for the current tick, or for the one at or before `at`. You must finish it."""
-        return self._tick_or_skip(wait(self._native.try_tick(micros(at))))
+        return self._tick_or_skip(wait(self._native.try_tick(epoch_micros(at))))
 
     def force_tick(self) -> Tick | Skip:
         """Take a tick now, whatever the schedule, unless the key is held."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
-from .._arguments import Duration, setting
+from .._arguments import Duration, native_duration
 from .._base import BaseLease, BaseTick, running_tick
 from .._errors import Error, describe
 from .._threads import wait
@@ -22,19 +22,19 @@ class Lease(BaseLease):
 
     def wait_lost(self, timeout: Duration | None = None) -> bool:
         """Return true once it is not held, or false after `timeout`."""
-        return wait(self._native.wait_lost(setting(timeout)))
+        return wait(self._native.wait_lost(native_duration(timeout)))
 
     def wait_stopping(self, timeout: Duration | None = None) -> bool:
         """Return true once the work should wind up, or false after `timeout`."""
-        return wait(self._native.wait_stopping(setting(timeout)))
+        return wait(self._native.wait_stopping(native_duration(timeout)))
 
     def wait_cancelled(self, timeout: Duration | None = None) -> bool:
         """Return true once the work must end, or false after `timeout`."""
-        return wait(self._native.wait_cancelled(setting(timeout)))
+        return wait(self._native.wait_cancelled(native_duration(timeout)))
 
     def renew(self, ttl: Duration | None = None) -> None:
         """Renew it now, with a new TTL if one is given, or raise `LeaseLostError`."""
-        wait(self._native.renew(setting(ttl)))
+        wait(self._native.renew(native_duration(ttl)))
 
     def save_checkpoint(self, checkpoint: bytes) -> None:
         """Save up to 64 KiB for the next holder, or raise `LeaseLostError`."""

@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from .. import _decode, _native
-from .._arguments import page_size
+from .._arguments import native_limit
 from .._routes import Routes
 from .._threads import Running, check_work, wait
 from ._job import Job
@@ -33,4 +33,4 @@ class Scheduler(Running):
 
     def names(self, *, after: str | None = None, limit: int | None = None) -> list[str]:
         """List the names of its jobs in order: all of them, or `limit` of those past `after`."""
-        return _decode.page(str, wait(self._task.names(after, page_size(limit))))
+        return _decode.page(str, wait(self._task.names(after, native_limit(limit))))

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 def wait(call: _native.Call[T]) -> T:
-    _process.prepare()
+    _process.forward_logs()
     if _process.has_green_threads():
         return _wait_in_greenlet(call)
     try:

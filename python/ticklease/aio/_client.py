@@ -6,7 +6,16 @@ from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING
 
 from .. import _decode, _native
-from .._arguments import Duration, Keys, count, flag, key_list, options_in, page_size, setting
+from .._arguments import (
+    Duration,
+    Keys,
+    native_bool,
+    native_count,
+    native_duration,
+    native_keys,
+    native_limit,
+    options_in,
+)
 from .._asyncio import wait as _wait
 from .._reports import ClientInfo, Finding, Holder, JobStatus, Metrics, Skip
 from ._connecting import also_async_context_manager
@@ -108,7 +117,7 @@ class Client(AbstractAsyncContextManager["Client"]):
     ) -> Lease | Skip:
         """Take all the keys or none, without waiting. The options are those of `acquire`."""
         options = options_in(locals(), "self", "keys")
-        result = await _wait(self._native.try_acquire(key_list(keys), options))
+        result = await _wait(self._native.try_acquire(native_keys(keys), options))
         if isinstance(result, _native.Notice):
             return _decode.one(Skip, result.json)
         return Lease(result, must_release=True)
@@ -134,11 +143,13 @@ class Client(AbstractAsyncContextManager["Client"]):
             max_hold: When renewal stops, so that hung work loses its lease.
         """
         options = options_in(locals(), "self", "keys")
-        return Lease(await _wait(self._native.acquire(key_list(keys), options)), must_release=True)
+        return Lease(
+            await _wait(self._native.acquire(native_keys(keys), options)), must_release=True
+        )
 
     async def renew(self, token: str, ttl: Duration | None = None) -> None:
         """Renew a detached lease, or raise `LeaseLostError`."""
-        await _wait(self._native.renew(token, setting(ttl)))
+        await _wait(self._native.renew(token, native_duration(ttl)))
 
     async def release(self, token: str) -> bool:
         """Release a detached lease, and tell whether it was still held."""
@@ -150,14 +161,14 @@ class Client(AbstractAsyncContextManager["Client"]):
         With `force` the key is freed at once, before its holder knows. Only the fence then tells
         that holder from the next.
         """
-        return _decode.optional(Holder, await _wait(self._native.revoke(key, flag(force))))
+        return _decode.optional(Holder, await _wait(self._native.revoke(key, native_bool(force))))
 
     async def holders(
         self, prefix: str = "", *, after: str | None = None, limit: int | None = None
     ) -> list[Holder]:
         """List the held keys in order: all of them, or `limit` of those past `after`."""
         return _decode.page(
-            Holder, await _wait(self._native.holders(prefix, after, page_size(limit)))
+            Holder, await _wait(self._native.holders(prefix, after, native_limit(limit)))
         )
 
     async def jobs(
@@ -165,7 +176,7 @@ class Client(AbstractAsyncContextManager["Client"]):
     ) -> list[JobStatus]:
         """List the store's jobs by name: all of them, or `limit` of those past `after`."""
         return _decode.page(
-            JobStatus, await _wait(self._native.jobs(prefix, after, page_size(limit)))
+            JobStatus, await _wait(self._native.jobs(prefix, after, native_limit(limit)))
         )
 
     async def job_status(self, name: str) -> JobStatus | None:
@@ -190,7 +201,9 @@ class Client(AbstractAsyncContextManager["Client"]):
 
     async def scheduler(self, concurrency: int) -> Scheduler:
         """Start a scheduler with no jobs, which runs at most `concurrency` ticks at once."""
-        return Scheduler(await _wait(self._native.scheduler(count("concurrency", concurrency))))
+        return Scheduler(
+            await _wait(self._native.scheduler(native_count("concurrency", concurrency)))
+        )
 
     async def info(self) -> ClientInfo:
         """Give the store, the namespace and the owner."""
@@ -198,7 +211,7 @@ class Client(AbstractAsyncContextManager["Client"]):
 
     async def metrics(self) -> Metrics:
         """Give the counts since it connected in this process."""
-        return _decode.part(Metrics, await _wait(self._native.info()), "metrics")
+        return _decode.field(Metrics, await _wait(self._native.info()), "metrics")
 
     async def doctor(self) -> list[Finding]:
         """Check that the store is set up to keep the guarantees."""

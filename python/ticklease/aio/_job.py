@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from .. import _decode, _native
-from .._arguments import micros
+from .._arguments import epoch_micros
 from .._asyncio import Running, check_work, try_run, wait
 from .._decorator import JobDecorator
 from .._reports import JobStatus, Ran, Skip
@@ -41,7 +41,7 @@ class Job(JobDecorator):
             LeaseLostError: The lease was lost, and the work was cancelled.
         """
         check_work(work)
-        return await try_run(self._native.try_run(micros(at)), lambda tick: work(Tick(tick)))
+        return await try_run(self._native.try_run(epoch_micros(at)), lambda tick: work(Tick(tick)))
 
     async def start(self, work: Callable[[Tick], Awaitable[object]]) -> Running:
         """Await `work(tick)` in the background for each tick that this replica wins.
@@ -59,7 +59,7 @@ class Job(JobDecorator):
 
     async def try_tick(self, at: datetime | None = None) -> Tick | Skip:
         """Try for the current tick, or for the one at or before `at`. You must finish it."""
-        return self._tick_or_skip(await wait(self._native.try_tick(micros(at))))
+        return self._tick_or_skip(await wait(self._native.try_tick(epoch_micros(at))))
 
     async def force_tick(self) -> Tick | Skip:
         """Take a tick now, whatever the schedule, unless the key is held."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
-from .._arguments import Duration, setting
+from .._arguments import Duration, native_duration
 from .._asyncio import wait
 from .._base import BaseLease, BaseTick, running_tick
 from .._errors import Error, describe
@@ -21,19 +21,19 @@ class Lease(BaseLease):
 
     async def wait_lost(self, timeout: Duration | None = None) -> bool:
         """Return true once it is not held, or false after `timeout`."""
-        return await wait(self._native.wait_lost(setting(timeout)))
+        return await wait(self._native.wait_lost(native_duration(timeout)))
 
     async def wait_stopping(self, timeout: Duration | None = None) -> bool:
         """Return true once the work should wind up, or false after `timeout`."""
-        return await wait(self._native.wait_stopping(setting(timeout)))
+        return await wait(self._native.wait_stopping(native_duration(timeout)))
 
     async def wait_cancelled(self, timeout: Duration | None = None) -> bool:
         """Return true once the work must end, or false after `timeout`."""
-        return await wait(self._native.wait_cancelled(setting(timeout)))
+        return await wait(self._native.wait_cancelled(native_duration(timeout)))
 
     async def renew(self, ttl: Duration | None = None) -> None:
         """Renew it now, with a new TTL if one is given, or raise `LeaseLostError`."""
-        await wait(self._native.renew(setting(ttl)))
+        await wait(self._native.renew(native_duration(ttl)))
 
     async def save_checkpoint(self, checkpoint: bytes) -> None:
         """Save up to 64 KiB for the next holder, or raise `LeaseLostError`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from .. import _decode, _native
-from .._arguments import page_size
+from .._arguments import native_limit
 from .._asyncio import Running, check_work, wait
 from .._routes import Routes
 from ._job import Job
@@ -32,4 +32,4 @@ class Scheduler(Running):
 
     async def names(self, *, after: str | None = None, limit: int | None = None) -> list[str]:
         """List the names of its jobs in order: all of them, or `limit` of those past `after`."""
-        return _decode.page(str, await wait(self._task.names(after, page_size(limit))))
+        return _decode.page(str, await wait(self._task.names(after, native_limit(limit))))
