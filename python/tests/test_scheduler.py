@@ -1,5 +1,6 @@
 import asyncio
 import threading
+import weakref
 
 import pytest
 
@@ -50,6 +51,46 @@ def test_a_name_keeps_its_work_until_it_is_removed(client):
         assert set(runs) == {"first"}
         scheduler.add(job, lambda _: runs.append("second"))
         until(lambda: "second" in runs)
+
+
+def test_the_work_of_a_refused_or_removed_job_is_freed(client):
+    job, works = client.job("j", every=ONE_TICK), weakref.WeakSet()
+
+    def add():
+        def work(_):
+            pass
+
+        works.add(work)
+        scheduler.add(job, work)
+
+    with client.scheduler(1) as scheduler:
+        add()
+        with pytest.raises(ticklease.InvalidArgumentError):
+            add()
+        until(lambda: len(works) == 1)
+        scheduler.remove("j")
+        until(lambda: not works)
+
+
+async def test_a_removed_async_job_is_freed_and_its_name_takes_new_work(connect_aio):
+    runs = []
+
+    async def first(_):
+        runs.append("first")
+
+    async def second(_):
+        runs.append("second")
+
+    async with connect_aio() as client, await client.scheduler(1) as scheduler:
+        job, kept = client.job("j", every=0.05), weakref.ref(first)
+        await scheduler.add(job, first)
+        del first
+        await eventually(lambda: runs)
+        await scheduler.remove("j")
+        runs.clear()
+        await scheduler.add(job, second)
+        await eventually(lambda: runs and kept() is None)
+    assert set(runs) == {"second"}
 
 
 async def test_removing_a_job_cancels_its_async_work_alone(connect_aio):

@@ -45,7 +45,7 @@ class BaseLease:
     @property
     def key(self) -> str:
         """The first key, which carries the checkpoint. For a tick, that is its job's name."""
-        return self._native.keys()[0]
+        return self._native.key()
 
     @property
     def keys(self) -> list[str]:

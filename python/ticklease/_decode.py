@@ -5,18 +5,17 @@ import functools
 import json
 import types
 from datetime import datetime, timezone
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 T = TypeVar("T")
 
 
 def one(report: type[T], text: str | None) -> T:
-    return build(report, json.loads(text or "null"))
+    return cast("T", _convert(report, json.loads(text or "null")))
 
 
 def optional(report: type[T], text: str) -> T | None:
-    fields = json.loads(text)
-    return None if fields is None else build(report, fields)
+    return one(report, text)
 
 
 def many(report: type[T], text: str | None) -> list[T]:

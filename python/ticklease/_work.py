@@ -14,6 +14,9 @@ from ._errors import (
     describe,
 )
 
+# The tag of every lease that does not come from a scheduler.
+UNTAGGED = 0
+
 
 def is_async(function: object) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
@@ -29,7 +32,7 @@ def require_callable(work: object) -> None:
 
 def log_failure(lease: _native.Lease, failure: BaseException) -> None:
     """Log the traceback of background work, which has no caller to raise it in."""
-    key = lease.keys()[0]
+    key = lease.key()
     _process.write_unless_exiting(
         lambda: _process.logger.error("the work for %r raised", key, exc_info=failure)
     )

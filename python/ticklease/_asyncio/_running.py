@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from .. import _native
+from .. import _decode, _native
 from .._errors import Error
 from .._work import log_end, log_failure, loop_error
 from ._wait import wait
@@ -16,19 +16,18 @@ from ._work import cancel_and_wait, run_work
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+Work = Callable[[_native.Lease], Awaitable[object]]
+
 
 class Running:
     """A loop on the event loop. It goes on until `stop`, the end of an `async with`, or `close`."""
 
     def __init__(
-        self,
-        task: _native.Task[_native.Lease],
-        work: Callable[[_native.Lease], Awaitable[object]],
-        name: str = "a loop",
+        self, task: _native.Task[_native.Lease], work_by_tag: dict[int, Work], name: str
     ) -> None:
         self._name = name
         self._task = task
-        self._work = work
+        self._work_by_tag = work_by_tag
         self._error: Error | None = None
         self._is_stopping = False
         self._is_in_foreground = False
@@ -97,13 +96,17 @@ class Running:
     async def _start_next(self) -> bool:
         lease = await wait(self._task.next())
         if isinstance(lease, _native.Notice):
-            return False
-        run = asyncio.create_task(self._run_and_log(lease))
+            if lease.kind != "tag_done":
+                return False
+            self._work_by_tag.pop(_decode.one(int, lease.json), None)
+            return True
+        work = self._work_by_tag[lease.tag()]
+        run = asyncio.create_task(self._run_and_log(lease, work))
         self._runs.add(run)
         run.add_done_callback(self._runs.discard)
         return True
 
-    async def _run_and_log(self, lease: _native.Lease) -> None:
-        working = await run_work(lease, self._work)
+    async def _run_and_log(self, lease: _native.Lease, work: Work) -> None:
+        working = await run_work(lease, work)
         if not working.cancelled() and (failure := working.exception()) is not None:
             log_failure(lease, failure)

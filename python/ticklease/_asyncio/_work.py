@@ -36,7 +36,7 @@ async def run_work(
 ) -> asyncio.Task[T]:
     """Run the work until it ends or is cancelled, tell its task how, and return it, done."""
     lease.receive()
-    working = asyncio.create_task(_call(lease, work), name=f"ticklease-{lease.keys()[0]}")
+    working = asyncio.create_task(_call(lease, work), name=f"ticklease-{lease.key()}")
     watching = asyncio.create_task(wait(lease.wait_cancelled(None)))
     try:
         await asyncio.wait([working, watching], return_when=asyncio.FIRST_COMPLETED)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from .. import _decode, _native
 from .._reports import Member
 from .._threads import Running, check_work, wait
+from .._work import UNTAGGED
 from ._lease import Lease
 
 
@@ -30,7 +31,8 @@ class Election:
         """
         check_work(work)
         task = wait(self._native.start())
-        return Running(task, lambda lease: work(Lease(lease)), f"the candidacy for {self._name!r}")
+        name = f"the candidacy for {self._name!r}"
+        return Running(task, {UNTAGGED: lambda lease: work(Lease(lease))}, name)
 
     def run(self, work: Callable[[Lease], object]) -> None:
         """Stand as with `start` until the client is closed. Ctrl-C stops it, with its grace."""

@@ -12,6 +12,7 @@ from .._arguments import epoch_micros
 from .._decorator import JobDecorator
 from .._reports import JobStatus, Ran, Skip
 from .._threads import Running, check_work, try_run, wait
+from .._work import UNTAGGED
 from ._lease import Tick
 
 T = TypeVar("T")
@@ -49,7 +50,7 @@ class Job(JobDecorator):
         """
         check_work(work)
         task = wait(self._native.start())
-        return Running(task, lambda tick: work(Tick(tick)), f"the job {self._name!r}")
+        return Running(task, {UNTAGGED: lambda tick: work(Tick(tick))}, f"the job {self._name!r}")
 
     def run(self, work: Callable[[Tick], object]) -> None:
         """Loop as with `start` until the client is closed. Ctrl-C stops it, with its grace."""

@@ -42,7 +42,7 @@ class Lease(BaseLease):
 
     def clear_checkpoint(self) -> None:
         """Delete the checkpoint, which otherwise stays in the store for good."""
-        wait(self._native.save_checkpoint(None))
+        wait(self._native.clear_checkpoint())
 
     def release(self) -> bool:
         """Free the keys, and tell whether it was still held. For a tick this is a success."""

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from .. import _native
+from .. import _decode, _native
 from .._errors import Error, describe
 from .._work import log_end, log_failure, loop_error
 from ._wait import wait
@@ -15,6 +15,8 @@ from ._work import run_work, spawn
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+Work = Callable[[_native.Lease], object]
 
 
 class Running:
@@ -24,14 +26,11 @@ class Running:
     """
 
     def __init__(
-        self,
-        task: _native.Task[_native.Lease],
-        work: Callable[[_native.Lease], object],
-        name: str = "a loop",
+        self, task: _native.Task[_native.Lease], work_by_tag: dict[int, Work], name: str
     ) -> None:
         self._name = name
         self._task = task
-        self._work = work
+        self._work_by_tag = work_by_tag
         self._pid = os.getpid()
         self._ended = threading.Event()
         self._error: Error | None = None
@@ -88,16 +87,20 @@ class Running:
     def _start_next(self) -> bool:
         lease = wait(self._task.next())
         if isinstance(lease, _native.Notice):
-            return False
+            if lease.kind != "tag_done":
+                return False
+            self._work_by_tag.pop(_decode.one(int, lease.json), None)
+            return True
+        work = self._work_by_tag[lease.tag()]
         # Work has its own thread, so that a run that hangs does not hold up the next one.
         try:
-            spawn(f"ticklease-{lease.keys()[0]}", self._run_and_log, lease)
+            spawn(f"ticklease-{lease.key()}", self._run_and_log, lease, work)
         except RuntimeError as no_thread:
             lease.finish(describe(no_thread))
         return True
 
-    def _run_and_log(self, lease: _native.Lease) -> None:
+    def _run_and_log(self, lease: _native.Lease, work: Work) -> None:
         try:
-            run_work(lease, self._work)
+            run_work(lease, work)
         except BaseException as failure:
             log_failure(lease, failure)

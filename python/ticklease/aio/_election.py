@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from .. import _decode, _native
 from .._asyncio import Running, check_work, wait
 from .._reports import Member
+from .._work import UNTAGGED
 from ._lease import Lease
 
 
@@ -29,7 +30,8 @@ class Election:
         """
         check_work(work)
         task = await wait(self._native.start())
-        return Running(task, lambda lease: work(Lease(lease)), f"the candidacy for {self._name!r}")
+        name = f"the candidacy for {self._name!r}"
+        return Running(task, {UNTAGGED: lambda lease: work(Lease(lease))}, name)
 
     async def run(self, work: Callable[[Lease], Awaitable[object]]) -> None:
         """Stand as with `start` until the client is closed. Cancelling this cancels the work."""

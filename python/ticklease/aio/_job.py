@@ -11,6 +11,7 @@ from .._arguments import epoch_micros
 from .._asyncio import Running, check_work, try_run, wait
 from .._decorator import JobDecorator
 from .._reports import JobStatus, Ran, Skip
+from .._work import UNTAGGED
 from ._lease import Tick
 
 T = TypeVar("T")
@@ -50,7 +51,7 @@ class Job(JobDecorator):
         """
         check_work(work)
         task = await wait(self._native.start())
-        return Running(task, lambda tick: work(Tick(tick)), f"the job {self._name!r}")
+        return Running(task, {UNTAGGED: lambda tick: work(Tick(tick))}, f"the job {self._name!r}")
 
     async def run(self, work: Callable[[Tick], Awaitable[object]]) -> None:
         """Loop as with `start` until the client is closed. Cancelling this cancels the work."""

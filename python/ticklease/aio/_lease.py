@@ -41,7 +41,7 @@ class Lease(BaseLease):
 
     async def clear_checkpoint(self) -> None:
         """Delete the checkpoint, which otherwise stays in the store for good."""
-        await wait(self._native.save_checkpoint(None))
+        await wait(self._native.clear_checkpoint())
 
     async def release(self) -> bool:
         """Free the keys, and tell whether it was still held. For a tick this is a success."""

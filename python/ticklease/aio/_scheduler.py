@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Awaitable, Callable
 
 from .. import _decode, _native
 from .._arguments import native_limit
 from .._asyncio import Running, check_work, wait
-from .._routes import Routes
+from .._work import UNTAGGED
 from ._job import Job
 from ._lease import Tick
 
@@ -16,19 +17,21 @@ class Scheduler(Running):
     """The loops of any number of jobs, under one concurrency limit. `Client.scheduler` makes it."""
 
     def __init__(self, task: _native.Task[_native.Lease]) -> None:
-        routes = self._routes = Routes[Tick, Awaitable[object]]()
-        super().__init__(task, lambda tick: routes.call(tick.keys()[0], Tick(tick)), "a scheduler")
+        self._tags = itertools.count(UNTAGGED + 1)
+        super().__init__(task, {}, "a scheduler")
 
     async def add(self, job: Job, work: Callable[[Tick], Awaitable[object]]) -> None:
         """Start the job's loop. Adding a name twice is `InvalidArgumentError`."""
         check_work(work)
-        with self._routes.adding(job.name, work):
-            await wait(self._task.add(job._native, 0))
+        tag = next(self._tags)
+        adding = self._task.add(job._native, tag)
+        # The loop deletes this when the library says that the job is removed, or was refused.
+        self._work_by_tag[tag] = lambda tick: work(Tick(tick))
+        await wait(adding)
 
     async def remove(self, name: str) -> bool:
         """Stop a job's loop, and tell whether it was here. Its record stays in the store."""
-        with self._routes.removing(name):
-            return await wait(self._task.remove(name))
+        return await wait(self._task.remove(name))
 
     async def names(self, *, after: str | None = None, limit: int | None = None) -> list[str]:
         """List the names of its jobs in order: all of them, or `limit` of those past `after`."""
