@@ -44,9 +44,10 @@ faults: build
 	CHURN_SECONDS=$(CHURN_SECONDS) $(SUITE) faults::churn --nocapture
 
 # It builds only the generator, so it works while the generated code is too stale to compile.
-generate: toolchain
+generate: toolchain python-env
 	cargo run --quiet --locked -p ticklease-generate --target-dir target/generate
 	bindings/c/check-abi --append
+	$(PYTHON_BIN)/python python/generate.py
 
 # In one command, so that the drivers are built once for all four.
 release: toolchain

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent / "ticklease"
-HEADER = "# Generated from {} by `make python-generate`. Do not edit.\n"
+HEADER = "# Code generated from {} by `make generate`. DO NOT EDIT.\n"
 AIO_ONLY = {"__init__.py", "_connecting.py"}
 
 # Patterns and their replacements, in order. Each must match somewhere, so that a sentence which is
@@ -114,7 +114,7 @@ def main(is_check: bool) -> None:
     }
     stale = sorted(path for path in wanted | found if wanted.get(path) != found.get(path))
     if is_check and stale:
-        sys.exit("\n".join(["Out of date; run `make python-generate`:", *map(str, stale)]))
+        sys.exit("\n".join(["Out of date; run `make generate`:", *map(str, stale)]))
     for path in stale:
         if path in wanted:
             path.write_text(wanted[path])

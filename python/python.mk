@@ -1,4 +1,4 @@
-.PHONY: python-env python-module python-generate python-lint python-test
+.PHONY: python-env python-module python-lint python-test
 
 PYTHON_BIN := .tools/python/bin
 PYTHON_FILES := python examples tests
@@ -11,10 +11,6 @@ python-env:
 python-module:
 	cp target/debug/libticklease_native.so python/ticklease/_native.abi3.so.new
 	mv python/ticklease/_native.abi3.so.new python/ticklease/_native.abi3.so
-
-# The blocking API, from `aio`. It exports the reports too, so `make generate` writes those first.
-python-generate: python-env
-	$(PYTHON_BIN)/python python/generate.py
 
 python-lint: python-env
 	$(PYTHON_BIN)/python python/generate.py --check

@@ -13,6 +13,9 @@ _Microseconds: TypeAlias = int
 _Setting: TypeAlias = float | str | None
 _Settings: TypeAlias = dict[str, float | str]
 
+__all__ = ["VERSION", "Call", "Notice", "Queue"]
+__all__ += ["cli", "close_all", "connect", "next_log", "set_errors", "set_log_level"]
+
 VERSION: str
 
 def connect(url: str, options: _Settings) -> Call[Client]: ...

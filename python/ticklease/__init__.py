@@ -1,4 +1,4 @@
-# Generated from aio/__init__.py by `make python-generate`. Do not edit.
+# Code generated from aio/__init__.py by `make generate`. DO NOT EDIT.
 """Run a periodic job once across a service's replicas, using the database that it already has.
 
     with ticklease.connect("postgres://db/app", namespace="billing") as client:

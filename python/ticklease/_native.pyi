@@ -14,6 +14,9 @@ _Microseconds: TypeAlias = int
 _Setting: TypeAlias = float | str | None
 _Settings: TypeAlias = dict[str, float | str]
 
+__all__ = ["VERSION", "Call", "Notice", "Queue"]
+__all__ += ["cli", "close_all", "connect", "next_log", "set_errors", "set_log_level"]
+
 VERSION: str
 
 def connect(url: str, options: _Settings) -> Call[Client]: ...
@@ -44,6 +47,8 @@ class Notice:
     @property
     def json(self) -> str | None: ...
 
+__all__ += ["Client"]
+
 @final
 class Client:
     def close(self) -> Call[None]: ...
@@ -66,11 +71,15 @@ class Client:
     def ledger(self, name: str, options: _Settings) -> Ledger: ...
     def scheduler(self, concurrency: int) -> Call[Task[Lease]]: ...
 
+__all__ += ["Election"]
+
 @final
 class Election:
     def start(self) -> Call[Task[Lease]]: ...
     def is_leader(self) -> bool: ...
     def members(self) -> Call[str]: ...
+
+__all__ += ["Job"]
 
 @final
 class Job:
@@ -80,6 +89,8 @@ class Job:
     def status(self) -> Call[str]: ...
     def try_run(self, at: _Microseconds | None) -> Call[Task[Lease]]: ...
     def start(self) -> Call[Task[Lease]]: ...
+
+__all__ += ["Lease"]
 
 @final
 class Lease:
@@ -109,6 +120,8 @@ class Lease:
     def abandon(self) -> Call[bool]: ...
     def finish(self, failure: str | None) -> Call[bool]: ...
 
+__all__ += ["Ledger"]
+
 @final
 class Ledger:
     def get(self, target: str, id: bytes) -> Call[str]: ...
@@ -120,12 +133,16 @@ class Ledger:
     def targets(self) -> Call[str]: ...
     def sweep(self, options: _Settings, under: Lease | None) -> Call[Task[Probe]]: ...
 
+__all__ += ["Pin"]
+
 @final
 class Pin:
     def is_held(self) -> bool: ...
     def finish(self) -> Call[bool]: ...
     def keep(self) -> bool: ...
     def collect(self) -> bool: ...
+
+__all__ += ["Probe"]
 
 @final
 class Probe:
@@ -134,6 +151,8 @@ class Probe:
     def wait_cancelled(self) -> Call[None]: ...
     def answer(self, kind: str, ids: list[bytes]) -> None: ...
     def fail(self, failure: str) -> None: ...
+
+__all__ += ["Task"]
 
 @final
 class Task(Generic[_T_co]):

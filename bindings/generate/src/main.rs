@@ -8,6 +8,7 @@ mod java;
 mod methods;
 mod output;
 mod pyo3;
+mod python;
 mod reports;
 mod source;
 
@@ -22,6 +23,7 @@ fn generate(output: &mut Output) -> Result<()> {
     c::write(&methods, output)?;
     let (abi, reports) = (abi::read()?, reports::read()?);
     go::write(&abi, &reports, output)?;
+    python::write(&reports, output)?;
     java::write(&abi, &reports, output)?;
     Ok(())
 }

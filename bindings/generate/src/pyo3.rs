@@ -79,7 +79,7 @@ pub(crate) fn write(methods: &[Method], output: &mut Output) -> Result<()> {
         writeln!(additions, "    module.add_class::<{object}>()?;")?;
         write!(rust, "\n#[pymethods]\nimpl {object} {{")?;
         let base = if object == "Task" { "(Generic[_T_co])" } else { "" };
-        writeln!(stub, "\n@final\nclass {object}{base}:")?;
+        writeln!(stub, "\n__all__ += [\"{object}\"]\n\n@final\nclass {object}{base}:")?;
         for method in methods.iter().filter(|method| method.object == object && method.takes_self) {
             write_method(method, &mut rust, &mut stub)?;
         }

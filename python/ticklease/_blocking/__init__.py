@@ -1,2 +1,2 @@
-# Generated from aio/__init__.py by `make python-generate`. Do not edit.
+# Code generated from aio/__init__.py by `make generate`. DO NOT EDIT.
 """The blocking API. `ticklease` exports its names."""

@@ -1,4 +1,4 @@
-# Generated from aio/_client.py by `make python-generate`. Do not edit.
+# Code generated from aio/_client.py by `make generate`. DO NOT EDIT.
 """The client."""
 
 from __future__ import annotations

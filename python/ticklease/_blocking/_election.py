@@ -1,4 +1,4 @@
-# Generated from aio/_election.py by `make python-generate`. Do not edit.
+# Code generated from aio/_election.py by `make generate`. DO NOT EDIT.
 """Leader election."""
 
 from __future__ import annotations

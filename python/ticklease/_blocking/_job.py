@@ -1,4 +1,4 @@
-# Generated from aio/_job.py by `make python-generate`. Do not edit.
+# Code generated from aio/_job.py by `make generate`. DO NOT EDIT.
 """Jobs."""
 
 from __future__ import annotations

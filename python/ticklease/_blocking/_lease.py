@@ -1,4 +1,4 @@
-# Generated from aio/_lease.py by `make python-generate`. Do not edit.
+# Code generated from aio/_lease.py by `make generate`. DO NOT EDIT.
 """Leases and ticks."""
 
 from __future__ import annotations

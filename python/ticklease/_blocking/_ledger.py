@@ -1,4 +1,4 @@
-# Generated from aio/_ledger.py by `make python-generate`. Do not edit.
+# Code generated from aio/_ledger.py by `make generate`. DO NOT EDIT.
 """The ledger and its pins."""
 
 from __future__ import annotations

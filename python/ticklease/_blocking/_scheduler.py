@@ -1,4 +1,4 @@
-# Generated from aio/_scheduler.py by `make python-generate`. Do not edit.
+# Code generated from aio/_scheduler.py by `make generate`. DO NOT EDIT.
 """Many jobs under one limit."""
 
 from __future__ import annotations
