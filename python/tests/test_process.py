@@ -72,6 +72,24 @@ def test_a_sigterm_handler_that_exits_lets_the_work_finish(start, observer):
     assert observer.job_status("j").last_run.outcome == "success"
 
 
+def test_a_signal_that_another_thread_receives_still_ends_run(start):
+    code = """if True:
+        import signal, sys, threading, ticklease
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        ticks = []
+
+        def work(tick):
+            ticks.append(tick.at)
+            # By then the main thread is waiting.
+            if len(ticks) == 3:
+                signal.pthread_kill(threading.get_ident(), signal.SIGTERM)
+
+        with ticklease.connect("memory://") as client:
+            client.job("j", every=0.05).run(work)
+    """
+    start("-c", code).succeed()
+
+
 def test_waits_let_other_greenlets_run_under_gevent(start):
     assert start(PROGRAMS / "greenlets.py").succeed() == ["grants 2"]
 

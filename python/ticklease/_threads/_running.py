@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 Work = Callable[[_native.Lease], object]
 
+# A signal does not end a wait that began just after it, or one on another thread than it reached.
+_SIGNAL_CHECK_SECONDS = 0.5
+
 
 class Running:
     """A loop on daemon threads. It goes on until `stop`, the end of a `with`, or `close`.
@@ -55,8 +58,8 @@ class Running:
         Raises:
             Error: Something else has ended the loop.
         """
-        if os.getpid() == self._pid:
-            self._ended.wait()
+        while os.getpid() == self._pid and not self._ended.wait(_SIGNAL_CHECK_SECONDS):
+            pass
         if self._error is not None:
             raise self._error
 
