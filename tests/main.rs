@@ -30,6 +30,7 @@ mod faults;
 mod formats;
 mod harm;
 mod jobs;
+mod layers;
 mod leases;
 mod metrics;
 mod properties;
