@@ -501,6 +501,66 @@ ticklease_status ticklease_pause(ticklease_client client,
                                  ticklease_error *error);
 
 /**
+ * Like ticklease_pause, and replaces an earlier pause. Options: reason, duration.
+ */
+ticklease_status ticklease_pause_with(ticklease_client client,
+                                      ticklease_string name,
+                                      ticklease_options options,
+                                      ticklease_cancel cancel,
+                                      ticklease_error *error);
+
+/**
+ * Lifts a job's pause, and gives up the ticks that it is owed.
+ */
+ticklease_status ticklease_resume_skipping(ticklease_client client,
+                                           ticklease_string name,
+                                           ticklease_cancel cancel,
+                                           ticklease_error *error);
+
+/**
+ * Up to `limit` entries (0 for all) of a job's history, newest first, as a JSON array.
+ */
+ticklease_status ticklease_history(ticklease_client client,
+                                   ticklease_string name,
+                                   size_t limit,
+                                   ticklease_cancel cancel,
+                                   ticklease_text *json,
+                                   ticklease_error *error);
+
+/**
+ * Asks any replica to run a job: once now if `at` is 0, or else for the tick at or before `at`
+ * and each up to `until`, which may be 0. Options: again, dry_run, id. The JSON has `id`,
+ * `requested` and `left_out`.
+ */
+ticklease_status ticklease_trigger(ticklease_client client,
+                                   ticklease_string name,
+                                   int64_t at,
+                                   int64_t until,
+                                   ticklease_options options,
+                                   ticklease_cancel cancel,
+                                   ticklease_text *json,
+                                   ticklease_error *error);
+
+/**
+ * Withdraws a job's requests. The JSON is the number of runs that they had left.
+ */
+ticklease_status ticklease_cancel_triggers(ticklease_client client,
+                                           ticklease_string name,
+                                           ticklease_cancel cancel,
+                                           ticklease_text *json,
+                                           ticklease_error *error);
+
+/**
+ * Moves the time of a store like `memory://NAME?now=2027-01-01T02:59:00Z` on `by` so many
+ * seconds, and waits until the loops' work in that time has been finished. So do not call it
+ * from the thread that takes that work.
+ */
+ticklease_status ticklease_advance(ticklease_client client,
+                                   double by,
+                                   ticklease_cancel cancel,
+                                   ticklease_error *error);
+
+/**
  * Lifts a job's pause.
  */
 ticklease_status ticklease_resume(ticklease_client client,
@@ -526,7 +586,8 @@ ticklease_status ticklease_delete_job(ticklease_client client,
 
 /**
  * A job. This touches no store. Options: every or cron; tz, offset, spread, early, late,
- * attempts, run_on_start, grace, ttl, max_hold, label.
+ * catch_up, attempts, retry_delay, checkpoint_per_tick, history, run_on_start, grace, ttl,
+ * max_hold, label.
  */
 ticklease_status ticklease_job_new(ticklease_client client,
                                    ticklease_string name,
@@ -641,6 +702,27 @@ ticklease_status ticklease_job_status(ticklease_job job,
                                       ticklease_error *error);
 
 /**
+ * The first `count` ticks after `after`, or after now for 0, as a JSON array of RFC 3339 times.
+ * This touches no store.
+ */
+ticklease_status ticklease_job_ticks(ticklease_job job,
+                                     int64_t after,
+                                     size_t count,
+                                     ticklease_cancel cancel,
+                                     ticklease_text *json,
+                                     ticklease_error *error);
+
+/**
+ * Like ticklease_job_start_once, but the task's work is each tick that is owed and each run
+ * that was requested, in turn. It ends after a failure or a hand-over.
+ */
+ticklease_status ticklease_job_start_owed(ticklease_job job,
+                                          int64_t at,
+                                          ticklease_cancel cancel,
+                                          ticklease_task *task,
+                                          ticklease_error *error);
+
+/**
  * Starts what ticklease_job_try_run does, for a host that takes no callbacks. The task has one
  * tick as its work, or ends with a skip. Cancelling the wait for that work stops the task and
  * uses up no tick. Once the work has been taken, a stop only waits for its end.
@@ -684,6 +766,19 @@ ticklease_status ticklease_lease_key(ticklease_lease lease,
  * The tag that the tick's job has in its scheduler, or 0.
  */
 ticklease_status ticklease_lease_tag(ticklease_lease lease, uint64_t *tag, ticklease_error *error);
+
+/**
+ * Why a tick runs: `schedule`, `catch_up`, `trigger` or `force`. An error for a plain lease.
+ */
+ticklease_status ticklease_lease_cause(ticklease_lease lease,
+                                       ticklease_text *cause,
+                                       ticklease_error *error);
+
+/**
+ * Makes a tick's run end as `handed_over` when it is finished. That is no success and uses no
+ * attempt: the next replica takes the tick at once. An error for a plain lease.
+ */
+ticklease_status ticklease_lease_hand_over(ticklease_lease lease, ticklease_error *error);
 
 /**
  * TICKLEASE_LEASE_LOST, with the cause, if the lease is not held.
@@ -1211,6 +1306,20 @@ ticklease_status ticklease_job_run(ticklease_job job,
                                    void *context,
                                    ticklease_cancel cancel,
                                    ticklease_error *error);
+
+/**
+ * Like ticklease_job_try_run, but calls `work` for each tick that is owed and each run that was
+ * requested, in turn. It stops at a failure or a hand-over, and after the current run once `cancel`
+ * is triggered. A skip means that there was nothing to run.
+ *
+ * A cancellation point.
+ */
+ticklease_status ticklease_job_run_owed(ticklease_job job,
+                                        int64_t at,
+                                        ticklease_work work,
+                                        void *context,
+                                        ticklease_cancel cancel,
+                                        ticklease_error *error);
 
 #ifdef __cplusplus
 }  // extern "C"

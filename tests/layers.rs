@@ -22,7 +22,7 @@ const LAYERS: &[(&str, &[&str])] = &[
         "crates/ticklease",
         &[
             "codec env space",
-            "record store update",
+            "record store update bell",
             "lease",
             "client work",
             "election job ledger",

@@ -31,6 +31,42 @@ type Finding struct {
 	Cure string `json:"cure"`
 }
 
+// HistoryEntry is one attempt at one tick, or a gap of ticks with no run.
+type HistoryEntry struct {
+	// The tick, or a gap's first. For an extra run it is the time of the request.
+	Tick time.Time `json:"tick"`
+
+	// 1 for the first attempt, and 0 for a gap.
+	Attempt int `json:"attempt"`
+
+	// Why it ran: schedule, catch_up, trigger or force. A gap has schedule.
+	Cause string `json:"cause"`
+
+	// The client that claimed it. Empty if there is none.
+	Owner string `json:"owner"`
+
+	// When it was claimed. Zero if there is none.
+	Started time.Time `json:"started,omitzero"`
+
+	// When it was finished, if it was. Zero if there is none.
+	Ended time.Time `json:"ended,omitzero"`
+
+	// running, success, failure, abandoned, lost or handed_over. For a gap, missed, or unknown if a replica of 0.1 may have run its ticks. Later releases may add words.
+	Outcome string `json:"outcome"`
+
+	// The failure's text, up to 2 KiB, or why a gap's ticks were given up. Empty if there is none.
+	Error string `json:"error"`
+
+	// How many ticks it stands for: 1, unless it is a gap.
+	Count uint64 `json:"count"`
+
+	// A gap's last tick. For a run it is the tick.
+	LastTick time.Time `json:"last_tick"`
+
+	// Whether it is an extra run, and not one of the schedule's ticks.
+	Extra bool `json:"extra"`
+}
+
 // Holder is a lease as the store shows it on one key.
 type Holder struct {
 	// The key.
@@ -58,7 +94,7 @@ type Holder struct {
 	Revoked bool `json:"revoked"`
 }
 
-// JobStatus is a job's state and history.
+// JobStatus is a job's state, and its latest runs.
 type JobStatus struct {
 	// The job's name.
 	Name string `json:"name"`
@@ -92,6 +128,36 @@ type JobStatus struct {
 
 	// The store's time when this was read.
 	StoreTime time.Time `json:"store_time"`
+
+	// The run in progress, which may be a requested one. Nil if there is none.
+	CurrentRun *Run `json:"current_run"`
+
+	// How long its ticks are owed for, such as 7d, if it catches up. Empty if there is none.
+	CatchUp string `json:"catch_up"`
+
+	// How many ticks have had no attempt and can still have one. Without catch-up it is 0 or 1.
+	Owed uint64 `json:"owed"`
+
+	// The oldest of them. Zero if there is none.
+	OwedSince time.Time `json:"owed_since,omitzero"`
+
+	// When the next attempt may start, if a tick has failed and waits for it. Zero if there is none.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+
+	// How many runs were requested and have not ended.
+	Requested uint64 `json:"requested"`
+
+	// When the oldest of those requests was made. Zero if there is none.
+	RequestedSince time.Time `json:"requested_since,omitzero"`
+
+	// How many ticks of its latest gap were missed and have not been run since.
+	Missed uint64 `json:"missed"`
+
+	// That gap's first tick. Zero if there is none.
+	MissedFrom time.Time `json:"missed_from,omitzero"`
+
+	// That gap's last tick. Zero if there is none.
+	MissedUntil time.Time `json:"missed_until,omitzero"`
 }
 
 // LedgerRecord is one record of a target.
@@ -116,6 +182,15 @@ type LedgerTarget struct {
 
 	// When it was first seen down, if it is marked down. Zero if there is none.
 	DownSince time.Time `json:"down_since,omitzero"`
+}
+
+// LeftOut is a tick that a trigger named and did not request.
+type LeftOut struct {
+	// The tick.
+	Tick time.Time `json:"tick"`
+
+	// owed or requested if it will run anyway, running, succeeded, or unknown if the history does not show that it failed or was missed. Later releases may add words.
+	Reason string `json:"reason"`
 }
 
 // Member is a live candidate.
@@ -170,6 +245,18 @@ type Metrics struct {
 
 	// How long after their time ticks were granted.
 	TickLateness Timing `json:"tick_lateness"`
+
+	// How long runs took, from the claim to the end.
+	RunDuration Timing `json:"run_duration"`
+
+	// Ticks that this client found had never run, and no longer could.
+	MissedTicks uint64 `json:"missed_ticks"`
+
+	// Ticks that this client's jobs were owed when it last looked at each.
+	Backlog uint64 `json:"backlog"`
+
+	// Runs that were handed over.
+	HandOvers uint64 `json:"hand_overs"`
 }
 
 // Pause is who paused a job, and when.
@@ -179,6 +266,12 @@ type Pause struct {
 
 	// When.
 	At time.Time `json:"at"`
+
+	// Why, if a reason was given. Empty if there is none.
+	Reason string `json:"reason"`
+
+	// When it ends by itself, if it does. Zero if there is none.
+	Until time.Time `json:"until,omitzero"`
 }
 
 // Run is one attempt at one tick.
@@ -204,11 +297,14 @@ type Run struct {
 	// How it ended.
 	Outcome Outcome `json:"outcome"`
 
-	// The outcome's exact word, also if that is one of a later release's.
+	// The outcome's exact word, such as handed_over, also if that is one of a later release's.
 	OutcomeName string `json:"outcome_name"`
 
 	// The failure's text, up to 2 KiB. Empty if there is none.
 	Error string `json:"error"`
+
+	// Why it ran: schedule, catch_up, trigger or force.
+	Cause string `json:"cause"`
 }
 
 // Skip is why a try was not granted.
@@ -224,6 +320,12 @@ type Skip struct {
 
 	// The store's time when this was decided.
 	StoreTime time.Time `json:"store_time"`
+
+	// When the next attempt may start, if a tick has failed and waits for its retry_delay. Zero if there is none.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+
+	// The likely cause and its cure, where the skip suggests a mistake. Empty if there is none.
+	Hint string `json:"hint"`
 
 	message string
 }
@@ -253,6 +355,18 @@ type Timing struct {
 
 	// The longest.
 	MaxSeconds float64 `json:"max_seconds"`
+}
+
+// Triggered is what a trigger has asked for.
+type Triggered struct {
+	// The request's id. There is none if nothing was left to request, or in a dry run. Empty if there is none.
+	ID string `json:"id"`
+
+	// The ticks that will run, in order. It is empty if a request had that id already.
+	Requested []time.Time `json:"requested"`
+
+	// The ticks that will not run for this request.
+	LeftOut []LeftOut `json:"left_out"`
 }
 
 // JobState is what a job is doing.
@@ -287,7 +401,7 @@ const (
 	// The work failed or was cancelled.
 	OutcomeFailure Outcome = "failure"
 
-	// The tick was given back without a word on the work.
+	// The tick was given back without a word on the work, or was handed over.
 	OutcomeAbandoned Outcome = "abandoned"
 
 	// Its lease ended with nothing recorded: the holder died or was cut off.
@@ -326,7 +440,7 @@ const (
 	// The tick, or a later one, has been claimed, and no attempt is left to make.
 	SkipAlreadyRan SkipReason = "already_ran"
 
-	// The tick is too old, or came before the job's first start.
+	// The tick is too old, came before the job's first start, or waits for its retry_delay.
 	SkipNotDue SkipReason = "not_due"
 )
 

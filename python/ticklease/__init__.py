@@ -36,10 +36,12 @@ from ._errors import (
 from ._reports import (
     ClientInfo,
     Finding,
+    HistoryEntry,
     Holder,
     JobStatus,
     LedgerRecord,
     LedgerTarget,
+    LeftOut,
     Member,
     Metrics,
     Pause,
@@ -49,6 +51,7 @@ from ._reports import (
     Skip,
     SweepReport,
     Timing,
+    Triggered,
 )
 from ._threads import Running
 from ._verdict import Verdict
@@ -65,6 +68,7 @@ __all__ = [
     "Election",
     "Error",
     "Finding",
+    "HistoryEntry",
     "Holder",
     "IncompatibleStoreError",
     "InternalError",
@@ -76,6 +80,7 @@ __all__ = [
     "Ledger",
     "LedgerRecord",
     "LedgerTarget",
+    "LeftOut",
     "Member",
     "Metrics",
     "Pause",
@@ -90,6 +95,7 @@ __all__ = [
     "Tick",
     "TimeoutError",
     "Timing",
+    "Triggered",
     "UnavailableError",
     "UnsupportedError",
     "Verdict",

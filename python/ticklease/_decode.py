@@ -5,7 +5,7 @@ import functools
 import json
 import types
 from datetime import datetime, timezone
-from typing import Any, TypeVar, cast, get_args, get_type_hints
+from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
 
@@ -45,6 +45,8 @@ def _convert(hint: Any, value: Any) -> Any:
         return None
     if isinstance(hint, types.UnionType):
         hint = get_args(hint)[0]
+    if get_origin(hint) is list:
+        return [_convert(get_args(hint)[0], item) for item in value]
     if hint is datetime:
         return _time(value)
     return (

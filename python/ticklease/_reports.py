@@ -98,6 +98,34 @@ class Finding:
 
 
 @dataclass(frozen=True, kw_only=True)
+class HistoryEntry:
+    """One attempt at one tick, or a gap of ticks with no run."""
+
+    tick: datetime
+    """The tick, or a gap's first. For an extra run it is the time of the request."""
+    attempt: int = 0
+    """1 for the first attempt, and 0 for a gap."""
+    cause: str = ""
+    """Why it ran: `schedule`, `catch_up`, `trigger` or `force`. A gap has `schedule`."""
+    owner: str | None = None
+    """The client that claimed it."""
+    started: datetime | None = None
+    """When it was claimed."""
+    ended: datetime | None = None
+    """When it was finished, if it was."""
+    outcome: str = ""
+    """`running`, `success`, `failure`, `abandoned`, `lost` or `handed_over`. For a gap, `missed`, or `unknown` if a replica of 0.1 may have run its ticks. Later releases may add words."""
+    error: str | None = None
+    """The failure's text, up to 2 KiB, or why a gap's ticks were given up."""
+    count: int = 0
+    """How many ticks it stands for: 1, unless it is a gap."""
+    last_tick: datetime
+    """A gap's last tick. For a run it is the tick."""
+    extra: bool = False
+    """Whether it is an extra run, and not one of the schedule's ticks."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Holder:
     """A lease as the store shows it on one key."""
 
@@ -144,6 +172,16 @@ class LedgerTarget:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LeftOut:
+    """A tick that a trigger named and did not request."""
+
+    tick: datetime
+    """The tick."""
+    reason: str = ""
+    """`owed` or `requested` if it will run anyway, `running`, `succeeded`, or `unknown` if the history does not show that it failed or was missed. Later releases may add words."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Member:
     """A live candidate."""
 
@@ -165,6 +203,10 @@ class Pause:
     """The owner of the client that paused it."""
     at: datetime
     """When."""
+    reason: str | None = None
+    """Why, if a reason was given."""
+    until: datetime | None = None
+    """When it ends by itself, if it does."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -186,9 +228,11 @@ class Run:
     outcome: _Outcome
     """How it ended."""
     outcome_name: str = ""
-    """The outcome's exact word, also if that is one of a later release's."""
+    """The outcome's exact word, such as `handed_over`, also if that is one of a later release's."""
     error: str | None = None
     """The failure's text, up to 2 KiB."""
+    cause: str = ""
+    """Why it ran: `schedule`, `catch_up`, `trigger` or `force`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -219,7 +263,7 @@ class Timing:
 
 @dataclass(frozen=True, kw_only=True)
 class JobStatus:
-    """A job's state and history."""
+    """A job's state, and its latest runs."""
 
     name: str = ""
     """The job's name."""
@@ -243,6 +287,26 @@ class JobStatus:
     """Why no replica can run it: its record is damaged, too new, or ahead of the clock."""
     store_time: datetime
     """The store's time when this was read."""
+    current_run: Run | None = None
+    """The run in progress, which may be a requested one."""
+    catch_up: str | None = None
+    """How long its ticks are owed for, such as `7d`, if it catches up."""
+    owed: int = 0
+    """How many ticks have had no attempt and can still have one. Without catch-up it is 0 or 1."""
+    owed_since: datetime | None = None
+    """The oldest of them."""
+    retry_at: datetime | None = None
+    """When the next attempt may start, if a tick has failed and waits for it."""
+    requested: int = 0
+    """How many runs were requested and have not ended."""
+    requested_since: datetime | None = None
+    """When the oldest of those requests was made."""
+    missed: int = 0
+    """How many ticks of its latest gap were missed and have not been run since."""
+    missed_from: datetime | None = None
+    """That gap's first tick."""
+    missed_until: datetime | None = None
+    """That gap's last tick."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -273,6 +337,14 @@ class Metrics:
     """How long store calls took."""
     tick_lateness: Timing
     """How long after their time ticks were granted."""
+    run_duration: Timing
+    """How long runs took, from the claim to the end."""
+    missed_ticks: int = 0
+    """Ticks that this client found had never run, and no longer could."""
+    backlog: int = 0
+    """Ticks that this client's jobs were owed when it last looked at each."""
+    hand_overs: int = 0
+    """Runs that were handed over."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -287,6 +359,22 @@ class Skip:
     """The job's next tick. `None` for a plain lease."""
     store_time: datetime
     """The store's time when this was decided."""
+    retry_at: datetime | None = None
+    """When the next attempt may start, if a tick has failed and waits for its `retry_delay`."""
+    hint: str | None = None
+    """The likely cause and its cure, where the skip suggests a mistake."""
 
     def __bool__(self) -> Literal[False]:
         return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Triggered:
+    """What a trigger has asked for."""
+
+    id: str | None = None
+    """The request's id. There is none if nothing was left to request, or in a dry run."""
+    requested: list[datetime]
+    """The ticks that will run, in order. It is empty if a request had that id already."""
+    left_out: list[LeftOut]
+    """The ticks that will not run for this request."""

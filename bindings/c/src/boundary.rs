@@ -129,7 +129,11 @@ pub(crate) fn give(
 
 /// A duration, or `None` for `none`, the value that the function gives that meaning.
 pub(crate) fn seconds(name: &str, seconds: f64, is_none: bool) -> Result<Option<Duration>> {
-    Ok((!is_none).then(|| Setting::Number(seconds).duration(name)).transpose()?)
+    (!is_none).then(|| span(name, seconds)).transpose()
+}
+
+pub(crate) fn span(name: &str, seconds: f64) -> Result<Duration> {
+    Ok(Setting::Number(seconds).duration(name)?)
 }
 
 /// A time, or `None` for 0.

@@ -296,6 +296,108 @@ pub extern "C" fn ticklease_pause(
     })
 }
 
+/// Like ticklease_pause, and replaces an earlier pause. Options: reason, duration.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_pause_with(
+    client: ticklease_client,
+    name: ticklease_string,
+    options: ticklease_options,
+    cancel: ticklease_cancel,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard_status(error, || {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Client>(client)?.pause_with(name.required("name")?, settings(options)?)?;
+        waiter.finish(call, Output::Nothing)
+    })
+}
+
+/// Lifts a job's pause, and gives up the ticks that it is owed.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_resume_skipping(
+    client: ticklease_client,
+    name: ticklease_string,
+    cancel: ticklease_cancel,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard_status(error, || {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Client>(client)?.resume_skipping(name.required("name")?);
+        waiter.finish(call, Output::Nothing)
+    })
+}
+
+/// Up to `limit` entries (0 for all) of a job's history, newest first, as a JSON array.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_history(
+    client: ticklease_client,
+    name: ticklease_string,
+    limit: usize,
+    cancel: ticklease_cancel,
+    json: Option<&mut MaybeUninit<ticklease_text>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard_status(error, || {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Client>(client)?.history(name.required("name")?, if limit == 0 { usize::MAX } else { limit });
+        waiter.finish(call, Output::Handle(json))
+    })
+}
+
+/// Asks any replica to run a job: once now if `at` is 0, or else for the tick at or before `at`
+/// and each up to `until`, which may be 0. Options: again, dry_run, id. The JSON has `id`,
+/// `requested` and `left_out`.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_trigger(
+    client: ticklease_client,
+    name: ticklease_string,
+    at: i64,
+    until: i64,
+    options: ticklease_options,
+    cancel: ticklease_cancel,
+    json: Option<&mut MaybeUninit<ticklease_text>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard_status(error, || {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Client>(client)?.trigger(name.required("name")?, time(at)?, time(until)?, settings(options)?)?;
+        waiter.finish(call, Output::Handle(json))
+    })
+}
+
+/// Withdraws a job's requests. The JSON is the number of runs that they had left.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_cancel_triggers(
+    client: ticklease_client,
+    name: ticklease_string,
+    cancel: ticklease_cancel,
+    json: Option<&mut MaybeUninit<ticklease_text>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard_status(error, || {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Client>(client)?.cancel_triggers(name.required("name")?);
+        waiter.finish(call, Output::Handle(json))
+    })
+}
+
+/// Moves the time of a store like `memory://NAME?now=2027-01-01T02:59:00Z` on `by` so many
+/// seconds, and waits until the loops' work in that time has been finished. So do not call it
+/// from the thread that takes that work.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_advance(
+    client: ticklease_client,
+    by: f64,
+    cancel: ticklease_cancel,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard_status(error, || {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Client>(client)?.advance(span("by", by)?);
+        waiter.finish(call, Output::Nothing)
+    })
+}
+
 /// Lifts a job's pause.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_resume(
@@ -342,7 +444,8 @@ pub extern "C" fn ticklease_delete_job(
 }
 
 /// A job. This touches no store. Options: every or cron; tz, offset, spread, early, late,
-/// attempts, run_on_start, grace, ttl, max_hold, label.
+/// catch_up, attempts, retry_delay, checkpoint_per_tick, history, run_on_start, grace, ttl,
+/// max_hold, label.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_job_new(
     client: ticklease_client,
@@ -564,6 +667,41 @@ pub extern "C" fn ticklease_job_status(
     })
 }
 
+/// The first `count` ticks after `after`, or after now for 0, as a JSON array of RFC 3339 times.
+/// This touches no store.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_job_ticks(
+    job: ticklease_job,
+    after: i64,
+    count: usize,
+    cancel: ticklease_cancel,
+    json: Option<&mut MaybeUninit<ticklease_text>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard_status(error, || {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Job>(job)?.ticks(time(after)?, count);
+        waiter.finish(call, Output::Handle(json))
+    })
+}
+
+/// Like ticklease_job_start_once, but the task's work is each tick that is owed and each run
+/// that was requested, in turn. It ends after a failure or a hand-over.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_job_start_owed(
+    job: ticklease_job,
+    at: i64,
+    cancel: ticklease_cancel,
+    task: Option<&mut MaybeUninit<ticklease_task>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard_status(error, || {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Job>(job)?.run_owed(time(at)?);
+        waiter.finish(call, Output::Handle(task))
+    })
+}
+
 /// Starts what ticklease_job_try_run does, for a host that takes no callbacks. The task has one
 /// tick as its work, or ends with a skip. Cancelling the wait for that work stops the task and
 /// uses up no tick. Once the work has been taken, a stop only waits for its end.
@@ -642,6 +780,31 @@ pub extern "C" fn ticklease_lease_tag(
 ) -> ticklease_status {
     guard(error, || {
         write(tag, get::<Lease>(lease)?.tag())
+    })
+}
+
+/// Why a tick runs: `schedule`, `catch_up`, `trigger` or `force`. An error for a plain lease.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_lease_cause(
+    lease: ticklease_lease,
+    cause: Option<&mut MaybeUninit<ticklease_text>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        give(cause, || Ok(insert(Text::new(get::<Lease>(lease)?.cause()?))))
+    })
+}
+
+/// Makes a tick's run end as `handed_over` when it is finished. That is no success and uses no
+/// attempt: the next replica takes the tick at once. An error for a plain lease.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_lease_hand_over(
+    lease: ticklease_lease,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        get::<Lease>(lease)?.hand_over()?;
+        Ok(())
     })
 }
 

@@ -1,4 +1,4 @@
-//! The two functions that call the host's work.
+//! The functions that call the host's work.
 
 use std::{ffi::c_void, mem::MaybeUninit};
 
@@ -110,5 +110,44 @@ extern "C" fn begin_job_run(
             perform(&task, tick, &work).await?;
         }
         Ok(())
+    })
+}
+
+/// Like ticklease_job_try_run, but calls `work` for each tick that is owed and each run that was
+/// requested, in turn. It stops at a failure or a hand-over, and after the current run once `cancel`
+/// is triggered. A skip means that there was nothing to run.
+///
+/// A cancellation point.
+#[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
+pub extern "C" fn ticklease_job_run_owed(
+    job: ticklease_job,
+    at: i64,
+    work: ticklease_work,
+    context: *mut c_void,
+    cancel: ticklease_cancel,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    enter!(begin_job_run_owed(job, at, work, context, cancel, error))
+}
+
+extern "C" fn begin_job_run_owed(
+    job: ticklease_job,
+    at: i64,
+    work: ticklease_work,
+    context: *mut c_void,
+    cancel: ticklease_cancel,
+    error: Out<'_, ticklease_error>,
+) -> Box<Steps<'_>> {
+    steps_with_work(work, context, error, async move |work| {
+        let cancel = blocking_cancel(cancel)?;
+        let task = wait(get::<Job>(job)?.run_owed(time(at)?), cancel.as_ref())?;
+        let mut next = wait_cancellably(task.next(), cancel.as_ref()).await?;
+        cancel.map(|cancel| stop_on(&task, &cancel)).transpose()?;
+        while let Next::Lease(tick) = next {
+            perform(&task, tick, &work).await?;
+            next = wait_cancellably(task.next(), None).await?;
+        }
+        if let Next::Done(_) = next { Ok(()) } else { handle_of(next.into()).map(drop) }
     })
 }

@@ -56,6 +56,7 @@ fn argument(rust: &str) -> Option<(&str, &str)> {
             "$: *const c_void, $_length: usize",
             r#"Some(unsafe { array("$", $.cast::<u8>(), $_length) }?)"#,
         ),
+        "Duration" => ("$: f64", r#"span("$", $)?"#),
         "Ttl" => ("$: f64", r#"seconds("$", $, $ == 0.0)?"#),
         "Wait" => ("$: f64", r#"seconds("$", $, $ < 0.0)?"#),
         "Option<Timestamp>" => ("$: i64", "time($)?"),

@@ -254,17 +254,23 @@ fn report_types(reports: &Reports) -> Result<String> {
     Ok(text)
 }
 
+fn field_type(kind: &reports::Type) -> String {
+    use reports::Type::{Count, Enum, F64, Flag, List, Struct, Text, Time, U64};
+    match kind {
+        Text => "string".into(),
+        Flag => "bool".into(),
+        Count => "int".into(),
+        U64 => "uint64".into(),
+        F64 => "float64".into(),
+        Time => "time.Time".into(),
+        Struct(name) | Enum(name) => name.clone(),
+        List(item) => format!("[]{}", field_type(item)),
+    }
+}
+
 fn field(field: &Field) -> String {
-    use reports::Type::{Count, Enum, F64, Flag, Struct, Text, Time, U64};
-    let go = match &field.kind {
-        Text => "string",
-        Flag => "bool",
-        Count => "int",
-        U64 => "uint64",
-        F64 => "float64",
-        Time => "time.Time",
-        Struct(name) | Enum(name) => name,
-    };
+    use reports::Type::{Enum, Text, Time};
+    let go = field_type(&field.kind);
     let (pointer, omit, absent) = match field.kind {
         _ if !field.is_optional => ("", "", ""),
         Text | Enum(_) => ("", "", "Empty"),

@@ -35,6 +35,7 @@ fn argument(rust: &str) -> Option<(&str, &str)> {
         "Vec<u8>" => ("bytes", PLAIN),
         "Option<Vec<u8>>" => ("bytes | None", PLAIN),
         "Vec<Vec<u8>>" => ("list[bytes]", r#"read("an id", $)?"#),
+        "Duration" => ("_Setting", r#"duration("$", $)?.unwrap_or_default()"#),
         "Ttl" => ("_Setting", r#"duration("$", $)?"#),
         "Wait" => ("_Setting", r#"duration("timeout", $)?"#),
         "Option<Timestamp>" => ("_Microseconds | None", "time($)?"),

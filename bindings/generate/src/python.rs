@@ -33,7 +33,8 @@ pub(crate) fn write(reports: &Reports, output: &mut Output) -> Result<()> {
 /// How many levels of reports there are inside this one.
 fn depth(report: &Struct, reports: &Reports) -> usize {
     let is_inside = |inner: &&Struct| {
-        report.fields.iter().any(|field| field.kind == Type::Struct(inner.name.clone()))
+        let inner = Type::Struct(inner.name.clone());
+        report.fields.iter().any(|field| *field.kind.item() == inner)
     };
     let inside = reports.structs.iter().filter(is_inside);
     inside.map(|inner| depth(inner, reports) + 1).max().unwrap_or(0)
@@ -61,7 +62,12 @@ fn write_class(report: &Struct, reports: &Reports, text: &mut String) -> Result<
 /// A field has a default wherever its type has an empty value, so that adding one does not break a
 /// program that makes a report itself.
 fn annotation(field: &Field) -> String {
-    let (hint, default) = match &field.kind {
+    let (hint, default) = hint_and_default(&field.kind);
+    hint + if field.is_optional { " | None = None" } else { default }
+}
+
+fn hint_and_default(kind: &Type) -> (String, &'static str) {
+    match kind {
         Type::Text => ("str".into(), " = \"\""),
         Type::Flag => ("bool".into(), " = False"),
         Type::Count | Type::U64 => ("int".into(), " = 0"),
@@ -69,8 +75,8 @@ fn annotation(field: &Field) -> String {
         Type::Time => ("datetime".into(), ""),
         Type::Struct(name) => (name.clone(), ""),
         Type::Enum(name) => (format!("_{name}"), ""),
-    };
-    hint + if field.is_optional { " | None = None" } else { default }
+        Type::List(item) => (format!("list[{}]", hint_and_default(item).0), ""),
+    }
 }
 
 /// Rust's sentence, with each variant that it names as Python's word.

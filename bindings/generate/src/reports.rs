@@ -40,6 +40,14 @@ pub(crate) enum Type {
     Time,
     Struct(String),
     Enum(String),
+    List(Box<Type>),
+}
+
+impl Type {
+    /// The type of a list's items, and otherwise the type itself.
+    pub(crate) fn item(&self) -> &Self {
+        if let Self::List(item) = self { item } else { self }
+    }
 }
 
 pub(crate) struct Enum {
@@ -115,7 +123,8 @@ fn read_struct(item: &ItemStruct, named: impl Fn(&str) -> Option<Type>) -> Resul
         expect_serde(&name, &field.attrs, "")?;
         let present = inside("Option", &rust);
         let plain = present.unwrap_or(&rust);
-        let kind = match inside("Box", plain).unwrap_or(plain) {
+        let item_of_list = inside("Vec", plain);
+        let kind = match item_of_list.or(inside("Box", plain)).unwrap_or(plain) {
             "String" | "&'staticstr" | "LeaseId" => Type::Text,
             "bool" => Type::Flag,
             "u32" | "usize" => Type::Count,
@@ -129,6 +138,7 @@ fn read_struct(item: &ItemStruct, named: impl Fn(&str) -> Option<Type>) -> Resul
                 )
             })?,
         };
+        let kind = if item_of_list.is_some() { Type::List(kind.into()) } else { kind };
         Ok(Field { name, doc: summary(&field.attrs), kind, is_optional: present.is_some() })
     };
     let name = item.ident.to_string();

@@ -60,6 +60,30 @@ impl Client {
         Ok(self.0.pause(read("name", name)?).into())
     }
 
+    fn pause_with(&self, name: &Any<'_>, options: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.pause_with(read("name", name)?, read("an option", options)?).map_err(raise)?.into())
+    }
+
+    fn resume_skipping(&self, name: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.resume_skipping(read("name", name)?).into())
+    }
+
+    fn history(&self, name: &Any<'_>, limit: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.history(read("name", name)?, page_size(limit)?).into())
+    }
+
+    fn trigger(&self, name: &Any<'_>, at: &Any<'_>, until: &Any<'_>, options: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.trigger(read("name", name)?, time(at)?, time(until)?, read("an option", options)?).map_err(raise)?.into())
+    }
+
+    fn cancel_triggers(&self, name: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.cancel_triggers(read("name", name)?).into())
+    }
+
+    fn advance(&self, by: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.advance(duration("by", by)?.unwrap_or_default()).into())
+    }
+
     fn resume(&self, name: &Any<'_>) -> PyResult<Object<Call>> {
         Ok(self.0.resume(read("name", name)?).into())
     }
@@ -123,6 +147,14 @@ impl Job {
         Ok(self.0.status().into())
     }
 
+    fn ticks(&self, after: &Any<'_>, count: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.ticks(time(after)?, read("count", count)?).into())
+    }
+
+    fn run_owed(&self, at: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.run_owed(time(at)?).into())
+    }
+
     fn try_run(&self, at: &Any<'_>) -> PyResult<Object<Call>> {
         Ok(self.0.try_run(time(at)?).into())
     }
@@ -165,6 +197,16 @@ impl Lease {
 
     fn tick(&self) -> PyResult<Object<Option<(i64,u32)>>> {
         Ok(Object(self.0.tick()))
+    }
+
+    fn cause(&self) -> PyResult<String> {
+        let result = self.0.cause().map_err(raise)?;
+        Ok(result)
+    }
+
+    fn hand_over(&self) -> PyResult<()> {
+        self.0.hand_over().map_err(raise)?;
+        Ok(())
     }
 
     fn is_held(&self) -> PyResult<bool> {

@@ -1,8 +1,10 @@
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
 use crate::{
-    Acquire, Acquired, Capabilities, Commit, Committed, Entry, Finding, Holder, Key, Read, Release,
-    Released, Renewal, Reply, Result, Wakeups,
+    Acquire, Acquired, Capabilities, Commit, Committed, Entry, Finding, Holder, Key, ManualClock,
+    Read, Release, Released, Renewal, Reply, Result, Wakeups,
 };
 
 /// One namespace of one store: a table of [`Entry`]s with six atomic operations.
@@ -112,6 +114,12 @@ pub trait Coordinator: Send + Sync + 'static {
     /// closes them, and opens none until the value that it returns is dropped. No built-in one does.
     async fn prepare_fork(&self) -> Box<dyn Send> {
         Box::new(())
+    }
+
+    /// The store's clock, if only a test moves it. The client then runs on it too.
+    #[doc(hidden)]
+    fn manual_clock(&self) -> Option<Arc<ManualClock>> {
+        None
     }
 
     /// Closes connections and ends background tasks. Dropping the coordinator must do so too,

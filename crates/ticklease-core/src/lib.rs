@@ -16,6 +16,7 @@ mod ids;
 mod key;
 pub mod kit;
 pub mod limits;
+mod manual_clock;
 mod registry;
 mod reply;
 mod request;
@@ -36,6 +37,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use finding::{Finding, Severity};
 pub use ids::{Fence, LeaseId, Namespace, Version};
 pub use key::Key;
+#[doc(hidden)]
+pub use manual_clock::ManualClock;
 pub use registry::{Backend, Registry, Target};
 pub use reply::{Acquired, Committed, Grant, Released, Reply};
 pub use request::{Acquire, Commit, Condition, Page, Read, Release, Renewal, Swap, Write};

@@ -22,7 +22,7 @@ pub const CHECKPOINT_BYTES: usize = 64 * 1024;
 /// The largest value, in bytes.
 pub const VALUE_BYTES: usize = 256 * 1024;
 /// The size of value that every backend serves: a job's record with no checkpoint, at its largest.
-pub const MIN_VALUE_BYTES: usize = 32 * 1024;
+pub const MIN_VALUE_BYTES: usize = 96 * 1024;
 /// The most writes in one commit, and the most conditions.
 pub const COMMIT_ITEMS: usize = 64;
 /// The most bytes of keys and values that one commit writes.

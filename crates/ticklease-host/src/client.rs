@@ -1,9 +1,9 @@
 //! The client's operations.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
-use ticklease::{Attempt, Metrics, Result};
+use ticklease::{Attempt, Metrics, Result, Timestamp, TriggerOptions};
 
 use crate::{
     call::{Call, Json},
@@ -13,6 +13,7 @@ use crate::{
     lease::Lease,
     ledger::Ledger,
     options::{Limit, Options, Ttl},
+    runtime::Waits,
     scheduler,
     task::Task,
 };
@@ -154,6 +155,55 @@ impl Client {
         self.0.call(async move |client| client.pause(&name).await)
     }
 
+    /// Like ticklease_pause, and replaces an earlier pause. Options: reason, duration.
+    #[doc(alias = "ticklease_pause_with")]
+    pub fn pause_with(&self, name: String, options: Options) -> Result<Call<()>> {
+        let options = options.pause()?;
+        Ok(self.0.call(async move |client| client.pause_with(&name, &options).await))
+    }
+
+    /// Lifts a job's pause, and gives up the ticks that it is owed.
+    #[doc(alias = "ticklease_resume_skipping")]
+    pub fn resume_skipping(&self, name: String) -> Call<()> {
+        self.0.call(async move |client| client.resume_skipping(&name).await)
+    }
+
+    /// Up to `limit` entries (0 for all) of a job's history, newest first, as a JSON array.
+    #[doc(alias = "ticklease_history")]
+    pub fn history(&self, name: String, limit: Limit) -> Call<Json> {
+        self.0.report(async move |client| client.history(&name, limit).await)
+    }
+
+    /// Asks any replica to run a job: once now if `at` is 0, or else for the tick at or before `at`
+    /// and each up to `until`, which may be 0. Options: again, dry_run, id. The JSON has `id`,
+    /// `requested` and `left_out`.
+    #[doc(alias = "ticklease_trigger")]
+    pub fn trigger(
+        &self,
+        name: String,
+        at: Option<Timestamp>,
+        until: Option<Timestamp>,
+        options: Options,
+    ) -> Result<Call<Json>> {
+        let options = at.into_iter().fold(options.trigger()?, TriggerOptions::at);
+        let options = until.into_iter().fold(options, TriggerOptions::until);
+        Ok(self.0.report(async move |client| client.trigger(&name, &options).await))
+    }
+
+    /// Withdraws a job's requests. The JSON is the number of runs that they had left.
+    #[doc(alias = "ticklease_cancel_triggers")]
+    pub fn cancel_triggers(&self, name: String) -> Call<Json> {
+        self.0.report(async move |client| client.cancel_triggers(&name).await)
+    }
+
+    /// Moves the time of a store like `memory://NAME?now=2027-01-01T02:59:00Z` on `by` so many
+    /// seconds, and waits until the loops' work in that time has been finished. So do not call it
+    /// from the thread that takes that work.
+    #[doc(alias = "ticklease_advance")]
+    pub fn advance(&self, by: Duration) -> Call<()> {
+        self.0.call(async move |client| client.advance(by).await).waiting(Waits::ForEvent)
+    }
+
     /// Lifts a job's pause.
     #[doc(alias = "ticklease_resume")]
     pub fn resume(&self, name: String) -> Call<()> {
@@ -173,7 +223,8 @@ impl Client {
     }
 
     /// A job. This touches no store. Options: every or cron; tz, offset, spread, early, late,
-    /// attempts, run_on_start, grace, ttl, max_hold, label.
+    /// catch_up, attempts, retry_delay, checkpoint_per_tick, history, run_on_start, grace, ttl,
+    /// max_hold, label.
     #[doc(alias = "ticklease_job_new")]
     pub fn job(&self, name: String, options: Options) -> Result<Job> {
         let options = options.job()?;

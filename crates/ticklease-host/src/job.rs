@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use ticklease::{Attempt, Ran, Result, Tick, Timestamp};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     call::{Call, Json},
     connection::{Derived, Source},
     lease::Lease,
     outbox::Outbox,
+    runtime::Waits,
     task::{End, Kind, Task, run_loop, run_once},
 };
 
@@ -66,13 +68,32 @@ impl Job {
         self.0.report(async |job| job.status().await)
     }
 
+    /// The first `count` ticks after `after`, or after now for 0, as a JSON array of RFC 3339 times.
+    /// This touches no store.
+    #[doc(alias = "ticklease_job_ticks")]
+    pub fn ticks(&self, after: Option<Timestamp>, count: usize) -> Call<Json> {
+        self.0.report(async move |job| job.ticks(after, count)).waiting(Waits::InMemory)
+    }
+
+    /// Like ticklease_job_start_once, but the task's work is each tick that is owed and each run
+    /// that was requested, in turn. It ends after a failure or a hand-over.
+    #[doc(alias = "ticklease_job_start_owed")]
+    pub fn run_owed(&self, at: Option<Timestamp>) -> Call<Task> {
+        self.start_try(move |job, outbox, stop| async move {
+            let ran = job
+                .owed_ticks(at)
+                .run_until(&stop, |tick| outbox.offer_tick_until(tick, stop.clone()))
+                .await?;
+            Ok(if let Ran::Skipped(skip) = ran { End::Skipped(skip) } else { End::Done(None) })
+        })
+    }
+
     /// Starts what ticklease_job_try_run does, for a host that takes no callbacks. The task has one
     /// tick as its work, or ends with a skip. Cancelling the wait for that work stops the task and
     /// uses up no tick. Once the work has been taken, a stop only waits for its end.
     #[doc(alias = "ticklease_job_start_once")]
     pub fn try_run(&self, at: Option<Timestamp>) -> Call<Task> {
-        let connection = self.0.connection.clone();
-        let run = move |job: ticklease::Job, outbox: Outbox| async move {
+        self.start_try(move |job, outbox, _| async move {
             let work = |tick| outbox.offer_tick(tick, 0);
             let ran = if let Some(at) = at {
                 job.try_run_at(at, work).await
@@ -80,11 +101,18 @@ impl Job {
                 job.try_run(work).await
             };
             Ok(if let Ran::Skipped(skip) = ran? { End::Skipped(skip) } else { End::Done(None) })
-        };
+        })
+    }
+
+    fn start_try<F: Future<Output = Result<End>> + Send + 'static>(
+        &self,
+        run: impl FnOnce(ticklease::Job, Outbox, CancellationToken) -> F + Send + 'static,
+    ) -> Call<Task> {
+        let connection = self.0.connection.clone();
         self.0.call(async move |job| {
             Ok(Task::spawn(connection, Kind::Try, |outbox, stop| {
                 // Once the work has been taken, its outcome must be recorded.
-                run_once(run(job, outbox.clone()), stop, move || outbox.was_taken())
+                run_once(run(job, outbox.clone(), stop.clone()), stop, move || outbox.was_taken())
             }))
         })
     }

@@ -142,6 +142,23 @@ impl Lease {
         self.0.facts.1.as_ref().map(|tick| (tick.at().as_microsecond(), tick.attempt()))
     }
 
+    fn own_tick(&self) -> Result<&Tick> {
+        self.0.facts.1.as_ref().ok_or_else(|| Error::invalid("this lease is not a tick"))
+    }
+
+    /// Why a tick runs: `schedule`, `catch_up`, `trigger` or `force`. An error for a plain lease.
+    #[doc(alias = "ticklease_lease_cause -> cause")]
+    pub fn cause(&self) -> Result<String> {
+        Ok(self.own_tick()?.cause().as_str().into())
+    }
+
+    /// Makes a tick's run end as `handed_over` when it is finished. That is no success and uses no
+    /// attempt: the next replica takes the tick at once. An error for a plain lease.
+    #[doc(alias = "ticklease_lease_hand_over")]
+    pub fn hand_over(&self) -> Result<()> {
+        self.own_tick().map(Tick::hand_over)
+    }
+
     /// Whether it is held, by this host's clock.
     pub fn is_held(&self) -> bool {
         self.ensure_held().is_ok()

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use ticklease::{
-    ClientBuilder, ElectionOptions, Error, JobOptions, LeaseOptions, LedgerOptions, Result,
-    SweepOptions, parse_duration,
+    ClientBuilder, ElectionOptions, Error, JobOptions, LeaseOptions, LedgerOptions, PauseOptions,
+    Result, SweepOptions, TriggerOptions, parse_duration,
 };
 
 /// The most items that a page may have.
@@ -116,12 +116,33 @@ impl Options {
             "early" => Ok(options.early(value.duration(name)?)),
             "late" => Ok(options.late(value.duration(name)?)),
             "attempts" => Ok(options.attempts(value.count(name)?)),
+            "catch_up" => Ok(options.catch_up(value.duration(name)?)),
+            "retry_delay" => Ok(options.retry_delay(value.duration(name)?)),
+            "checkpoint_per_tick" => Ok(options.checkpoint_per_tick(value.flag(name)?)),
+            "history" => Ok(options.history(value.count(name)?)),
             "run_on_start" => Ok(options.run_on_start(value.flag(name)?)),
             "grace" => Ok(options.grace(value.duration(name)?)),
             "ttl" => Ok(options.ttl(value.duration(name)?)),
             "max_hold" => Ok(options.max_hold(value.duration(name)?)),
             "label" => Ok(options.label(value.text(name)?)),
             _ => unknown(name, "a job"),
+        })
+    }
+
+    pub(crate) fn trigger(self) -> Result<TriggerOptions> {
+        self.fold(TriggerOptions::new(), |options, name, value| match name {
+            "again" => Ok(options.again(value.flag(name)?)),
+            "dry_run" => Ok(options.dry_run(value.flag(name)?)),
+            "id" => Ok(options.id(value.text(name)?)),
+            _ => unknown(name, "a trigger"),
+        })
+    }
+
+    pub(crate) fn pause(self) -> Result<PauseOptions> {
+        self.fold(PauseOptions::new(), |options, name, value| match name {
+            "reason" => Ok(options.reason(value.text(name)?)),
+            "duration" => Ok(options.duration(value.duration(name)?)),
+            _ => unknown(name, "a pause"),
         })
     }
 

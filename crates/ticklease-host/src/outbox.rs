@@ -89,6 +89,16 @@ impl Outbox {
         self.offer_until(work, std::future::pending::<()>())
     }
 
+    /// Offers a tick, which is given back if it has not been taken when `stop` comes.
+    pub(crate) fn offer_tick_until(
+        &self,
+        tick: Tick,
+        stop: CancellationToken,
+    ) -> impl Future<Output = Result<(), String>> + use<> {
+        let work = move |done| Next::Lease(Lease::as_work(&tick, Some(&tick), 0, done));
+        self.offer_until(work, stop.cancelled_owned())
+    }
+
     pub(crate) fn offer_probe(
         &self,
         target: String,

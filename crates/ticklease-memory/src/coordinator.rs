@@ -1,20 +1,21 @@
 use std::sync::Arc;
 
 use ticklease_core::{
-    Acquire, Acquired, Commit, Committed, Coordinator, Entry, Finding, Holder, Key, Read, Release,
-    Released, Renewal, Reply, Result, Wakeups, async_trait, kit::PurgeTimer,
+    Acquire, Acquired, Commit, Committed, Coordinator, Entry, Finding, Holder, Key, ManualClock,
+    Read, Release, Released, Renewal, Reply, Result, Wakeups, async_trait, kit::PurgeTimer,
 };
 
 use crate::table::Table;
 
 pub(crate) struct MemoryCoordinator {
     table: Arc<Table>,
+    manual_clock: Option<Arc<ManualClock>>,
     purge: PurgeTimer,
 }
 
 impl MemoryCoordinator {
-    pub(crate) fn new(table: Arc<Table>) -> Self {
-        Self { table, purge: PurgeTimer::default() }
+    pub(crate) fn new(table: Arc<Table>, manual_clock: Option<Arc<ManualClock>>) -> Self {
+        Self { table, manual_clock, purge: PurgeTimer::default() }
     }
 }
 
@@ -55,6 +56,10 @@ impl Coordinator for MemoryCoordinator {
 
     fn wakeups(&self, keys: &[Key]) -> Wakeups {
         self.table.hub.subscribe(keys)
+    }
+
+    fn manual_clock(&self) -> Option<Arc<ManualClock>> {
+        self.manual_clock.clone()
     }
 
     async fn diagnose(&self) -> Result<Vec<Finding>> {

@@ -11,6 +11,7 @@ use crate::env::Env;
 
 pub(crate) struct Background {
     pub(crate) runtime: Handle,
+    env: Env,
     tasks: TaskTracker,
 }
 
@@ -18,10 +19,10 @@ impl Background {
     /// Past this many tasks, a clean-up that fails is not retried: its lease expires.
     const RETRYING_TASKS: usize = 10_000;
 
-    pub(crate) fn new(runtime: Handle) -> Self {
+    pub(crate) fn new(runtime: Handle, env: Env) -> Self {
         let tasks = TaskTracker::new();
         tasks.close();
-        Self { runtime, tasks }
+        Self { runtime, env, tasks }
     }
 
     /// Keeps [`idle`](Self::idle) waiting, for a caller that is about to start something.
@@ -30,7 +31,7 @@ impl Background {
     }
 
     pub(crate) fn spawn(&self, task: impl Future<Output: Send> + Send + 'static) {
-        self.tasks.spawn_on(task.map(drop), &self.runtime);
+        self.tasks.spawn_on(self.env.track(task.map(drop)), &self.runtime);
     }
 
     /// Runs `call` in the caller's task, and in the background if the caller drops it.
@@ -44,11 +45,10 @@ impl Background {
     /// Repeats a clean-up after errors that [may be temporary](may_be_temporary), until the moment `end`.
     pub(crate) async fn retry_until<F: Future<Output = Result<()>>>(
         &self,
-        env: &Env,
         end: Duration,
         clean_up: impl Fn() -> F,
     ) -> Result<()> {
-        let mut tries = 0;
+        let (env, mut tries) = (&self.env, 0);
         loop {
             match clean_up().await {
                 Err(error)

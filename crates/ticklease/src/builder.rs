@@ -35,7 +35,7 @@ pub async fn connect(url: &str, namespace: &str) -> Result<Client> {
 impl Client {
     /// Starts on the settings of a client for the store at `url`.
     pub fn builder(url: &str) -> ClientBuilder {
-        let env = Env { clock: Arc::new(SystemClock::new()), entropy: Arc::new(SystemEntropy) };
+        let env = Env::new(Arc::new(SystemClock::new()), Arc::new(SystemEntropy));
         ClientBuilder {
             url: url.into(),
             namespace: None,
@@ -121,7 +121,11 @@ impl ClientBuilder {
             .unwrap_or_else(|_| Err(Error::silent(self.timeout)))
             .map_err(|e| e.context(&description))?;
         tracing::debug!(store = description, namespace = namespace.as_str(), "connected");
-        let store = Store::new(coordinator, description, self.timeout, self.env);
+        let mut env = self.env;
+        if let Some(clock) = coordinator.manual_clock() {
+            (env.clock, env.manual) = (clock.clone(), Some(clock));
+        }
+        let store = Store::new(coordinator, description, self.timeout, env);
         Ok(Client(Shared::start(store, namespace, owner.into(), [runtime, renewals])))
     }
 }

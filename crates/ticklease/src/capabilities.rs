@@ -32,11 +32,15 @@ impl Store {
         })
     }
 
-    /// A checkpoint is stored in base64, and must leave room for the rest of the job's record.
-    /// Otherwise a later claim or outcome would not fit beside it.
+    /// The bytes that a record's checkpoints may take, so that a later claim or outcome still fits.
+    pub(crate) fn checkpoint_room(&self) -> usize {
+        self.capabilities().value_bytes.saturating_sub(limits::MIN_VALUE_BYTES)
+    }
+
+    /// A checkpoint is stored in base64.
     pub(crate) fn check_checkpoint(&self, checkpoint: &[u8]) -> Result<()> {
         self.check(|declared| {
-            let most = declared.value_bytes.saturating_sub(limits::MIN_VALUE_BYTES) / 4 * 3;
+            let most = self.checkpoint_room() / 4 * 3;
             if checkpoint.len() > most {
                 return Err(declared.refusal(format_args!("checkpoints of more than {most} bytes")));
             }

@@ -12,6 +12,25 @@ const FORMAT: u32 = 1;
 
 pub(crate) type Other = serde_json::Map<String, serde_json::Value>;
 
+/// For the fields that are left out when they say nothing.
+pub(crate) fn is_default<T: Default + PartialEq>(field: &T) -> bool {
+    *field == T::default()
+}
+
+/// The start of `text` that takes at most `bytes` in JSON.
+pub(crate) fn cut(text: &str, bytes: usize) -> &str {
+    let mut used = 0;
+    let mut too_many = text.char_indices().skip_while(|(_, c)| {
+        used += match c {
+            '"' | '\\' | '\n' | '\r' | '\t' => 2,
+            '\0'..' ' => 6,
+            _ => c.len_utf8(),
+        };
+        used <= bytes
+    });
+    &text[..too_many.next().map_or(text.len(), |(end, _)| end)]
+}
+
 /// The entry's value, unless the entry is damaged.
 pub(crate) fn value_of(entry: &Entry) -> Result<Option<&Value>> {
     entry.damage().map_or(Ok(entry.value.as_ref()), |damage| Err(damage.clone()))

@@ -2,7 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
-use ticklease_core::{Clock, Error, LeaseId, Result, Timestamp};
+use futures_util::future::Either;
+use ticklease_core::{Clock, Error, LeaseId, ManualClock, Result, SystemClock, Timestamp};
 
 /// The source of lease ids and of jitter. Simulations replace it with a seeded one.
 ///
@@ -29,9 +30,31 @@ impl Entropy for SystemEntropy {
 pub(crate) struct Env {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) entropy: Arc<dyn Entropy>,
+    /// The same clock, if only a test moves it.
+    pub(crate) manual: Option<Arc<ManualClock>>,
 }
 
 impl Env {
+    pub(crate) fn new(clock: Arc<dyn Clock>, entropy: Arc<dyn Entropy>) -> Self {
+        Self { clock, entropy, manual: None }
+    }
+
+    /// One whose time passes by itself, for the waits that must end though no test moves it.
+    pub(crate) fn moving(&self) -> Self {
+        match self.manual {
+            Some(_) => Self::new(Arc::new(SystemClock::new()), self.entropy.clone()),
+            None => self.clone(),
+        }
+    }
+
+    /// Keeps a manual clock from moving while `future` has something to do.
+    pub(crate) fn track<F: Future>(&self, future: F) -> impl Future<Output = F::Output> + use<F> {
+        match &self.manual {
+            Some(clock) => Either::Left(clock.track(future)),
+            None => Either::Right(future),
+        }
+    }
+
     /// The monotonic clock. Every `Duration` that names a moment is a reading of it.
     pub(crate) fn now(&self) -> Duration {
         self.clock.monotonic()
@@ -46,6 +69,10 @@ impl Env {
     }
 
     pub(crate) async fn sleep_until(&self, moment: Duration) {
+        if let Some(clock) = &self.manual {
+            // Boxed, so that the rare path does not make every wait's future large.
+            return Box::pin(clock.sleep_until(moment)).await;
+        }
         // tokio's timer stands still while the host is suspended, so it is trusted for a second.
         while let Some(left) = moment.checked_sub(self.now()).filter(|left| !left.is_zero()) {
             tokio::time::sleep(left.min(Duration::from_secs(1))).await;
@@ -96,4 +123,14 @@ pub(crate) fn drift(span: Duration) -> Duration {
 /// How long it is from `earlier` to `later`; zero if they are the other way round.
 pub(crate) fn between(earlier: Timestamp, later: Timestamp) -> Duration {
     Duration::try_from(later.duration_since(earlier)).unwrap_or_default()
+}
+
+/// `time` less `duration`, or the start of time.
+pub(crate) fn earlier(time: Timestamp, duration: Duration) -> Timestamp {
+    time.checked_sub(duration).unwrap_or(Timestamp::MIN)
+}
+
+/// `time` as a tick has it. Bindings know no finer unit.
+pub(crate) fn whole_micros(time: Timestamp) -> Timestamp {
+    Timestamp::from_microsecond(time.as_microsecond()).unwrap_or(time)
 }

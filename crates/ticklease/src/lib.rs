@@ -32,6 +32,7 @@
 
 mod backends;
 mod background;
+mod bell;
 mod builder;
 mod capabilities;
 mod client;
@@ -78,7 +79,12 @@ pub use client::Client;
 pub use election::{Election, ElectionOptions, Member};
 pub use env::Entropy;
 pub use holder::Holder;
-pub use job::{Job, JobOptions, JobState, JobStatus, Pause, Ran, Run, Schedule, Scheduler, Tick};
+pub use job::{
+    Cause, HistoryEntry, Job, JobOptions, JobState, JobStatus, LeftOut, Pause, PauseOptions, Ran,
+    Run, Schedule, Scheduler, Tick, TriggerOptions, Triggered,
+};
+#[doc(hidden)]
+pub use job::{OwedTicks, TickLoop};
 pub use lease::{IntoKeys, Lease, LeaseOptions};
 pub use ledger::{
     Admission, Ledger, LedgerOptions, LedgerRecord, LedgerTarget, Pin, SweepOptions, SweepOutcome,

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use ::metrics::{counter, histogram};
+use ::metrics::{counter, gauge, histogram};
 use parking_lot::Mutex;
 use serde::Serialize;
 use ticklease_core::ErrorKind;
@@ -39,6 +39,14 @@ pub struct Metrics {
     pub store_latency: Timing,
     /// How long after their time ticks were granted.
     pub tick_lateness: Timing,
+    /// How long runs took, from the claim to the end.
+    pub run_duration: Timing,
+    /// Ticks that this client found had never run, and no longer could.
+    pub missed_ticks: u64,
+    /// Ticks that this client's jobs were owed when it last looked at each.
+    pub backlog: u64,
+    /// Runs that were handed over.
+    pub hand_overs: u64,
 }
 
 /// A summary of durations.
@@ -96,6 +104,30 @@ impl Meter {
     pub(crate) fn failed(&self, outcome: Outcome) {
         counter!("ticklease_failures_total", "outcome" => outcome.as_str()).increment(1);
         self.0.lock().failures += 1;
+    }
+
+    pub(crate) fn run_ended(&self, took: Duration) {
+        histogram!("ticklease_run_duration_seconds").record(took);
+        self.0.lock().run_duration.add(took);
+    }
+
+    pub(crate) fn handed_over(&self) {
+        counter!("ticklease_hand_overs_total").increment(1);
+        self.0.lock().hand_overs += 1;
+    }
+
+    pub(crate) fn missed(&self, ticks: u64) {
+        counter!("ticklease_missed_ticks_total").increment(ticks);
+        self.0.lock().missed_ticks += ticks;
+    }
+
+    /// One job's backlog has changed.
+    pub(crate) fn backlog_changed(&self, before: u64, after: u64) {
+        if before != after {
+            gauge!("ticklease_backlog_ticks").increment(after as f64 - before as f64);
+            let mut metrics = self.0.lock();
+            metrics.backlog = metrics.backlog.wrapping_add(after).wrapping_sub(before);
+        }
     }
 
     pub(crate) fn lost(&self) {

@@ -11,7 +11,7 @@ pub enum Outcome {
     Success,
     /// The work failed or was cancelled.
     Failure,
-    /// The tick was given back without a word on the work.
+    /// The tick was given back without a word on the work, or was handed over.
     Abandoned,
     /// Its lease ended with nothing recorded: the holder died or was cut off.
     Lost,
@@ -20,6 +20,16 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// The nearest one to a stored word.
+    pub(crate) fn recorded(word: &str) -> Self {
+        match word {
+            "success" => Self::Success,
+            "failure" => Self::Failure,
+            "abandoned" | "handed_over" => Self::Abandoned,
+            _ => Self::Unknown,
+        }
+    }
+
     /// The stable name, such as `success`.
     pub const fn as_str(self) -> &'static str {
         match self {

@@ -44,6 +44,10 @@ pub struct Skip {
     pub next_at: Option<Timestamp>,
     /// The store's time when this was decided.
     pub store_time: Timestamp,
+    /// When the next attempt may start, if a tick has failed and waits for its `retry_delay`.
+    pub retry_at: Option<Timestamp>,
+    /// The likely cause and its cure, where the skip suggests a mistake.
+    pub hint: Option<String>,
 }
 
 impl fmt::Display for Skip {
@@ -51,6 +55,9 @@ impl fmt::Display for Skip {
         f.write_str(self.reason.as_str())?;
         if let Some(holder) = &self.holder {
             write!(f, ", {holder}")?;
+        }
+        if let Some(retry) = self.retry_at {
+            write!(f, "; the next attempt is at {retry:.0}")?;
         }
         self.next_at.map_or(Ok(()), |next| write!(f, "; the next tick is at {next}"))
     }
@@ -67,7 +74,7 @@ pub enum SkipReason {
     Busy,
     /// The tick, or a later one, has been claimed, and no attempt is left to make.
     AlreadyRan,
-    /// The tick is too old, or came before the job's first start.
+    /// The tick is too old, came before the job's first start, or waits for its `retry_delay`.
     NotDue,
 }
 

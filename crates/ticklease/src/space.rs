@@ -26,6 +26,21 @@ pub(crate) fn member_prefix(election: &str) -> String {
     format!("m:{}:{election}/", election.len())
 }
 
+/// What the keys of a job's history start with.
+pub(crate) fn history_prefix(job: &Key) -> String {
+    format!("h:{}:{}/", name_of(job).len(), name_of(job))
+}
+
+/// The key of one block of the history with this `id`.
+pub(crate) fn history_key(job: &Key, id: i64, block: u64) -> Result<Key> {
+    Key::new(&format!("{}{id}/{block}", history_prefix(job)))
+}
+
+/// The key that tells the namespace's loops which jobs to look at.
+pub(crate) fn bell_key() -> Result<Key> {
+    Key::new("b:")
+}
+
 /// A new key for the lease that a process's pins are tied to.
 pub(crate) fn anchor_key(env: &Env) -> Result<Key> {
     Key::new(&format!("p:{}", env.lease_id()?))

@@ -65,7 +65,7 @@ impl Store {
     pub(crate) fn time(&self) -> Timestamp {
         let sample = *self.sample.lock();
         match sample {
-            Some(Sample { store_time: time, received }) => {
+            Some(Sample { store_time: time, received }) if self.env.manual.is_none() => {
                 let age = self.env.now().saturating_sub(received);
                 later(time, age - drift(age))
             }

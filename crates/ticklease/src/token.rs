@@ -13,7 +13,7 @@ use ticklease_core::{
 use crate::{
     Client, Lease, Outcome,
     env::between,
-    job::claim_of,
+    job::{Ended, claim_of},
     lease::{ReleaseWrite, check_span, lease_keys, send_release},
     record::Claim,
 };
@@ -123,7 +123,9 @@ impl Client {
         let release = async move {
             // Read first, as a release that has to be repeated cannot tell whether it had expired.
             let entry = store.entry(&keys[0]).await?;
-            let claim = token.claim.map(|claim| claim.ended(store.time(), Outcome::Success, None));
+            let claim =
+                token.claim.map(|claim| claim.ended(store.time(), Outcome::Success.as_str(), None));
+            let claim = claim.map(|claim| Ended { claim, archives: false });
             let (was_held, release) = (entry.is_held_by(id), Release::new(id, keys));
             let write = claim.as_ref().map(|claim| claim as &dyn ReleaseWrite);
             Ok(send_release(&store, release, write, entry.value).await? && was_held)

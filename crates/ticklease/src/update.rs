@@ -33,7 +33,7 @@ impl Conflicts {
         }
         if self.0.is_multiple_of(2) {
             let (first, longest) = (Duration::from_millis(1), Duration::from_secs(1));
-            env.sleep(env.backoff(self.0 / 2, first, longest)).await;
+            env.moving().sleep(env.backoff(self.0 / 2, first, longest)).await;
         }
         Ok(())
     }

@@ -39,7 +39,7 @@ pub(crate) async fn supervise<F: Future>(
     stop: &CancellationToken,
     work: impl FnOnce(Lease) -> F,
 ) -> Ending<F::Output> {
-    let (env, handles) = (&lease.shared().store.env, TaskTracker::new());
+    let (env, handles) = (lease.shared().store.env.moving(), TaskTracker::new());
     handles.close();
     let out_of_grace = async {
         stop.cancelled().await;
@@ -125,7 +125,10 @@ impl Running {
         stop: CancellationToken,
         run: impl Future<Output = Result<()>> + Send + 'static,
     ) -> Self {
-        Self { task: shared.background.runtime.spawn(run), stop: stop.drop_guard() }
+        Self {
+            task: shared.background.runtime.spawn(shared.store.env.track(run)),
+            stop: stop.drop_guard(),
+        }
     }
 
     /// Starts nothing new, gives running work its grace, cancels it, and releases its lease

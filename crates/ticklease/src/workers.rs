@@ -57,7 +57,8 @@ impl Workers {
 
     pub(crate) async fn wait(&self, store: &Store, longest: Duration) -> Result<()> {
         let limit = self.longest_stop.lock().saturating_add(store.timeout * 2).min(longest);
-        let ended = store.env.before(store.env.after(limit), self.running.wait()).await.is_some();
+        let env = store.env.moving();
+        let ended = env.before(env.after(limit), self.running.wait()).await.is_some();
         if ended && !self.stuck.load(Ordering::Acquire) { Ok(()) } else { Err(stuck()) }
     }
 }

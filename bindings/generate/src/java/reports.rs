@@ -69,8 +69,8 @@ pub(super) fn class(report: &Struct) -> Result<String> {
 fn plain_accessor(report: &Struct, field: &Field) -> String {
     let mut name = field.name.clone();
     let is_long = LONG_COUNTS.contains(&(&report.name, &field.name));
-    let (java, boxed, read) = match &field.kind {
-        Type::Text | Type::Enum(_) => ("String", "String", "text"),
+    let (java, boxed, read) = match field.kind.item() {
+        Type::Text | Type::Enum(_) | Type::List(_) => ("String", "String", "text"),
         Type::Flag => {
             name = format!("is_{}", name.trim_start_matches("is_"));
             ("boolean", "Boolean", "flag")
@@ -86,13 +86,17 @@ fn plain_accessor(report: &Struct, field: &Field) -> String {
         Type::Struct(inner) => (inner.as_str(), inner.as_str(), "new"),
     };
     let json = format!("field(\"{}\")", field.name);
-    let value = match (read, field.is_optional) {
-        ("new", true) => format!("{json}.optional({java}::new)"),
-        ("new", false) => format!("new {java}({json})"),
-        (_, true) => format!("{json}.optional(Json::{read})"),
-        (_, false) => format!("{json}.{read}()"),
+    let wrapper = match field.kind {
+        Type::List(_) => Some(("List", "list")),
+        _ => field.is_optional.then_some(("Optional", "optional")),
     };
-    let java = if field.is_optional { format!("Optional<{boxed}>") } else { java.into() };
+    let value = match (read, wrapper) {
+        ("new", Some((_, each))) => format!("{json}.{each}({java}::new)"),
+        ("new", None) => format!("new {java}({json})"),
+        (_, Some((_, each))) => format!("{json}.{each}(Json::{read})"),
+        (_, None) => format!("{json}.{read}()"),
+    };
+    let java = wrapper.map_or(java.into(), |(class, _)| format!("{class}<{boxed}>"));
     accessor(&field.doc, &java, &name, &value)
 }
 

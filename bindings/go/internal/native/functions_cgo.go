@@ -7,12 +7,16 @@ package native
 
 #cgo noescape ticklease_acquire
 #cgo nocallback ticklease_acquire
+#cgo noescape ticklease_advance
+#cgo nocallback ticklease_advance
 #cgo noescape ticklease_cancel_new
 #cgo nocallback ticklease_cancel_new
 #cgo noescape ticklease_cancel_new_async
 #cgo nocallback ticklease_cancel_new_async
 #cgo noescape ticklease_cancel_trigger
 #cgo nocallback ticklease_cancel_trigger
+#cgo noescape ticklease_cancel_triggers
+#cgo nocallback ticklease_cancel_triggers
 #cgo noescape ticklease_close
 #cgo nocallback ticklease_close
 #cgo noescape ticklease_connect
@@ -41,6 +45,8 @@ package native
 #cgo nocallback ticklease_forget
 #cgo noescape ticklease_free
 #cgo nocallback ticklease_free
+#cgo noescape ticklease_history
+#cgo nocallback ticklease_history
 #cgo noescape ticklease_holders
 #cgo nocallback ticklease_holders
 #cgo noescape ticklease_info
@@ -53,10 +59,14 @@ package native
 #cgo nocallback ticklease_job_start
 #cgo noescape ticklease_job_start_once
 #cgo nocallback ticklease_job_start_once
+#cgo noescape ticklease_job_start_owed
+#cgo nocallback ticklease_job_start_owed
 #cgo noescape ticklease_job_status
 #cgo nocallback ticklease_job_status
 #cgo noescape ticklease_job_status_by_name
 #cgo nocallback ticklease_job_status_by_name
+#cgo noescape ticklease_job_ticks
+#cgo nocallback ticklease_job_ticks
 #cgo noescape ticklease_job_try_tick
 #cgo nocallback ticklease_job_try_tick
 #cgo noescape ticklease_job_wait_tick
@@ -65,6 +75,8 @@ package native
 #cgo nocallback ticklease_jobs
 #cgo noescape ticklease_lease_abandon
 #cgo nocallback ticklease_lease_abandon
+#cgo noescape ticklease_lease_cause
+#cgo nocallback ticklease_lease_cause
 #cgo noescape ticklease_lease_checkpoint
 #cgo nocallback ticklease_lease_checkpoint
 #cgo noescape ticklease_lease_clear_checkpoint
@@ -77,6 +89,8 @@ package native
 #cgo nocallback ticklease_lease_fence
 #cgo noescape ticklease_lease_finish
 #cgo nocallback ticklease_lease_finish
+#cgo noescape ticklease_lease_hand_over
+#cgo nocallback ticklease_lease_hand_over
 #cgo noescape ticklease_lease_id
 #cgo nocallback ticklease_lease_id
 #cgo noescape ticklease_lease_is_cancelled
@@ -141,6 +155,8 @@ package native
 #cgo nocallback ticklease_options_set_text
 #cgo noescape ticklease_pause
 #cgo nocallback ticklease_pause
+#cgo noescape ticklease_pause_with
+#cgo nocallback ticklease_pause_with
 #cgo noescape ticklease_pin_finish
 #cgo nocallback ticklease_pin_finish
 #cgo noescape ticklease_pin_is_held
@@ -169,6 +185,8 @@ package native
 #cgo nocallback ticklease_renew
 #cgo noescape ticklease_resume
 #cgo nocallback ticklease_resume
+#cgo noescape ticklease_resume_skipping
+#cgo nocallback ticklease_resume_skipping
 #cgo noescape ticklease_revoke
 #cgo nocallback ticklease_revoke
 #cgo noescape ticklease_scheduler_add
@@ -191,6 +209,8 @@ package native
 #cgo nocallback ticklease_text_data
 #cgo noescape ticklease_text_length
 #cgo nocallback ticklease_text_length
+#cgo noescape ticklease_trigger
+#cgo nocallback ticklease_trigger
 #cgo noescape ticklease_try_acquire
 #cgo nocallback ticklease_try_acquire
 #cgo noescape ticklease_version
@@ -212,6 +232,14 @@ func Acquire(keys []string, options Handle) Call {
 	}
 }
 
+func Advance(by float64) Call {
+	return func(self, cancel Handle) outputs {
+		var errorOut C.ticklease_error
+		returned := C.ticklease_advance(C.ticklease_client(self), C.double(by), C.ticklease_cancel(cancel), &errorOut)
+		return outputs{status: Status(returned), error: Handle(errorOut)}
+	}
+}
+
 func CancelNew() Handle {
 	returned := C.ticklease_cancel_new()
 	return Handle(returned)
@@ -226,6 +254,18 @@ func CancelTrigger(cancel Handle) Answer {
 	var errorOut C.ticklease_error
 	returned := C.ticklease_cancel_trigger(C.ticklease_cancel(cancel), &errorOut)
 	return takeAnswer(Status(returned), Handle(errorOut))
+}
+
+func CancelTriggers(name string) Call {
+	return func(self, cancel Handle) outputs {
+		if hasNUL(name) {
+			return outputs{withNUL: "name"}
+		}
+		var jsonOut C.ticklease_text
+		var errorOut C.ticklease_error
+		returned := C.ticklease_cancel_triggers(C.ticklease_client(self), C.ticklease_string(cString(name)), C.ticklease_cancel(cancel), &jsonOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(jsonOut), error: Handle(errorOut)}
+	}
 }
 
 func Close() Call {
@@ -337,6 +377,18 @@ func Free(handle Handle) Answer {
 	return takeAnswer(Status(returned), 0)
 }
 
+func History(name string, limit int) Call {
+	return func(self, cancel Handle) outputs {
+		if hasNUL(name) {
+			return outputs{withNUL: "name"}
+		}
+		var jsonOut C.ticklease_text
+		var errorOut C.ticklease_error
+		returned := C.ticklease_history(C.ticklease_client(self), C.ticklease_string(cString(name)), C.size_t(limit), C.ticklease_cancel(cancel), &jsonOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(jsonOut), error: Handle(errorOut)}
+	}
+}
+
 func Holders(prefix string, after *string, limit int) Call {
 	return func(self, cancel Handle) outputs {
 		if hasNUL(prefix) {
@@ -398,6 +450,15 @@ func JobStartOnce(at int64) Call {
 	}
 }
 
+func JobStartOwed(at int64) Call {
+	return func(self, cancel Handle) outputs {
+		var taskOut C.ticklease_task
+		var errorOut C.ticklease_error
+		returned := C.ticklease_job_start_owed(C.ticklease_job(self), C.int64_t(at), C.ticklease_cancel(cancel), &taskOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(taskOut), error: Handle(errorOut)}
+	}
+}
+
 func JobStatus() Call {
 	return func(self, cancel Handle) outputs {
 		var jsonOut C.ticklease_text
@@ -415,6 +476,15 @@ func JobStatusByName(name string) Call {
 		var jsonOut C.ticklease_text
 		var errorOut C.ticklease_error
 		returned := C.ticklease_job_status_by_name(C.ticklease_client(self), C.ticklease_string(cString(name)), C.ticklease_cancel(cancel), &jsonOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(jsonOut), error: Handle(errorOut)}
+	}
+}
+
+func JobTicks(after int64, count int) Call {
+	return func(self, cancel Handle) outputs {
+		var jsonOut C.ticklease_text
+		var errorOut C.ticklease_error
+		returned := C.ticklease_job_ticks(C.ticklease_job(self), C.int64_t(after), C.size_t(count), C.ticklease_cancel(cancel), &jsonOut, &errorOut)
 		return outputs{status: Status(returned), handle: Handle(jsonOut), error: Handle(errorOut)}
 	}
 }
@@ -459,6 +529,13 @@ func LeaseAbandon() Call {
 		returned := C.ticklease_lease_abandon(C.ticklease_lease(self), C.ticklease_cancel(cancel), &wasHeldOut, &errorOut)
 		return outputs{status: Status(returned), flag: bool(wasHeldOut), error: Handle(errorOut)}
 	}
+}
+
+func LeaseCause(lease Handle) (cause []byte, _ Answer) {
+	var causeOut C.ticklease_text
+	var errorOut C.ticklease_error
+	returned := C.ticklease_lease_cause(C.ticklease_lease(lease), &causeOut, &errorOut)
+	return TakeText(Handle(causeOut)), takeAnswer(Status(returned), Handle(errorOut))
 }
 
 func LeaseCheckpoint(lease Handle) (checkpoint []byte, _ Answer) {
@@ -506,6 +583,12 @@ func LeaseFinish(failure *string) Call {
 		returned := C.ticklease_lease_finish(C.ticklease_lease(self), C.ticklease_string(cStringOrNULL(failure)), C.ticklease_cancel(cancel), &wasHeldOut, &errorOut)
 		return outputs{status: Status(returned), flag: bool(wasHeldOut), error: Handle(errorOut)}
 	}
+}
+
+func LeaseHandOver(lease Handle) Answer {
+	var errorOut C.ticklease_error
+	returned := C.ticklease_lease_hand_over(C.ticklease_lease(lease), &errorOut)
+	return takeAnswer(Status(returned), Handle(errorOut))
 }
 
 func LeaseID(lease Handle) (id []byte, _ Answer) {
@@ -779,6 +862,17 @@ func Pause(name string) Call {
 	}
 }
 
+func PauseWith(name string, options Handle) Call {
+	return func(self, cancel Handle) outputs {
+		if hasNUL(name) {
+			return outputs{withNUL: "name"}
+		}
+		var errorOut C.ticklease_error
+		returned := C.ticklease_pause_with(C.ticklease_client(self), C.ticklease_string(cString(name)), C.ticklease_options(options), C.ticklease_cancel(cancel), &errorOut)
+		return outputs{status: Status(returned), error: Handle(errorOut)}
+	}
+}
+
 func PinFinish() Call {
 	return func(self, cancel Handle) outputs {
 		var wasHeldOut C.bool
@@ -892,6 +986,17 @@ func Resume(name string) Call {
 	}
 }
 
+func ResumeSkipping(name string) Call {
+	return func(self, cancel Handle) outputs {
+		if hasNUL(name) {
+			return outputs{withNUL: "name"}
+		}
+		var errorOut C.ticklease_error
+		returned := C.ticklease_resume_skipping(C.ticklease_client(self), C.ticklease_string(cString(name)), C.ticklease_cancel(cancel), &errorOut)
+		return outputs{status: Status(returned), error: Handle(errorOut)}
+	}
+}
+
 func Revoke(key string, force bool) Call {
 	return func(self, cancel Handle) outputs {
 		if hasNUL(key) {
@@ -983,6 +1088,18 @@ func TextData(text Handle) *byte {
 func TextLength(text Handle) int {
 	returned := C.ticklease_text_length(C.ticklease_text(text))
 	return int(returned)
+}
+
+func Trigger(name string, at int64, until int64, options Handle) Call {
+	return func(self, cancel Handle) outputs {
+		if hasNUL(name) {
+			return outputs{withNUL: "name"}
+		}
+		var jsonOut C.ticklease_text
+		var errorOut C.ticklease_error
+		returned := C.ticklease_trigger(C.ticklease_client(self), C.ticklease_string(cString(name)), C.int64_t(at), C.int64_t(until), C.ticklease_options(options), C.ticklease_cancel(cancel), &jsonOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(jsonOut), error: Handle(errorOut)}
+	}
 }
 
 func TryAcquire(keys []string, options Handle) Call {

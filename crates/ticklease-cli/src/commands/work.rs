@@ -22,7 +22,8 @@ pub(super) async fn run(
     let ticks = async |client: &ticklease::Client| {
         let job = client.job(name, options)?;
         tracing::info!(job = name, schedule = %job.schedule(), owner = client.owner(), "waiting for ticks");
-        while let Ok(tick) = runner.signals.unless_ended(job.wait_tick_retrying()).await {
+        let mut ticks = job.tick_loop();
+        while let Ok(tick) = runner.signals.unless_ended(ticks.next()).await {
             if run_tick(&mut runner, &tick?).await.interrupted {
                 break;
             }

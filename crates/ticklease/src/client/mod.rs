@@ -5,7 +5,7 @@ mod leases;
 use std::{fmt, sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
-use ticklease_core::{Error, Result};
+use ticklease_core::{Error, ErrorKind, Result};
 
 use crate::{Metrics, lease::Shared};
 
@@ -32,6 +32,26 @@ impl Client {
     /// What the client has counted so far.
     pub fn metrics(&self) -> Metrics {
         self.0.store.meter.snapshot()
+    }
+
+    /// Moves the time of a store whose URL is like `memory://NAME?now=2027-01-01T02:59:00Z`.
+    ///
+    /// The loops of all its clients first look at their jobs. Then ticks come, retries come due
+    /// and leases that nobody renews expire, in order. Time stands still while a loop's work
+    /// runs, and this returns once all that work has ended.
+    ///
+    /// # Errors
+    ///
+    /// `unsupported` on any other store, and `timeout` if some work takes over a minute.
+    pub async fn advance(&self, by: Duration) -> Result<()> {
+        self.0.check_open()?;
+        let Some(clock) = &self.0.store.env.manual else {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "this store's time cannot be moved; connect to memory://NAME?now=2027-01-01T00:00:00Z",
+            ));
+        };
+        clock.advance(by).await
     }
 
     /// For a host that forks without an exec: keep the result until the fork is done. The child
@@ -68,7 +88,7 @@ impl Client {
         shared.closing.cancel();
         // In a task of its own, so that a caller that is cancelled does not leave it half done.
         let closing = self.0.background.runtime.spawn(async move {
-            let (store, env) = (&shared.store, &shared.store.env);
+            let (store, env) = (&shared.store, shared.store.env.moving());
             let stopped = shared.workers.wait(store, wait).await;
             let end = env.after(store.timeout);
             let releases =

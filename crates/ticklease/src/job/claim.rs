@@ -1,14 +1,27 @@
 //! Reads a job's record, decides, and claims the tick on condition that the record is unchanged.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
-use ticklease_core::{Acquire, Entry, Result, Swap, Timestamp};
+use ticklease_core::{
+    Acquire, Commit, Committed, Condition, Entry, Error, Result, Swap, Timestamp, kit::later,
+};
 
 use super::{
     Job, Tick,
+    account::holder_of,
+    archive::archive,
     claimed::Claimed,
     control::update_record,
-    decide::{Decision, Moment, Want},
+    decide::{Decision, Want},
+    due::Due,
+    plan::Plan,
+    rules::{DEFAULT_LATE, Moment},
 };
 use crate::{
     Attempt, Holder, Skip, SkipReason,
@@ -19,50 +32,76 @@ use crate::{
     update::Conflicts,
 };
 
+/// How often a long run says in the record that it is alive, if its retry depends on that.
+const SIGN_OF_LIFE: Duration = Duration::from_secs(600);
+
 /// What came of looking at the job once.
 pub(super) enum Look {
     Won(Tick),
     Wait(Timestamp),
-    Skipped(Skip, Moment),
+    Skipped(Skipped),
+}
+
+pub(super) struct Skipped {
+    pub(super) skip: Skip,
+    /// Whether there may be a run to win, once the key is free or the pause is lifted.
+    pub(super) may_yet_win: bool,
+    pub(super) pause_ends: Option<Timestamp>,
 }
 
 impl Job {
     /// Takes the current tick if nobody has, and otherwise says why not. Call it from your own
     /// timer; prefer [`try_run`](Self::try_run), which also finishes the tick.
     ///
+    /// A tick that is owed or was handed over comes first. Requests are left to
+    /// [`run_owed`](Self::run_owed).
+    ///
     /// If the coming tick is within [`early`](crate::JobOptions::early), this waits for it.
     /// If the call is cancelled or fails, a claim that it made is taken back.
     pub async fn try_tick(&self) -> Result<Attempt<Tick>> {
-        self.try_for(Want::Nearest).await
+        Ok(self.try_for(Want::Nearest, false).await?.0)
     }
 
     /// Like [`try_tick`](Self::try_tick), for a scheduler that knows its fire time: asks for the
     /// schedule's tick at or before `at`.
     ///
-    /// A tick that a later one has superseded is skipped. One up to a minute ahead of the store
+    /// A tick that a later one has superseded is skipped, unless it is owed. One up to a minute ahead of the store
     /// is waited for, and one beyond that is a `clock_skew` error.
     pub async fn try_tick_at(&self, at: Timestamp) -> Result<Attempt<Tick>> {
-        self.try_for(Want::At(at)).await
+        Ok(self.try_for(Want::At(at), false).await?.0)
     }
 
     /// Takes the current tick even if it has run, is too old or the job is paused. It is still
     /// skipped as `busy` if the key is held. The run is recorded as one more attempt.
     pub async fn force_tick(&self) -> Result<Attempt<Tick>> {
-        self.try_for(Want::Force).await
+        Ok(self.try_for(Want::Force, false).await?.0)
     }
 
-    async fn try_for(&self, mut want: Want) -> Result<Attempt<Tick>> {
+    pub(super) async fn try_for(
+        &self,
+        mut want: Want,
+        serves_requests: bool,
+    ) -> Result<(Attempt<Tick>, Moment)> {
         let (shared, store) = (self.shared(), &self.shared().store);
         loop {
-            match self.look(want).await? {
-                Look::Won(tick) => return Ok(Attempt::Granted(tick)),
-                Look::Wait(time) => {
+            match self.look(want, serves_requests).await? {
+                (Look::Won(tick), moment) => return Ok((Attempt::Granted(tick), moment)),
+                (Look::Wait(time), moment) if store.env.manual.is_some() => {
+                    let now = moment.now;
+                    return Err(Error::invalid(format!(
+                        "the time stands at {now}, before the tick {time}; advance it first"
+                    )));
+                }
+                (Look::Wait(time), _) => {
                     want = if want == Want::Nearest { Want::From(time) } else { want };
                     shared.while_open(store.env.sleep(between(store.time(), time))).await?;
                 }
-                Look::Skipped(skip, moment) => {
-                    self.report(&skip, moment);
-                    return Ok(Attempt::Skipped(skip));
+                (Look::Skipped(Skipped { skip, .. }), moment) => {
+                    // That nothing more is owed is no skip.
+                    if !matches!(want, Want::Until(_)) {
+                        self.report(&skip, moment);
+                    }
+                    return Ok((Attempt::Skipped(skip), moment));
                 }
             }
         }
@@ -70,123 +109,230 @@ impl Job {
 
     fn report(&self, skip: &Skip, moment: Moment) {
         self.shared().store.meter.skipped(skip.reason);
-        if skip.reason == SkipReason::NotDue && self.0.rules.is_too_late(moment) {
-            tracing::warn!(
-                target: "ticklease::not_due",
-                job = self.name(),
-                schedule = %self.schedule(),
-                "no tick is due at {:.0}: the last was at {}, the next is at {}; \
-                 check that the caller's timer and the schedule use the same time zone",
-                moment.now, moment.current, moment.next,
-            );
-        } else {
-            tracing::debug!(job = self.name(), "skipped: {skip}");
+        // A caller may well ask far more often than the job ticks.
+        let is_news = |_: &&String| {
+            skip.reason != SkipReason::AlreadyRan
+                || self.0.warned_of_repeat.lock().replace(moment.current) != Some(moment.current)
+        };
+        match skip.hint.as_ref().filter(is_news) {
+            Some(hint) => {
+                tracing::warn!(target: "ticklease::not_due", job = self.name(), schedule = %self.schedule(), "{hint}")
+            }
+            None => tracing::debug!(job = self.name(), "skipped: {skip}"),
         }
     }
 
-    pub(super) async fn look(&self, want: Want) -> Result<Look> {
-        let (shared, store, key) = (self.shared(), &self.shared().store, &self.0.key);
+    pub(super) async fn look(&self, want: Want, serves_requests: bool) -> Result<(Look, Moment)> {
+        let (shared, store, key, rules) =
+            (self.shared(), &self.shared().store, &self.0.key, &self.0.rules);
         shared.check_open()?;
         shared.pending_undos.send(store, key).await?;
         let (mut entry, mut conflicts) = (store.entry(key).await?, Conflicts::default());
         loop {
-            let (record, moment) =
+            let (mut record, moment) =
                 (Record::of(&entry)?, Moment::of(self.schedule(), store.time())?);
-            self.warn_of_other_schedule(&record);
-            let decision = self.0.rules.decide(&record, entry.holder.is_some(), want, moment);
-            match decision.map_err(|error| error.context(format_args!("job {:?}", self.name())))? {
-                Decision::Claim { tick, attempt } => {
-                    match self.claim(&entry, record, want, (tick, attempt), moment).await? {
-                        Answer::Granted(lease) => {
-                            return Ok(Look::Won(Tick::new(lease, tick, attempt)));
-                        }
-                        Answer::Refused(in_the_way) => {
-                            conflicts.back_off(&store.env, key).await?;
-                            entry = in_the_way;
-                            // The refusal may be of a retry, with the first try still to be undone.
-                            if shared.pending_undos.send(store, key).await? {
-                                entry = store.entry(key).await?;
-                            }
-                        }
-                    }
+            let plan = rules.plan(
+                &mut record,
+                holder_of(&entry).as_deref(),
+                (want, serves_requests),
+                moment,
+            );
+            let plan =
+                plan.map_err(|error| error.context(format_args!("job {:?}", self.name())))?;
+            self.warn_of_other_schedule(&plan);
+            let tried = match &plan.decision {
+                Decision::Claim(due) => {
+                    self.claim(&entry, &mut record, due, want, moment).await?.map(Look::Won)
                 }
-                Decision::NoteStart(since) => {
-                    update_record(store, key, |record| self.note_start(record, since)).await?;
-                    entry = store.entry(key).await?;
+                Decision::Wait(time) => {
+                    self.store_if_due(&entry, &record, &plan).await?.map(|()| Look::Wait(*time))
                 }
-                Decision::Wait(time) => return Ok(Look::Wait(time)),
                 Decision::Skip(reason) => {
-                    let holder = Holder::of(&entry).map(Box::new);
-                    let skip =
-                        Skip { reason, holder, next_at: Some(moment.next), store_time: moment.now };
-                    return Ok(Look::Skipped(skip, moment));
+                    let stored = self.store_if_due(&entry, &record, &plan).await?;
+                    stored.map(|()| {
+                        Look::Skipped(self.skipped(&entry, &record, *reason, want, moment))
+                    })
+                }
+            };
+            match tried {
+                Ok(look) => {
+                    if plan.must_store || matches!(look, Look::Won(_)) {
+                        self.report_missed(&plan);
+                    }
+                    if rules.policy.catch_up.is_some() {
+                        self.0.set_backlog(rules.count_unclaimed(&record, moment));
+                    }
+                    return Ok((look, moment));
+                }
+                Err(in_the_way) => {
+                    conflicts.back_off(&store.env, key).await?;
+                    entry = *in_the_way;
+                    // The refusal may be of a retry, with the first try still to be undone.
+                    if shared.pending_undos.send(store, key).await? {
+                        entry = store.entry(key).await?;
+                    }
                 }
             }
         }
     }
 
+    fn skipped(
+        &self,
+        entry: &Entry,
+        record: &Record,
+        reason: SkipReason,
+        want: Want,
+        moment: Moment,
+    ) -> Skipped {
+        let rules = &self.0.rules;
+        let is_held_up = matches!(reason, SkipReason::Busy | SkipReason::Paused);
+        let next_attempt = || rules.scheduled(record, want.is_loop(), moment);
+        let skip = Skip {
+            reason,
+            holder: Holder::of(entry).map(Box::new),
+            next_at: moment.next_at(),
+            store_time: moment.now,
+            retry_at: (reason == SkipReason::NotDue)
+                .then(next_attempt)
+                .flatten()
+                .and_then(|due| due.waits_until(moment.now)),
+            hint: rules.hint(record, want, reason, moment),
+        };
+        // A holder may fail, die or give its claim back, and a pause may be lifted.
+        let may_yet_win = is_held_up
+            && (!rules.is_too_late(moment)
+                || !record.requests.pending.is_empty()
+                || next_attempt().is_some());
+        Skipped {
+            skip,
+            may_yet_win,
+            pause_ends: record.paused.as_ref().and_then(|pause| pause.until),
+        }
+    }
+
+    /// The inner error is the entry that was in the way.
+    async fn store_if_due(
+        &self,
+        entry: &Entry,
+        record: &Record,
+        plan: &Plan,
+    ) -> Result<Result<(), Box<Entry>>> {
+        if !plan.must_store {
+            return Ok(Ok(()));
+        }
+        let (store, key) = (&self.shared().store, &entry.key);
+        let commit = Commit::new(
+            vec![Condition::Version(key.clone(), entry.version())],
+            vec![record.write(key)?],
+        );
+        Ok(match store.commit(&commit).await? {
+            Committed::Applied(_) => Ok(()),
+            Committed::Refused(_) => Err(Box::new(store.entry(key).await?)),
+        })
+    }
+
+    /// The inner error is the entry that was in the way.
     async fn claim(
         &self,
         entry: &Entry,
-        mut record: Record,
+        record: &mut Record,
+        due: &Due,
         want: Want,
-        (tick, attempt): (Timestamp, u32),
         moment: Moment,
-    ) -> Result<Answer> {
-        let shared = self.shared();
+    ) -> Result<Result<Tick, Box<Entry>>> {
+        let (shared, rules, ttl) = (self.shared(), &self.0.rules, self.0.lease.first_ttl());
         let id = shared.store.env.lease_id()?;
         let claim = Claim {
-            tick,
-            attempt,
-            trigger: want.trigger().into(),
             lease: id.to_string(),
             owner: shared.owner.as_ref().into(),
-            started: moment.now,
-            ended: None,
-            outcome: None,
-            error: None,
-            other: Default::default(),
+            held_until: rules.needs_signs_of_life().then(|| later(moment.now, ttl)),
+            ..rules.claim_for(record, due, want, moment)
         };
-        // An operator who forces a run retypes the schedule, and may get it wrong.
-        if want != Want::Force || record.schedule.is_none() {
-            record.set_schedule(self.schedule().stored());
-        }
-        let previous = record.last.replace(claim.clone());
-        let mut acquire = Acquire::new(id, [entry.key.clone()], self.0.lease.first_ttl());
-        acquire.swap = Some(Swap::new(entry.version(), encode(&record)?));
-        let claimed = Claimed {
+        let replaced = rules.enter(record, &claim, moment);
+        let mut acquire = Acquire::new(id, [entry.key.clone()], ttl);
+        acquire.swap = Some(Swap::new(entry.version(), encode(record)?));
+        let is_lasting = due.resumes || due.request.is_some() || rules.policy.catch_up.is_some();
+        let until_next_tick =
+            moment.next_at().map_or(Duration::ZERO, |next| between(moment.now, next));
+        let claimed = Arc::new(Claimed {
             claim,
-            previous,
+            cause: due.cause,
+            replaced,
             expected: entry.version(),
-            until_next_tick: between(moment.now, moment.next),
+            claimable_for: if is_lasting {
+                until_next_tick.max(DEFAULT_LATE)
+            } else {
+                until_next_tick
+            },
+            checkpoint_per_tick: rules.policy.checkpoint_per_tick
+                || record.options.checkpoint_per_tick,
+            has_followers: due.tick < moment.current || !record.requests.pending.is_empty(),
+            archives: record.history.archiving(record.options.history).is_some(),
+            handing_over: AtomicBool::new(false),
+        });
+        let tick = match request(shared, acquire, &self.0.lease, Some(claimed.clone())).await? {
+            Answer::Granted(lease) => Tick::new(lease, claimed),
+            Answer::Refused(in_the_way) => return Ok(Err(Box::new(in_the_way))),
         };
-        let answer = request(shared, acquire, &self.0.lease, Some(Arc::new(claimed))).await?;
-        if let Answer::Granted(lease) = &answer {
-            shared.store.meter.tick_granted(between(tick, shared.store.time()));
-            tracing::info!(job = self.name(), %tick, attempt, fence = lease.fence().get(), "tick granted");
+        // A past tick that was asked for is not late.
+        let due_since = if due.request.is_some() && !due.extra { moment.now } else { due.tick };
+        shared.store.meter.tick_granted(between(due_since, shared.store.time()));
+        tracing::info!(
+            job = self.name(), tick = %due.tick, attempt = due.attempt, cause = due.cause.as_str(), fence = tick.fence().get(),
+            "tick granted"
+        );
+        if record.history.is_overfull() {
+            shared.background.spawn(archive(shared.store.clone(), entry.key.clone()));
         }
-        Ok(answer)
+        if rules.needs_signs_of_life() {
+            self.give_signs_of_life(&tick, ttl);
+        }
+        Ok(Ok(tick))
     }
 
-    fn note_start(&self, record: &mut Record, since: Timestamp) {
-        if record.schedule.is_none() {
-            record.set_schedule(self.schedule().stored());
-            record.since = Some(since);
+    /// An expired lease leaves no trace, and the next attempt must know when it became possible.
+    fn give_signs_of_life(&self, tick: &Tick, ttl: Duration) {
+        let (store, key) = (self.shared().store.clone(), self.0.key.clone());
+        let (ended, lease) = (tick.ended(), tick.claimed.claim.lease.clone());
+        let signs = async move {
+            let mut ended = std::pin::pin!(ended);
+            while store.env.before(store.env.after(SIGN_OF_LIFE), &mut ended).await.is_none() {
+                let until = later(store.time(), SIGN_OF_LIFE.max(ttl));
+                // One that fails only makes the hour for a retry end a little sooner.
+                let _ = update_record(&store, &key, |record| {
+                    let ours = record
+                        .last
+                        .iter_mut()
+                        .filter(|last| last.lease == lease && last.outcome.is_none());
+                    ours.for_each(|last| last.held_until = Some(until));
+                })
+                .await;
+            }
+        };
+        self.shared().background.runtime.spawn(self.shared().store.env.track(signs));
+    }
+
+    fn report_missed(&self, plan: &Plan) {
+        for gap in &plan.missed {
+            self.shared().store.meter.missed(gap.count());
+            tracing::warn!(
+                target: "ticklease::missed",
+                job = self.name(), count = gap.count(), first = %gap.tick(), last = %gap.last_tick(), why = gap.error,
+                "ticks were missed; `ticklease trigger` with `--at` and `--until` runs them"
+            );
         }
     }
 
-    fn warn_of_other_schedule(&self, record: &Record) {
-        if let Some(stored) = &record.schedule
-            && !self.0.warned_of_schedule.load(Ordering::Relaxed)
-            && !stored.same_as(&self.schedule().stored())
+    fn warn_of_other_schedule(&self, plan: &Plan) {
+        if let Some(stored) = &plan.other_schedule
+            && !self.0.warned_of_schedule.swap(true, Ordering::Relaxed)
         {
-            self.0.warned_of_schedule.store(true, Ordering::Relaxed);
             tracing::warn!(
                 job = self.name(),
-                "this replica's schedule is {:?} and the job last ran on {:?}; \
-                 until all replicas agree, the ticks of both run",
+                "this replica's schedule is {:?} and the job last ran on {stored:?}; \
+                 until all replicas agree, the ticks of both run, and a daily job that \
+                 moves to a later hour can run twice that day",
                 self.schedule().to_string(),
-                stored.to_string(),
             );
         }
     }

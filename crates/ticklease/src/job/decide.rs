@@ -1,13 +1,17 @@
-//! Whether a tick is claimable: a function of a job's record, its rules and a time. No I/O.
+//! What a caller does about a job: a function of its record, its rules and a time. No I/O.
 
 use std::time::Duration;
 
-use ticklease_core::{Error, ErrorKind, Result, Timestamp, kit::later};
+use ticklease_core::{Error, ErrorKind, Result, Timestamp};
 
-use super::Schedule;
+use super::{
+    Cause,
+    due::Due,
+    rules::{Moment, Rules},
+};
 use crate::{
     SkipReason,
-    env::{between, doubled},
+    env::{between, whole_micros},
     record::Record,
 };
 
@@ -15,24 +19,9 @@ use crate::{
 pub(super) const MAX_SKEW: Duration = Duration::from_secs(60);
 
 /// Up to this period, a try takes an unclaimed current tick and does not wait for the coming one.
-const SHORT_PERIOD: Duration = Duration::from_secs(60);
+pub(super) const SHORT_PERIOD: Duration = Duration::from_secs(60);
 
-pub(super) struct Rules {
-    pub(super) schedule: Schedule,
-    pub(super) early: Early,
-    pub(super) late: Option<Duration>,
-    pub(super) attempts: u32,
-    pub(super) run_on_start: bool,
-}
-
-/// The lesser of `limit` and the period divided by `parts`.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Early {
-    pub(super) limit: Duration,
-    pub(super) parts: u32,
-}
-
-/// Which tick a caller wants.
+/// Which tick a caller wants. It gets an older one if that is owed or was handed over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Want {
     /// The current one, or the coming one if it is near.
@@ -41,163 +30,140 @@ pub(super) enum Want {
     From(Timestamp),
     /// The one at or before this time.
     At(Timestamp),
+    /// Any up to this time, even one that has yet to come.
+    Until(Timestamp),
     /// The current one, for a loop that has been waiting this long.
-    Loop(Duration),
+    Loop { waited: Duration, has_looked: bool },
     /// A run now, whatever the record says.
     Force,
 }
 
 impl Want {
-    /// What a claim records of its cause.
-    pub(super) fn trigger(self) -> &'static str {
-        match self {
-            Self::Loop(_) => "loop",
-            Self::Force => "force",
-            Self::Nearest | Self::From(_) | Self::At(_) => "call",
-        }
+    pub(super) fn is_loop(self) -> bool {
+        matches!(self, Self::Loop { .. })
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What a decision depends on, beside the record and the rules.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Situation {
+    pub(super) want: Want,
+    pub(super) serves_requests: bool,
+    pub(super) is_held: bool,
+    /// Whether the store had no schedule for the job.
+    pub(super) is_new: bool,
+    pub(super) moment: Moment,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Decision {
-    Claim {
-        tick: Timestamp,
-        attempt: u32,
-    },
+    Claim(Due),
     /// Ask again at this time.
     Wait(Timestamp),
-    /// Record that the job's first loop started at this time.
-    NoteStart(Timestamp),
     Skip(SkipReason),
 }
 
-/// A time with the ticks on both sides of it.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Moment {
-    pub(super) now: Timestamp,
-    pub(super) current: Timestamp,
-    pub(super) next: Timestamp,
-}
-
-impl Moment {
-    pub(super) fn of(schedule: &Schedule, now: Timestamp) -> Result<Self> {
-        Ok(Self { now, current: schedule.at_or_before(now)?, next: schedule.after(now)? })
-    }
-
-    pub(super) fn period(&self) -> Duration {
-        between(self.current, self.next)
-    }
-}
-
 impl Rules {
-    pub(super) fn decide(
-        &self,
-        record: &Record,
-        held: bool,
-        want: Want,
-        moment: Moment,
-    ) -> Result<Decision> {
-        let Moment { now, current, next } = moment;
-        check_skew(record, now)?;
-        let has_history = record.schedule.is_some();
-        let claim_or_skip = |tick| self.claim_or_skip(record, held, tick, moment);
-        Ok(match want {
-            Want::Force if held => Decision::Skip(SkipReason::Busy),
-            Want::Force => match &record.last {
-                Some(last) if last.tick >= current => {
-                    Decision::Claim { tick: last.tick, attempt: last.attempt.saturating_add(1) }
-                }
-                _ => Decision::Claim { tick: current, attempt: 1 },
-            },
-            Want::Loop(waited) if !has_history && !self.run_on_start => {
-                Decision::NoteStart(now.checked_sub(waited).unwrap_or(now))
-            }
-            Want::Loop(_) => match (claim_or_skip(current), retry_at(record, moment)) {
-                (Decision::Claim { attempt: 2.., .. }, Some(retry)) if now < retry => {
-                    Decision::Wait(retry)
-                }
-                (decision, _) => decision,
-            },
-            Want::From(time) if now < time => Decision::Wait(time),
-            Want::From(_) => claim_or_skip(current),
-            Want::At(time) => match self.schedule.at_or_before(time)? {
-                tick if between(now, tick) > MAX_SKEW => return Err(fired_early(tick, now)),
-                tick if tick > now && record.paused.is_none() => Decision::Wait(tick),
-                tick => claim_or_skip(tick),
-            },
-            Want::Nearest => {
-                let is_near =
-                    between(now, next) <= self.early.limit.min(moment.period() / self.early.parts);
-                match claim_or_skip(current) {
-                    // Otherwise a timer that jitters around the tick would now and then wait for
-                    // the next one while this one is unclaimed.
-                    claim @ Decision::Claim { attempt: 1, .. }
-                        if has_history && moment.period() <= SHORT_PERIOD =>
-                    {
-                        claim
-                    }
-                    _ if is_near && record.paused.is_none() => Decision::Wait(next),
-                    decision => decision,
-                }
-            }
+    /// The record must be [up to date](super::account).
+    pub(super) fn decide(&self, record: &Record, situation: Situation) -> Result<Decision> {
+        let Situation { want, serves_requests, is_held, moment, .. } = situation;
+        let by_schedule = self.by_schedule(record, situation)?;
+        let made_by = if let Want::Until(time) = want { time } else { Timestamp::MAX };
+        let requested = (serves_requests && !is_held)
+            .then(|| self.requested(record, made_by, want.is_loop(), moment));
+        let Some((request, goes_first)) = requested.flatten() else { return Ok(by_schedule) };
+        Ok(match (by_schedule, request.waits_until(moment.now)) {
+            (Decision::Claim(due), None) if goes_first && !due.resumes => Decision::Claim(request),
+            (claim @ Decision::Claim(_), _) => claim,
+            // A try waits only for a tick that is near, and must not be busy when it comes.
+            (wait @ Decision::Wait(_), _) if !want.is_loop() => wait,
+            (_, None) => Decision::Claim(request),
+            (Decision::Wait(time), Some(retry)) => Decision::Wait(time.min(retry)),
+            (skip, Some(_)) if !want.is_loop() => skip,
+            (_, Some(retry)) => Decision::Wait(retry.min(moment.next)),
         })
     }
 
-    /// A claim of `tick`, or the first reason against one.
-    fn claim_or_skip(
-        &self,
-        record: &Record,
-        held: bool,
-        tick: Timestamp,
-        moment: Moment,
-    ) -> Decision {
+    fn by_schedule(&self, record: &Record, situation: Situation) -> Result<Decision> {
+        let Situation { want, is_held, is_new, moment, .. } = situation;
+        let Moment { now, current, next } = moment;
+        let claim_or_skip = |tick| self.claim_or_skip(record, situation, tick);
+        let may_wait = record.paused.is_none();
+        Ok(match want {
+            Want::Force if is_held => Decision::Skip(SkipReason::Busy),
+            Want::Force => Decision::Claim(self.forced(record, moment)),
+            _ if self.schedule.is_never() => claim_or_skip(Timestamp::MAX),
+            Want::From(time) if now < time => Decision::Wait(time),
+            Want::From(_) | Want::Loop { .. } => claim_or_skip(current),
+            Want::At(time) => match self.schedule.at_or_before(time)? {
+                tick if between(now, tick) > MAX_SKEW => return Err(fired_early(tick, now)),
+                tick if tick > now && may_wait => Decision::Wait(tick),
+                tick => claim_or_skip(tick),
+            },
+            Want::Until(time) => {
+                match claim_or_skip(self.schedule.at_or_before(time)?.min(current)) {
+                    Decision::Skip(_) if next <= time && may_wait => Decision::Wait(next),
+                    decision => decision,
+                }
+            }
+            Want::Nearest => match claim_or_skip(current) {
+                Decision::Claim(due) if !is_new && self.cannot_wait(&due, moment) => {
+                    Decision::Claim(due)
+                }
+                _ if self.is_near(moment) && may_wait => Decision::Wait(next),
+                decision => decision,
+            },
+        })
+    }
+
+    /// Whether a try takes `due` though the coming tick is near. With a short period, a timer that
+    /// jitters around the tick would otherwise now and then leave one unclaimed.
+    fn cannot_wait(&self, due: &Due, moment: Moment) -> bool {
+        due.resumes
+            || self.policy.catch_up.is_some()
+            || (due.attempt == 1 && moment.period() <= SHORT_PERIOD)
+    }
+
+    fn forced(&self, record: &Record, moment: Moment) -> Due {
+        match &record.last {
+            _ if self.schedule.is_never() => {
+                Due { extra: true, ..Due::new(whole_micros(moment.now), 1, Cause::Force) }
+            }
+            Some(last) if last.tick >= moment.current => {
+                Due::new(last.tick, last.number().saturating_add(1), Cause::Force)
+            }
+            _ => Due::new(moment.current, 1, Cause::Force),
+        }
+    }
+
+    /// A claim for a caller who asks for `tick`, or the first reason against one.
+    fn claim_or_skip(&self, record: &Record, situation: Situation, tick: Timestamp) -> Decision {
+        let Situation { want, is_held, moment, .. } = situation;
         if record.paused.is_some() {
             return Decision::Skip(SkipReason::Paused);
         }
-        if held {
+        if is_held {
             return Decision::Skip(SkipReason::Busy);
         }
-        let is_due = tick == moment.current
-            && !self.is_too_late(moment)
-            && !self.is_before_start(record, tick);
-        match &record.last {
-            Some(last) if last.tick >= tick => {
-                // A forced run that fails after a success does not make the tick run again.
-                let succeeded = last.succeeded()
-                    || record
-                        .last_success
-                        .as_ref()
-                        .is_some_and(|run| run.tick == tick && last.trigger == "force");
-                match last.tick == tick && is_due && !succeeded && last.attempt < self.attempts {
-                    true => Decision::Claim { tick, attempt: last.attempt + 1 },
-                    false => Decision::Skip(SkipReason::AlreadyRan),
-                }
+        let is_wanted = |due: &Due| {
+            let comes_first = due.resumes || self.policy.catch_up.is_some();
+            tick <= moment.now
+                && (due.tick == tick
+                    || (comes_first && (due.tick < tick || tick == moment.current)))
+                || self.schedule.is_never()
+        };
+        match self.scheduled(record, want.is_loop(), moment).filter(is_wanted) {
+            Some(due) => match due.waits_until(moment.now) {
+                None => Decision::Claim(due),
+                Some(retry) if want.is_loop() => Decision::Wait(retry),
+                Some(_) => Decision::Skip(SkipReason::NotDue),
+            },
+            None if record.last.as_ref().is_some_and(|last| last.tick >= tick) => {
+                Decision::Skip(SkipReason::AlreadyRan)
             }
-            _ if is_due => Decision::Claim { tick, attempt: 1 },
-            _ => Decision::Skip(SkipReason::NotDue),
+            None => Decision::Skip(SkipReason::NotDue),
         }
     }
-
-    pub(super) fn is_too_late(&self, moment: Moment) -> bool {
-        self.late.is_some_and(|late| between(moment.current, moment.now) > late)
-    }
-
-    fn is_before_start(&self, record: &Record, tick: Timestamp) -> bool {
-        !self.run_on_start
-            && record.last.is_none()
-            && record.since.is_some_and(|since| tick <= since)
-    }
-}
-
-/// When a loop may repeat an attempt that failed. It is read from the record, so that replicas
-/// do not use up the attempts one after the other within milliseconds.
-fn retry_at(record: &Record, moment: Moment) -> Option<Timestamp> {
-    let last = record.last.as_ref()?;
-    let longest = (moment.period() / 10).min(Duration::from_secs(60));
-    Some(later(
-        last.ended?,
-        doubled(last.attempt.saturating_sub(1), Duration::from_secs(1), longest),
-    ))
 }
 
 pub(super) fn check_skew(record: &Record, now: Timestamp) -> Result<()> {

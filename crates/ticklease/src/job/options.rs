@@ -4,10 +4,12 @@ use ticklease_core::{Error, Result};
 
 use super::{
     Schedule,
-    decide::{Early, Rules},
+    rules::{Early, Rules},
     schedule::spread,
 };
-use crate::{LeaseOptions, space::user_key, workers::DEFAULT_GRACE};
+use crate::{LeaseOptions, record::Policy, space::user_key, workers::DEFAULT_GRACE};
+
+const CENTURY: Duration = Duration::from_secs(36_500 * 86_400);
 
 /// A job's schedule and settings. [`Client::job`](crate::Client::job) checks them.
 #[derive(Debug, Clone)]
@@ -18,8 +20,7 @@ pub struct JobOptions {
     spread: bool,
     tz: Option<String>,
     early: Early,
-    late: Option<Duration>,
-    attempts: u32,
+    policy: Policy,
     run_on_start: bool,
     pub(super) grace: Duration,
     pub(super) lease: LeaseOptions,
@@ -48,9 +49,8 @@ impl JobOptions {
             offset: None,
             spread: false,
             tz: None,
-            early: Early { limit: Duration::from_secs(5), parts: 10 },
-            late: None,
-            attempts: 1,
+            early: Early::default(),
+            policy: Policy::default(),
             run_on_start: false,
             grace: DEFAULT_GRACE,
             lease: LeaseOptions::default(),
@@ -90,16 +90,45 @@ impl JobOptions {
     }
 
     /// How long after its time a tick can be claimed, if the next has not come. The default is
-    /// 1 hour for cron, and no limit for `every`.
+    /// 1 hour for cron, and no limit for `every`. That default bounds only the first attempt: a
+    /// later one may start up to an hour after it became possible.
     pub fn late(mut self, late: Duration) -> Self {
-        self.late = Some(late);
+        self.policy.late = Some(late);
         self
     }
 
     /// How often a tick may be granted if it fails, is abandoned or loses its holder. The
     /// default, 1, is at most once.
     pub fn attempts(mut self, attempts: u32) -> Self {
-        self.attempts = attempts;
+        self.policy.attempts = attempts;
+        self
+    }
+
+    /// Makes each unclaimed tick owed for this long after its time, whether downtime, a long run
+    /// or a pause passed it by. Owed ticks are granted oldest first, one at a time. It replaces
+    /// [`late`](Self::late).
+    pub fn catch_up(mut self, window: Duration) -> Self {
+        self.policy.catch_up = Some(window);
+        self
+    }
+
+    /// The wait before a failed tick's second attempt. It doubles for each further one. Without
+    /// it, a loop waits from 1 s to 1 minute, and a try not at all.
+    pub fn retry_delay(mut self, delay: Duration) -> Self {
+        self.policy.retry_delay = Some(delay);
+        self
+    }
+
+    /// Makes a checkpoint pass only between the runs of one tick. A success deletes it.
+    pub fn checkpoint_per_tick(mut self, per_tick: bool) -> Self {
+        self.policy.checkpoint_per_tick = per_tick;
+        self
+    }
+
+    /// How many entries the job's [history](crate::Client::history) keeps, up to 10,000. The
+    /// default is 20, and 0 keeps none.
+    pub fn history(mut self, entries: u32) -> Self {
+        self.policy.history = entries;
         self
     }
 
@@ -140,27 +169,41 @@ impl JobOptions {
 
     pub(super) fn rules(&self, name: &str) -> Result<Rules> {
         self.lease.check()?;
-        if self.attempts == 0 {
+        let Policy { catch_up, late, attempts, history, .. } = self.policy;
+        if attempts == 0 {
             return Err(Error::invalid("attempts is 0; it must be at least 1"));
         }
         if self.early.parts == 0 {
             return Err(Error::invalid("early cannot be the period divided by 0"));
         }
-        if self.late.is_some_and(|late| late < Duration::from_millis(10)) {
-            return Err(Error::invalid("late is under 10ms, so no tick could be claimed in time"));
+        for (option, span) in [("late", late), ("catch_up", catch_up)] {
+            if span.is_some_and(|span| span < Duration::from_millis(10)) {
+                return Err(Error::invalid(format!(
+                    "{option} is under 10ms, so no tick could be claimed in time"
+                )));
+            }
         }
-        let schedule = self.schedule(name)?;
-        let late = self.late.or(schedule.is_cron().then_some(Duration::from_secs(3600)));
+        if history > 10_000 {
+            return Err(Error::invalid(format!(
+                "history is {history}; the limit is 10000 entries"
+            )));
+        }
+        // The record has them as text, which every replica must be able to read back.
+        let storable = |span: Option<Duration>| {
+            span.map(|span| Duration::from_millis(span.min(CENTURY).as_millis() as u64))
+        };
+        let (catch_up, late, retry_delay) =
+            (storable(catch_up), storable(late), storable(self.policy.retry_delay));
         Ok(Rules {
-            schedule,
+            schedule: self.schedule(name)?,
+            policy: Policy { catch_up, late, retry_delay, ..self.policy.clone() },
             early: self.early,
-            late,
-            attempts: self.attempts,
             run_on_start: self.run_on_start,
         })
     }
 
-    fn schedule(&self, name: &str) -> Result<Schedule> {
+    /// The schedule that a job called `name` would have, without needing a client.
+    pub fn schedule(&self, name: &str) -> Result<Schedule> {
         match &self.when {
             When::Every(_) if self.tz.is_some() => Err(Error::invalid(
                 "tz is for cron schedules; every is aligned to the Unix epoch, and takes an offset",

@@ -1,26 +1,41 @@
 //! When a loop looks at its job again.
 
-use std::time::Duration;
+use std::{fmt, sync::Arc, time::Duration};
 
 use ticklease_core::{Error, Result, Timestamp};
+use tokio::sync::Notify;
 
-use super::{Job, Tick, claim::Look, decide::Want};
-use crate::{SkipReason, env::between};
+use super::{
+    Job, Tick,
+    claim::{Look, Skipped},
+    claimed::Claimed,
+    decide::Want,
+    rules::Moment,
+};
+use crate::{bell::Subscription, env::between};
 
 /// The longest that a loop goes without looking, so that it sees a `forget` and follows the
 /// store's clock.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 /// The longest pause between tries while a tick may still be won.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
+/// How long a loop leaves a tick that it has handed over to the other replicas.
+const OTHERS_FIRST: Duration = Duration::from_secs(2);
 
 /// A loop's memory between looks.
 pub(super) struct Pace {
     started: Duration,
+    has_looked: bool,
     /// Looks since the last win or the last new tick.
     tries: u32,
     /// The tick that the last skip was about.
     skipped: Option<Timestamp>,
     period: Duration,
+    /// The last win, until the look after it.
+    won: Option<Arc<Claimed>>,
+    /// No look is made before this moment.
+    stands_back_until: Duration,
+    _bell: Subscription,
 }
 
 pub(super) enum Step {
@@ -29,44 +44,75 @@ pub(super) enum Step {
     Sleep(Duration),
 }
 
+/// A loop on a manual clock need not poll, as each advance wakes it.
+fn capped(job: &Job, wait: Duration) -> Duration {
+    if job.shared().store.env.manual.is_some() { wait } else { wait.min(LONGEST_SLEEP) }
+}
+
 impl Pace {
-    pub(super) fn new(job: &Job) -> Self {
+    /// `wake` is called when the job has something before its next tick.
+    pub(super) fn new(job: &Job, wake: impl Fn() + Send + Sync + 'static) -> Self {
         let store = &job.shared().store;
-        let period = super::decide::Moment::of(job.schedule(), store.time())
-            .map_or(Duration::MAX, |m| m.period());
-        Self { started: store.env.now(), tries: 0, skipped: None, period }
+        Self {
+            started: store.env.now(),
+            has_looked: false,
+            tries: 0,
+            skipped: None,
+            period: Moment::of(job.schedule(), store.time()).map_or(Duration::MAX, |m| m.period()),
+            won: None,
+            stands_back_until: Duration::ZERO,
+            _bell: job.shared().bell.subscribe(&job.0.key, wake),
+        }
     }
 
     /// Looks at the job once. Transient errors are logged and become a pause.
     pub(super) async fn step(&mut self, job: &Job) -> Result<Step> {
         let store = &job.shared().store;
-        let until = |time| between(store.time(), time).min(LONGEST_SLEEP);
-        Ok(match job.look(Want::Loop(store.env.now().saturating_sub(self.started))).await {
-            Ok(Look::Won(tick)) => {
-                (self.tries, self.skipped) = (0, Some(tick.at()));
-                Step::Won(tick)
-            }
-            Ok(Look::Wait(time)) => Step::Sleep(until(time)),
-            Ok(Look::Skipped(skip, moment)) => {
-                if self.skipped.replace(moment.current) != Some(moment.current) {
-                    self.tries = 0;
-                    store.meter.skipped(skip.reason);
-                    tracing::debug!(job = job.name(), "skipped: {skip}");
-                }
-                // A holder may fail, die or give its claim back, and a pause may be lifted.
-                let may_yet_win = matches!(skip.reason, SkipReason::Busy | SkipReason::Paused)
-                    && !job.0.rules.is_too_late(moment);
-                let retry = if may_yet_win { self.backoff(job) } else { LONGEST_SLEEP };
-                Step::Sleep(retry.min(until(moment.next)))
-            }
+        if self.won.take().is_some_and(|won| won.is_handing_over()) {
+            self.stands_back_until = store.env.after(OTHERS_FIRST);
+        }
+        if let Some(left) =
+            self.stands_back_until.checked_sub(store.env.now()).filter(|left| !left.is_zero())
+        {
+            return Ok(Step::Sleep(left));
+        }
+        let want = Want::Loop {
+            waited: store.env.now().saturating_sub(self.started),
+            has_looked: self.has_looked,
+        };
+        let (look, moment) = match job.look(want, true).await {
             Err(error) if error.is_transient() => {
                 tracing::warn!(
                     job = job.name(),
                     "cannot try for the tick, and will try again: {error}"
                 );
-                Step::Sleep(self.backoff(job))
+                return Ok(Step::Sleep(self.backoff(job)));
             }
-            Err(error) => return Err(error),
+            looked => looked?,
+        };
+        self.has_looked = true;
+        let until = |time: Timestamp| capped(job, between(store.time(), time.min(moment.next)));
+        Ok(match look {
+            Look::Won(tick) => {
+                (self.tries, self.skipped, self.won) =
+                    (0, Some(moment.current), Some(tick.claimed.clone()));
+                Step::Won(tick)
+            }
+            Look::Wait(time) => Step::Sleep(until(time)),
+            Look::Skipped(Skipped { skip, may_yet_win, pause_ends }) => {
+                if self.skipped.replace(moment.current) != Some(moment.current) {
+                    self.tries = 0;
+                    store.meter.skipped(skip.reason);
+                    tracing::debug!(job = job.name(), "skipped: {skip}");
+                }
+                let retry = match &skip.holder {
+                    _ if !may_yet_win => Duration::MAX,
+                    _ if store.env.manual.is_none() => self.backoff(job),
+                    Some(holder) => between(moment.now, holder.until),
+                    None => Duration::MAX,
+                };
+                Step::Sleep(retry.min(until(pause_ends.unwrap_or(moment.next))))
+            }
         })
     }
 
@@ -82,21 +128,32 @@ impl Pace {
         job.shared().store.env.backoff(self.tries, Duration::from_secs(1), Duration::from_secs(30))
     }
 
-    /// The moment of the next look after running `tick`: at once if it may be attempted again.
-    pub(super) fn after(&self, job: &Job, tick: &Tick) -> Duration {
-        let store = &job.shared().store;
-        let next =
-            job.schedule().after(tick.at()).ok().filter(|_| tick.attempt() >= job.0.rules.attempts);
-        store.env.after(
-            next.map_or(Duration::ZERO, |next| between(store.time(), next).min(LONGEST_SLEEP)),
+    /// The pause after a run, or `None` if there are more runs to make.
+    pub(super) fn after_run(&self, job: &Job) -> Option<Duration> {
+        let won = self.won.as_ref().filter(|won| !won.has_followers)?;
+        let is_over = won.claim.number() >= job.0.rules.policy.attempts && !won.is_handing_over();
+        let next = job.schedule().after(won.claim.tick).ok().filter(|_| is_over);
+        Some(
+            next.map_or(Duration::ZERO, |next| {
+                capped(job, between(job.shared().store.time(), next))
+            }),
         )
     }
 
     /// A random delay, far above the differences between replicas' round trips and far below
     /// the time for which a tick can be claimed.
     pub(super) fn random_delay(&self, job: &Job) -> Duration {
-        let claimable = job.0.rules.late.map_or(self.period, |late| late.min(self.period));
-        job.shared().store.env.up_to((claimable / 10).min(Duration::from_millis(250)))
+        let (rules, env) = (&job.0.rules, &job.shared().store.env);
+        let claimable = rules
+            .policy
+            .catch_up
+            .or(rules.late())
+            .map_or(self.period, |late| late.min(self.period));
+        if env.manual.is_some() {
+            Duration::ZERO
+        } else {
+            env.up_to((claimable / 10).min(Duration::from_millis(250)))
+        }
     }
 
     fn backoff(&mut self, job: &Job) -> Duration {
@@ -106,49 +163,67 @@ impl Pace {
         self.tries = self.tries.saturating_add(1);
         pause
     }
+}
 
-    /// Like [`next_tick`](Self::next_tick), but only the client's closing ends the wait.
-    pub(super) async fn next_tick_retrying(&mut self, job: &Job) -> Result<Tick> {
-        let shared = job.shared();
+/// The waiting half of one job's loop, for a caller that runs the work itself, as the CLI does.
+pub struct TickLoop {
+    job: Job,
+    pace: Pace,
+    rung: Arc<Notify>,
+}
+
+impl TickLoop {
+    /// Waits until this replica wins a tick. Errors are treated as in the loop of [`Job::start`],
+    /// so this fails only once the client is closed.
+    pub async fn next(&mut self) -> Result<Tick> {
         loop {
-            match self.next_tick(job).await {
-                Err(error) if !shared.closing.is_cancelled() => {
-                    shared
-                        .while_open(shared.store.env.sleep(self.pause_after_error(job, &error)))
-                        .await?
+            match self.next_or_error().await {
+                Err(error) if !self.job.shared().closing.is_cancelled() => {
+                    let (shared, pause) =
+                        (self.job.shared(), self.pace.pause_after_error(&self.job, &error));
+                    shared.while_open(shared.store.env.sleep(pause)).await?;
                 }
                 result => return result,
             }
         }
     }
 
-    async fn next_tick(&mut self, job: &Job) -> Result<Tick> {
+    async fn next_or_error(&mut self) -> Result<Tick> {
+        let shared = self.job.shared();
         loop {
-            match self.step(job).await? {
+            match self.pace.step(&self.job).await? {
                 Step::Won(tick) => return Ok(tick),
                 Step::Sleep(pause) => {
-                    job.shared().while_open(job.shared().store.env.sleep(pause)).await?
+                    let env = &shared.store.env;
+                    shared.while_open(env.before(env.after(pause), self.rung.notified())).await?;
                 }
             }
         }
     }
 }
 
+impl fmt::Debug for TickLoop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TickLoop").field(&self.job).finish()
+    }
+}
+
 impl Job {
-    /// Waits until this replica wins a tick.
+    /// Waits until this replica wins a tick, or a run that was requested.
     ///
-    /// For a job with no history that is the next tick at the earliest, unless
+    /// For a job that has never run, that is the next tick at the earliest, unless
     /// [`run_on_start`](crate::JobOptions::run_on_start) is set. While a tick can be claimed,
     /// this keeps trying through store errors, a busy key and failed attempts. Dropping the
     /// future ends the wait and uses up no tick.
     pub async fn wait_tick(&self) -> Result<Tick> {
-        Pace::new(self).next_tick(self).await
+        self.shared().store.env.track(self.tick_loop().next_or_error()).await
     }
 
-    /// Like [`wait_tick`](Self::wait_tick), but treats errors as the loop of [`start`](Self::start)
-    /// does, and so fails only once the client is closed. It is for the CLI's loop.
+    /// A loop that starts now.
     #[doc(hidden)]
-    pub async fn wait_tick_retrying(&self) -> Result<Tick> {
-        Pace::new(self).next_tick_retrying(self).await
+    pub fn tick_loop(&self) -> TickLoop {
+        let rung = Arc::new(Notify::new());
+        let ring = rung.clone();
+        TickLoop { job: self.clone(), pace: Pace::new(self, move || ring.notify_one()), rung }
     }
 }

@@ -6,7 +6,7 @@ use ticklease_core::{Error, ErrorKind, Result, Timestamp};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::{Job, Tick, pace::Pace};
+use super::{Job, Tick};
 use crate::{
     Attempt, Outcome, Running, Skip,
     work::{Ending, as_task, supervise},
@@ -17,7 +17,7 @@ use crate::{
 #[derive(Debug)]
 #[must_use = "it holds the work's error"]
 pub enum Ran<T, E> {
-    /// This replica won, and the work returned `Ok`.
+    /// This replica won, and the work returned `Ok`, perhaps after a hand-over.
     Succeeded(T),
     /// This replica won, and the work returned `Err`. The failure is recorded.
     Failed(E),
@@ -72,7 +72,7 @@ impl Job {
     }
 
     /// Runs `work` under `tick`, then finishes the tick.
-    async fn run_work<T, E: Display, F>(
+    pub(super) async fn run_work<T, E: Display, F>(
         &self,
         tick: Tick,
         stop: &CancellationToken,
@@ -123,6 +123,7 @@ impl Job {
     where
         F: Future<Output = Result<(), E>> + Send + 'static,
     {
+        let _time_stands = self.shared().store.env.manual.as_ref().map(|clock| clock.hold());
         let task = |tick: Tick| as_task((*tick).clone(), || work(tick));
         match self.run_work(tick, stop, task).await {
             Err(error) if error.kind() == ErrorKind::Timeout => Err(error),
@@ -142,12 +143,11 @@ impl Job {
     where
         F: Future<Output = Result<(), E>> + Send + 'static,
     {
-        let (job, mut pace) = (self.clone(), Pace::new(self));
+        let (job, mut ticks) = (self.clone(), self.tick_loop());
         let working = self.shared().workers.enter(self.0.stop_timeouts);
         Running::spawn(self.shared(), |stop| async move {
             let _working = working;
-            while let Some(tick) =
-                stop.run_until_cancelled(pace.next_tick_retrying(&job)).await.and_then(Result::ok)
+            while let Some(tick) = stop.run_until_cancelled(ticks.next()).await.and_then(Result::ok)
             {
                 job.run_work_in_loop(tick, &stop, &mut work).await?;
             }

@@ -1,3 +1,5 @@
+mod count;
+
 use std::{fmt, sync::Arc, time::Duration};
 
 use croner::{
@@ -5,7 +7,11 @@ use croner::{
     parser::{CronParser, FixedTimeRule, Seconds, Year},
 };
 use jiff::tz::{TimeZone, TimeZoneDatabase};
-use ticklease_core::{Error, Result, Timestamp, format_duration, kit::quoted, parse_duration};
+use ticklease_core::{
+    Error, Result, Timestamp, format_duration,
+    kit::{later, quoted},
+    parse_duration,
+};
 
 use crate::record::StoredSchedule;
 
@@ -21,7 +27,11 @@ enum Kind {
         offset: i64,
     },
     Cron(Arc<CronSchedule>),
+    Never,
 }
+
+/// The cron text of a schedule with no ticks.
+const NEVER: &str = "-";
 
 struct CronSchedule {
     text: String,
@@ -49,6 +59,8 @@ impl Schedule {
     /// It has five fields, or six with the seconds first, or is a name such as `@daily`. Across
     /// a daylight-saving change a fixed time of day ticks once: a skipped time at the first
     /// instant after the gap, and a repeated time at its first occurrence.
+    ///
+    /// `-` has no ticks, for a job that runs only when it is triggered or forced.
     pub fn cron(expression: &str, tz: &str) -> Result<Self> {
         let zone =
             TimeZoneDatabase::bundled().get(tz.trim()).ok().filter(|zone| !zone.is_unknown());
@@ -59,6 +71,9 @@ impl Schedule {
             ))
         })?;
         let text = expression.split_whitespace().collect::<Vec<_>>().join(" ");
+        if text == NEVER {
+            return Ok(Self(Kind::Never));
+        }
         let wrong = |why: &dyn fmt::Display| {
             Error::invalid(format!("{} is not a cron schedule: {why}", quoted(expression)))
         };
@@ -95,6 +110,7 @@ impl Schedule {
                     schedule.cron.find_previous_occurrence(&schedule.whole_second(time)?, true);
                 found.ok().map(|tick| tick.timestamp())
             }
+            Kind::Never => None,
         }
         .ok_or_else(|| Error::invalid(format!("the schedule {self} has no tick before {time}")))
     }
@@ -110,14 +126,56 @@ impl Schedule {
                     schedule.cron.find_next_occurrence(&schedule.whole_second(time)?, false);
                 found.ok().map(|tick| tick.timestamp())
             }
+            Kind::Never => None,
         }
         .ok_or_else(|| Error::invalid(format!("the schedule {self} has no tick after {time}")))
+    }
+
+    /// The ticks after `time`, in order.
+    pub fn ticks_after(&self, time: Timestamp) -> impl Iterator<Item = Timestamp> + use<> {
+        let (schedule, mut last) = (self.clone(), time);
+        std::iter::from_fn(move || schedule.after(last).ok().inspect(|tick| last = *tick))
+    }
+
+    /// How many ticks lie after `after`, up to and including `until`.
+    pub(crate) fn count(&self, after: Timestamp, until: Timestamp) -> u64 {
+        let floor = |time: Timestamp, unit: i128| time.as_nanosecond().div_euclid(unit) as i64;
+        match &self.0 {
+            Kind::Every { period, offset } => {
+                let index = |time| (floor(time, 1000) - offset).div_euclid(*period);
+                u64::try_from(index(until) - index(after)).unwrap_or(0)
+            }
+            Kind::Cron(cron) => {
+                let [after, until] = [after, until].map(|time| floor(time, 1_000_000_000));
+                let first_from = |second: i64| {
+                    Some(self.after(Timestamp::from_second(second - 1).ok()?).ok()?.as_second())
+                };
+                count::ticks_within(after + 1..until + 1, &cron.zone, first_from)
+            }
+            Kind::Never => 0,
+        }
+    }
+
+    /// Whether the two have the same ticks, judged by the year from `now`.
+    pub(crate) fn has_ticks_of(&self, other: &Self, now: Timestamp) -> bool {
+        const MONTH: Duration = Duration::from_secs(31 * 86_400);
+        let agree_from = |months| {
+            let [ours, theirs] =
+                [self, other].map(|it| it.ticks_after(later(now, MONTH * months)).take(8));
+            ours.eq(theirs)
+        };
+        let end = later(now, MONTH * 12);
+        (0..12).all(agree_from) && self.count(now, end) == other.count(now, end)
+    }
+
+    pub(crate) fn is_never(&self) -> bool {
+        matches!(self.0, Kind::Never)
     }
 
     /// The zone of a cron schedule.
     pub fn tz(&self) -> Option<&str> {
         match &self.0 {
-            Kind::Every { .. } => None,
+            Kind::Every { .. } | Kind::Never => None,
             Kind::Cron(schedule) => schedule.zone.iana_name().or(Some("UTC")),
         }
     }
@@ -135,6 +193,7 @@ impl Schedule {
                     (Some(text(period)), (*offset != 0).then(|| text(offset)));
             }
             Kind::Cron(schedule) => stored.cron = Some(schedule.text.clone()),
+            Kind::Never => stored.cron = Some(NEVER.into()),
         }
         stored
     }
@@ -142,7 +201,8 @@ impl Schedule {
     /// `None` for a schedule that this release cannot follow.
     pub(crate) fn from_stored(stored: &StoredSchedule) -> Option<Self> {
         if let Some(cron) = &stored.cron {
-            return Self::cron(cron, stored.tz.as_deref()?).ok();
+            return Self::cron(cron, stored.tz.as_deref().or((cron == NEVER).then_some("UTC"))?)
+                .ok();
         }
         let offset = parse_duration(stored.offset.as_deref().unwrap_or("0")).ok()?;
         Self::every(parse_duration(stored.every.as_ref()?).ok()?, offset).ok()
@@ -164,6 +224,7 @@ impl fmt::Display for StoredSchedule {
             (Some(every), None, ..) => write!(f, "every {every}"),
             (Some(every), Some(offset), ..) => write!(f, "every {every} +{offset}"),
             (.., Some(cron), Some(tz)) => write!(f, "{cron} {tz}"),
+            (.., Some(cron), None) if cron == NEVER => f.write_str(NEVER),
             _ => f.write_str("unknown to this release"),
         }
     }

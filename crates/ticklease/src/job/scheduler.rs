@@ -47,6 +47,8 @@ struct Jobs {
 
 struct Slot {
     due: Duration,
+    /// Whether the bell rang for the job during its turn.
+    is_rung: bool,
     stop: CancellationToken,
     /// Closes when the job's `Turn` is dropped. It carries an error if the work did not end.
     ended: oneshot::Receiver<Error>,
@@ -106,13 +108,16 @@ impl Scheduler {
             )));
         }
         let (stop, (ended, receiver)) = (self.table.stop.child_token(), oneshot::channel());
-        jobs.slots.insert(name, Slot { due: Duration::ZERO, stop: stop.clone(), ended: receiver });
-        let work = Box::new(move |tick| work(tick).map_err(|error| format!("{error:#}")).boxed());
-        self.table.enqueue(
-            &mut jobs,
-            Turn { pace: Pace::new(&job), job, work, stop, ended },
-            Duration::ZERO,
+        let (table, rung) = (Arc::downgrade(&self.table), name.clone());
+        let pace = Pace::new(&job, move || {
+            table.upgrade().into_iter().for_each(|table| table.wake(&rung))
+        });
+        jobs.slots.insert(
+            name,
+            Slot { due: Duration::ZERO, is_rung: false, stop: stop.clone(), ended: receiver },
         );
+        let work = Box::new(move |tick| work(tick).map_err(|error| format!("{error:#}")).boxed());
+        self.table.enqueue(&mut jobs, Turn { pace, job, work, stop, ended }, Duration::ZERO);
         Ok(())
     }
 
@@ -164,15 +169,28 @@ impl Scheduler {
 
 impl Table {
     fn enqueue(&self, jobs: &mut Jobs, turn: Turn, wait: Duration) {
-        let (name, due) = (turn.job.name().to_owned(), self.client.0.store.env.after(wait));
+        let name = turn.job.name().to_owned();
         let Some(slot) = jobs.slots.get_mut(&name).filter(|_| !turn.stop.is_cancelled()) else {
             return;
         };
+        let wait = if std::mem::take(&mut slot.is_rung) { Duration::ZERO } else { wait };
+        let due = self.client.0.store.env.after(wait);
         slot.due = due;
         if jobs.waiting.first_key_value().is_none_or(|((first, _), _)| due < *first) {
             self.earlier.notify_one();
         }
         jobs.waiting.insert((due, name), turn);
+    }
+
+    /// Gives the job its next turn at once.
+    fn wake(&self, name: &str) {
+        let mut jobs = self.jobs.lock();
+        let Some(slot) = jobs.slots.get_mut(name) else { return };
+        slot.is_rung = true;
+        let key = (slot.due, name.to_owned());
+        if let Some(turn) = jobs.waiting.remove(&key) {
+            self.enqueue(&mut jobs, turn, Duration::ZERO);
+        }
     }
 
     async fn next_due(&self) -> Turn {
@@ -191,7 +209,7 @@ impl Table {
         let dispatch = async {
             while let Ok(place) = places.clone().acquire_owned().await {
                 let turn = self.clone().take_turn(self.next_due().await);
-                turns.spawn(turn.map(|()| drop(place)));
+                turns.spawn(self.client.0.store.env.track(turn.map(|()| drop(place))));
             }
         };
         self.stop.run_until_cancelled(dispatch).await;
@@ -210,17 +228,16 @@ impl Table {
         let Turn { job, pace, work, stop, .. } = &mut turn;
         let wait = match stop.run_until_cancelled(pace.step(job)).await {
             None => return,
-            Some(Ok(Step::Sleep(wait))) => wait,
-            Some(Err(error)) => pace.pause_after_error(job, &error),
+            Some(Ok(Step::Sleep(wait))) => Some(wait),
+            Some(Err(error)) => Some(pace.pause_after_error(job, &error)),
             Some(Ok(Step::Won(tick))) => {
-                let next_look = pace.after(job, &tick);
                 if let Err(error) = job.run_work_in_loop(tick, stop, work).await {
                     return drop(turn.ended.send(error));
                 }
-                next_look.saturating_sub(self.client.0.store.env.now())
+                pace.after_run(job)
             }
         };
-        let wait = wait + pace.random_delay(job);
+        let wait = wait.map_or(Duration::ZERO, |wait| wait.saturating_add(pace.random_delay(job)));
         self.enqueue(&mut self.jobs.lock(), turn, wait);
     }
 }

@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use serde::Serialize;
-use ticklease_core::{Entry, Result, Timestamp};
+use ticklease_core::{Entry, Result, Timestamp, format_duration};
 
-use super::{Job, Schedule, decide::check_skew};
+use super::{Job, Schedule, account::View, decide::check_skew};
 use crate::{
     Client, Holder, Outcome, Page,
     env::between,
     page::list,
-    record::{Claim, Record},
+    record::{Claim, Record, StoredPause},
     space::{name_of, user_key},
 };
 
-/// A job's state and history.
+/// A job's state, and its latest runs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct JobStatus {
@@ -40,6 +40,26 @@ pub struct JobStatus {
     pub problem: Option<String>,
     /// The store's time when this was read.
     pub store_time: Timestamp,
+    /// The run in progress, which may be a requested one.
+    pub current_run: Option<Run>,
+    /// How long its ticks are owed for, such as `7d`, if it catches up.
+    pub catch_up: Option<String>,
+    /// How many ticks have had no attempt and can still have one. Without catch-up it is 0 or 1.
+    pub owed: u64,
+    /// The oldest of them.
+    pub owed_since: Option<Timestamp>,
+    /// When the next attempt may start, if a tick has failed and waits for it.
+    pub retry_at: Option<Timestamp>,
+    /// How many runs were requested and have not ended.
+    pub requested: u64,
+    /// When the oldest of those requests was made.
+    pub requested_since: Option<Timestamp>,
+    /// How many ticks of its latest gap were missed and have not been run since.
+    pub missed: u64,
+    /// That gap's first tick.
+    pub missed_from: Option<Timestamp>,
+    /// That gap's last tick.
+    pub missed_until: Option<Timestamp>,
 }
 
 /// What a job is doing.
@@ -87,10 +107,12 @@ pub struct Run {
     pub ended: Option<Timestamp>,
     /// How it ended.
     pub outcome: Outcome,
-    /// The outcome's exact word, also if that is one of a later release's.
+    /// The outcome's exact word, such as `handed_over`, also if that is one of a later release's.
     pub outcome_name: String,
     /// The failure's text, up to 2 KiB.
     pub error: Option<String>,
+    /// Why it ran: `schedule`, `catch_up`, `trigger` or `force`.
+    pub cause: String,
 }
 
 /// Who paused a job, and when.
@@ -101,25 +123,26 @@ pub struct Pause {
     pub by: String,
     /// When.
     pub at: Timestamp,
+    /// Why, if a reason was given.
+    pub reason: Option<String>,
+    /// When it ends by itself, if it does.
+    pub until: Option<Timestamp>,
 }
 
 impl Run {
     fn of(claim: &Claim, holder: Option<&Holder>) -> Self {
-        let recorded = [Outcome::Success, Outcome::Failure, Outcome::Abandoned];
         let outcome = match claim.outcome.as_deref() {
-            Some(name) => recorded
-                .into_iter()
-                .find(|outcome| outcome.as_str() == name)
-                .unwrap_or(Outcome::Unknown),
+            Some(word) => Outcome::recorded(word),
             None if holder.is_some_and(|holder| holder.lease_id.to_string() == claim.lease) => {
                 Outcome::Running
             }
             None => Outcome::Lost,
         };
-        let Claim { tick, attempt, started, ended, owner, error, trigger, .. } = claim.clone();
+        let Claim { tick, started, ended, owner, error, .. } = claim.clone();
         let outcome_name = claim.outcome.clone().unwrap_or_else(|| outcome.as_str().into());
-        let forced = trigger == "force";
-        Self { tick, attempt, forced, owner, started, ended, outcome, outcome_name, error }
+        let (attempt, cause) = (claim.number(), claim.cause().to_owned());
+        let forced = claim.is_forced() && claim.request.is_none();
+        Self { tick, attempt, forced, owner, started, ended, outcome, outcome_name, error, cause }
     }
 
     /// How long it took, if it has ended.
@@ -130,43 +153,68 @@ impl Run {
 
 impl JobStatus {
     fn of(entry: &Entry, now: Timestamp) -> Self {
-        let (record, unreadable) =
-            Record::of(entry).map_or_else(|e| (Record::default(), Some(e)), |r| (r, None));
+        let blank = || View { record: Record::default(), rules: None };
+        let (View { record, rules }, unreadable) =
+            View::of(entry, now).map_or_else(|error| (blank(), Some(error)), |view| (view, None));
         let problem = unreadable.or_else(|| check_skew(&record, now).err());
-        let (holder, schedule) =
-            (Holder::of(entry), record.schedule.as_ref().and_then(Schedule::from_stored));
-        let last_run = record.last.as_ref().map(|claim| Run::of(claim, holder.as_ref()));
-        let missed = schedule.as_ref().and_then(|schedule| missed_tick(&record, schedule, now));
-        let state = match &last_run {
-            Some(run) if run.outcome == Outcome::Running => JobState::Running,
-            _ if record.paused.is_some() => JobState::Paused,
-            _ if missed.is_some() || problem.is_some() => JobState::Overdue,
+        let (holder, rules) = (Holder::of(entry), rules.as_ref());
+        let run =
+            |claim: &Option<Claim>| claim.as_ref().map(|claim| Run::of(claim, holder.as_ref()));
+        let next_attempt =
+            rules.and_then(|(rules, moment)| rules.scheduled(&record, true, *moment));
+        let retry_at = next_attempt.and_then(|due| due.waits_until(now));
+        let overdue = rules
+            .filter(|_| retry_at.is_none())
+            .and_then(|(rules, _)| overdue_tick(&record, &rules.schedule, now));
+        let state = match (&record.open, &record.paused) {
+            (Some(_), _) => JobState::Running,
+            (_, Some(_)) => JobState::Paused,
+            _ if overdue.is_some() || problem.is_some() => JobState::Overdue,
             _ => JobState::Idle,
         };
+        let missed = record.history.missed.as_ref();
         Self {
             name: name_of(&entry.key).into(),
             schedule: record.schedule.as_ref().map(ToString::to_string),
             state,
+            last_run: run(&record.last),
+            last_success: run(&record.last_success),
+            current_run: run(&record.open),
             holder,
-            last_run,
-            last_success: record.last_success.as_ref().map(|claim| Run::of(claim, None)),
-            paused: record.paused.map(|pause| Pause { by: pause.by, at: pause.at }),
-            overdue_since: missed.filter(|_| state != JobState::Paused),
-            next_at: schedule.and_then(|schedule| schedule.after(now).ok()),
+            overdue_since: overdue.filter(|_| state != JobState::Paused),
+            next_at: rules.and_then(|(_, moment)| moment.next_at()),
             problem: problem.map(|error| error.to_string()),
             store_time: now,
+            catch_up: record.options.catch_up.map(format_duration),
+            owed: rules.map_or(0, |(rules, moment)| rules.count_unclaimed(&record, *moment)),
+            owed_since: rules.and_then(|(rules, moment)| rules.oldest_unclaimed(&record, *moment)),
+            retry_at,
+            requested: record.requests.ticks() as u64,
+            requested_since: record.requests.pending.first().map(|request| request.at),
+            missed: missed.map_or(0, |missed| missed.count),
+            missed_from: missed.map(|missed| missed.first),
+            missed_until: missed.map(|missed| missed.last),
+            paused: record.paused.map(|StoredPause { by, at, reason, until, .. }| Pause {
+                by,
+                at,
+                reason,
+                until,
+            }),
         }
     }
 
     /// Whether the entry is a job's, and not just a plain lease's.
     fn is_job(&self) -> bool {
-        self.schedule.is_some() || self.paused.is_some() || self.problem.is_some()
+        self.schedule.is_some()
+            || self.paused.is_some()
+            || self.problem.is_some()
+            || self.requested > 0
     }
 }
 
 /// The first unclaimed tick, if a replica should have come for it by now.
-fn missed_tick(record: &Record, schedule: &Schedule, now: Timestamp) -> Option<Timestamp> {
-    let due = match record.last.as_ref().map(|last| last.tick).or(record.since) {
+fn overdue_tick(record: &Record, schedule: &Schedule, now: Timestamp) -> Option<Timestamp> {
+    let due = match record.last.as_ref().map(|last| last.tick).or(record.since).max(record.floor) {
         Some(last) => schedule.after(last).ok()?,
         None => schedule.at_or_before(now).ok()?,
     };

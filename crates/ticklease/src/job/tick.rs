@@ -1,28 +1,28 @@
-use std::{fmt, ops::Deref};
+use std::{fmt, ops::Deref, sync::Arc};
 
 use ticklease_core::{Result, Timestamp};
 
+use super::{Cause, claimed::Claimed};
 use crate::{Lease, Outcome};
 
 /// A tick that this caller won. It is a [`Lease`] on the job's key.
 ///
 /// End it with [`finish`](Self::finish), or with [`release`](Lease::release) for a success.
 /// One that is only dropped is recorded as abandoned.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 #[must_use = "a tick that is dropped is recorded as abandoned"]
 pub struct Tick {
     lease: Lease,
-    at: Timestamp,
-    attempt: u32,
+    pub(super) claimed: Arc<Claimed>,
 }
 
 impl Tick {
-    pub(super) fn new(lease: Lease, at: Timestamp, attempt: u32) -> Self {
-        Self { lease, at, attempt }
+    pub(super) fn new(lease: Lease, claimed: Arc<Claimed>) -> Self {
+        Self { lease, claimed }
     }
 
     pub(super) fn with_lease(&self, lease: Lease) -> Self {
-        Self::new(lease, self.at, self.attempt)
+        Self::new(lease, self.claimed.clone())
     }
 
     /// Does [`Lease::observer`] for a tick.
@@ -31,13 +31,31 @@ impl Tick {
     }
 
     /// The tick's instant in the schedule, the same on every replica and for every attempt.
+    /// For an extra run it is the time of the request.
     pub fn at(&self) -> Timestamp {
-        self.at
+        self.claimed.claim.tick
     }
 
     /// 1 the first time that the tick is granted.
     pub fn attempt(&self) -> u32 {
-        self.attempt
+        self.claimed.claim.number()
+    }
+
+    /// Why the tick runs.
+    pub fn cause(&self) -> Cause {
+        self.claimed.cause
+    }
+
+    /// Makes the run end as `handed_over` when the work returns. That is no success and uses no
+    /// attempt: the next replica takes this tick at once, before any later one, and goes on from
+    /// the checkpoint. Work that fails all the same is a failure, unless it had been cancelled.
+    pub fn hand_over(&self) {
+        self.claimed.hand_over();
+    }
+
+    /// Whether [`hand_over`](Self::hand_over) was called.
+    pub fn is_handing_over(&self) -> bool {
+        self.claimed.is_handing_over()
     }
 
     /// Records a success or the error's text, frees the key, and returns whether the lease was
@@ -70,5 +88,16 @@ impl Deref for Tick {
 
     fn deref(&self) -> &Lease {
         &self.lease
+    }
+}
+
+impl fmt::Debug for Tick {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tick")
+            .field("lease", &self.lease)
+            .field("at", &self.at())
+            .field("attempt", &self.attempt())
+            .field("cause", &self.cause())
+            .finish()
     }
 }

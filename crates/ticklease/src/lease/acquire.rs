@@ -39,7 +39,14 @@ impl Drop for UndoOnDrop {
 pub(crate) fn busy(shared: &Shared, entry: &Entry) -> Skip {
     shared.store.meter.skipped(SkipReason::Busy);
     let holder = Holder::of(entry).map(Box::new);
-    Skip { reason: SkipReason::Busy, holder, next_at: None, store_time: shared.store.time() }
+    Skip {
+        reason: SkipReason::Busy,
+        holder,
+        next_at: None,
+        store_time: shared.store.time(),
+        retry_at: None,
+        hint: None,
+    }
 }
 
 pub(crate) async fn try_keys(

@@ -92,6 +92,12 @@ impl Lease {
         self.hold().wait_for_end(|_| false).await;
     }
 
+    /// Like [`wait_lost`](Self::wait_lost), without keeping the lease alive.
+    pub(crate) fn ended(&self) -> impl Future<Output = ()> + use<> {
+        let hold = self.owner.hold.clone();
+        async move { hold.wait_for_end(|_| false).await }
+    }
+
     /// Whether work under this lease must end now, because the lease is no longer held or its
     /// loop was stopped and the grace is over. For work on a thread, which cannot be dropped.
     pub fn is_cancelled(&self) -> bool {
@@ -141,7 +147,11 @@ impl Lease {
     /// What the last holder of the first key saved, or this one since.
     pub fn checkpoint(&self) -> Option<Vec<u8>> {
         let value = self.hold().state.lock().value.clone();
-        Record::read(self.hold().key(), value.as_ref()).ok()?.checkpoint()
+        let record = Record::read(self.hold().key(), value.as_ref()).ok()?;
+        self.hold()
+            .write
+            .as_ref()
+            .map_or_else(|| record.checkpoint(), |write| write.checkpoint(&record))
     }
 
     /// Saves up to 64 KiB for the first key's next holders, such as a paging cursor.
@@ -171,7 +181,12 @@ impl Lease {
         let saved = update_from(&self.shared().store, seen, Some(hold.id), |entry| {
             self.ensure_held()?;
             let mut record = Record::of(entry)?;
-            record.set_checkpoint(checkpoint);
+            match &hold.write {
+                Some(write) => {
+                    write.set_checkpoint(&mut record, checkpoint, hold.store.checkpoint_room())?
+                }
+                None => record.set_checkpoint(checkpoint),
+            }
             record.write(key).map(Some)
         });
         match saved.await {

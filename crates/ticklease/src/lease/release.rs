@@ -5,7 +5,10 @@ use std::sync::Arc;
 use ticklease_core::{Release, Released, Result, Swap, Timestamp, Value};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::{ReleaseWrite, Shared, hold::Hold};
+use super::{
+    ReleaseWrite, Shared,
+    hold::{Hold, Notice},
+};
 use crate::{
     Outcome, background::may_be_temporary, space::name_of, store::Store, update::Conflicts,
 };
@@ -31,8 +34,11 @@ impl Releasing {
         let _reserved = shared.background.reserve();
         let was_held = hold.dispose()?;
         shared.keeper.reschedule(hold.id, None);
-        let write =
-            hold.write.as_ref().map(|write| write.end(&shared.store, hold.key(), outcome, error));
+        let was_cancelled = hold.state.lock().notice == Notice::Cancelled;
+        let write = hold
+            .write
+            .as_ref()
+            .map(|write| write.end(&shared.store, hold.key(), outcome, error, was_cancelled));
         Some(Self { shared: shared.clone(), hold: hold.clone(), was_held, write, _reserved })
     }
 
@@ -42,9 +48,9 @@ impl Releasing {
         let result = self.send().await;
         if result.as_ref().is_err_and(may_be_temporary) {
             self.shared.clone().background.spawn(async move {
-                let (env, end) = (&self.shared.store.env, self.hold.state.lock().term.deadline);
+                let end = self.hold.state.lock().term.deadline;
                 let again = || async { self.tell_store().await.map(drop) };
-                if let Err(error) = self.shared.background.retry_until(env, end, again).await {
+                if let Err(error) = self.shared.background.retry_until(end, again).await {
                     tracing::warn!(
                         key = name_of(self.hold.key()),
                         "release failed, so the lease will expire: {error}"
@@ -58,7 +64,12 @@ impl Releasing {
     async fn tell_store(&self) -> Result<bool> {
         let value = self.hold.state.lock().value.clone();
         let release = Release::new(self.hold.id, self.hold.keys.clone());
-        send_release(&self.shared.store, release, self.write.as_deref(), value).await
+        let (store, write) = (&self.shared.store, self.write.as_deref());
+        let freed = send_release(store, release, write, value).await?;
+        if let Some(rest) = write.and_then(|write| write.follow_up(store, self.hold.key())) {
+            self.shared.background.spawn(rest);
+        }
+        Ok(freed)
     }
 
     async fn send(&self) -> Result<bool> {

@@ -1,6 +1,7 @@
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use ticklease_core::{Error, Namespace, Result, kit::Turnstiles};
+use parking_lot::Mutex;
+use ticklease_core::{Error, Key, Namespace, Result, kit::Turnstiles};
 use tokio::runtime::Handle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -9,7 +10,7 @@ use super::{
     renewer,
     undo::{PendingUndos, Undo},
 };
-use crate::{background::Background, space::name_of, store::Store, workers::Workers};
+use crate::{background::Background, bell::Bell, space::name_of, store::Store, workers::Workers};
 
 /// What a client's jobs and leases share. It lives as long as any of them.
 pub(crate) struct Shared {
@@ -19,6 +20,9 @@ pub(crate) struct Shared {
     pub(crate) keeper: Arc<Keeper>,
     pub(crate) background: Background,
     pub(crate) workers: Workers,
+    pub(crate) bell: Bell,
+    /// How many of the client's jobs have each key.
+    pub(crate) job_names: Mutex<HashMap<Key, usize>>,
     /// Lets one of the client's waiters for the same keys at the store at a time.
     pub(crate) turnstiles: Turnstiles,
     pub(crate) pending_undos: PendingUndos,
@@ -37,17 +41,21 @@ impl Shared {
     ) -> Arc<Self> {
         let (store, keeper_stop) = (Arc::new(store), CancellationToken::new());
         let keeper = Arc::new(Keeper::new(store.clone(), renewals.clone()));
-        renewals.spawn(keeper_stop.clone().run_until_cancelled_owned(renewer::run(keeper.clone())));
+        let renewer = keeper_stop.clone().run_until_cancelled_owned(renewer::run(keeper.clone()));
+        renewals.spawn(store.env.track(renewer));
+        let closing = CancellationToken::new();
         Arc::new(Self {
+            bell: Bell::new(store.clone(), runtime.clone(), closing.clone()),
+            background: Background::new(runtime, store.env.clone()),
+            job_names: Mutex::default(),
             store,
             namespace,
             owner,
             keeper,
-            background: Background::new(runtime),
             workers: Workers::new(),
             turnstiles: Turnstiles::default(),
             pending_undos: PendingUndos::default(),
-            closing: CancellationToken::new(),
+            closing,
             keeper_stop: keeper_stop.drop_guard(),
         })
     }
@@ -69,7 +77,7 @@ impl Shared {
         self.pending_undos.add(&undo);
         self.background.spawn(async move {
             let store = &shared.store;
-            let undone = shared.background.retry_until(&store.env, end, || undo.send(store)).await;
+            let undone = shared.background.retry_until(end, || undo.send(store)).await;
             shared.pending_undos.remove(&undo);
             if let Err(error) = undone {
                 tracing::warn!(

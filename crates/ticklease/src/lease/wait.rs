@@ -13,7 +13,7 @@ pub(crate) async fn acquire(
     wait: Option<Duration>,
     options: &LeaseOptions,
 ) -> Result<Lease> {
-    let env = &shared.store.env;
+    let env = shared.store.env.moving();
     let end = wait.map_or(Duration::MAX, |wait| env.after(wait));
     let mut obstacle = match try_keys(shared, keys, options, false).await {
         Ok(Answer::Granted(lease)) => return Ok(lease),
@@ -22,7 +22,10 @@ pub(crate) async fn acquire(
         Err(error) => return Err(error),
     };
     if env.now() < end {
-        let waiting = env.before(end, wait_in_turn(shared, keys, options, &mut obstacle));
+        let waiting = env.before(
+            end,
+            shared.store.env.track(wait_in_turn(shared, keys, options, &mut obstacle)),
+        );
         if let Some(result) = shared.while_open(waiting).await? {
             return result;
         }

@@ -131,7 +131,7 @@ impl Drop for Pin {
         let (key, id) = (self.record.clone(), std::mem::take(&mut self.id));
         self.anchor.shared().background.spawn(async move {
             let (store, end) = (&shared.store, Duration::MAX);
-            let unpinned = shared.background.retry_until(&store.env, end, || unpin(store, &key, &id));
+            let unpinned = shared.background.retry_until(end, || unpin(store, &key, &id));
             tokio::select! {
                 biased;
                 // Once the lease has ended, the pin is void anyway.

@@ -1,20 +1,40 @@
 use SkipReason::{AlreadyRan, Busy, NotDue, Paused};
 use serde_json::{Value as Json, json};
 
-use super::{Decision::*, *};
-use crate::fixtures::{at, claim, s, with};
+use self::Expected::*;
+use super::*;
+use crate::{
+    Schedule,
+    fixtures::{at, claim, s, with},
+    job::rules::Early,
+    record::Policy,
+};
 
-const LOOP: Want = Want::Loop(Duration::ZERO);
+const LOOP: Want = Want::Loop { waited: Duration::ZERO, has_looked: false };
+
+/// A [`Decision`], with only the tick and the attempt of a claim.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Expected {
+    Claim { tick: Timestamp, attempt: u32 },
+    Wait(Timestamp),
+    Skip(SkipReason),
+}
 
 /// The defaults, with a period in seconds.
 fn every(period: u64) -> Rules {
     let schedule = Schedule::every(s(period), Duration::ZERO).unwrap();
-    let early = Early { limit: s(5), parts: 10 };
-    Rules { schedule, early, late: None, attempts: 1, run_on_start: false }
+    Rules { schedule, early: Early::default(), policy: Policy::default(), run_on_start: false }
+}
+
+impl Rules {
+    fn with(mut self, change: impl FnOnce(&mut Policy)) -> Self {
+        change(&mut self.policy);
+        self
+    }
 }
 
 fn hourly(attempts: u32) -> Rules {
-    Rules { attempts, ..every(3600) }
+    every(3600).with(|it| it.attempts = attempts)
 }
 
 fn started(since: &str) -> Json {
@@ -37,18 +57,25 @@ fn paused(record: Json) -> Json {
     with(record, "paused", json!({ "by": "a", "at": at("00:00:00") }))
 }
 
-fn claims(tick: &str, attempt: u32) -> Decision {
+fn claims(tick: &str, attempt: u32) -> Expected {
     Claim { tick: at(tick), attempt }
 }
 
-fn decide(rules: &Rules, record: &Json, held: bool, want: Want, now: &str) -> Result<Decision> {
-    let record = serde_json::from_value(record.clone()).unwrap();
-    rules.decide(&record, held, want, Moment::of(&rules.schedule, at(now)).unwrap())
+/// The record is taken to have the schedule of `rules`, if it has any.
+fn decide(rules: &Rules, record: &Json, held: bool, want: Want, now: &str) -> Result<Expected> {
+    let mut record: Record = serde_json::from_value(record.clone()).unwrap();
+    record.schedule = record.schedule.map(|_| rules.schedule.stored());
+    let moment = Moment::of(&rules.schedule, at(now)).unwrap();
+    Ok(match rules.plan(&mut record, held.then_some("other"), (want, false), moment)?.decision {
+        Decision::Claim(Due { tick, attempt, .. }) => Claim { tick, attempt },
+        Decision::Wait(time) => Wait(time),
+        Decision::Skip(reason) => Skip(reason),
+    })
 }
 
 /// Each case is a record, the time and the decision, while the key is free.
 #[track_caller]
-fn check(rules: &Rules, want: Want, cases: &[(Json, &str, Decision)]) {
+fn check(rules: &Rules, want: Want, cases: &[(Json, &str, Expected)]) {
     for (record, now, expected) in cases {
         let decision = decide(rules, record, false, want, now);
         assert_eq!(decision, Ok(*expected), "{want:?} at {now} with {record}");
@@ -97,7 +124,7 @@ fn a_tick_cannot_be_claimed_or_retried_after_late() {
         (failed("10:00:00", 1), "10:10:00", claims("10:00:00", 2)),
         (failed("10:00:00", 1), "10:10:00.001", Skip(AlreadyRan)),
     ];
-    let rules = Rules { late: Some(s(600)), ..hourly(3) };
+    let rules = hourly(3).with(|it| it.late = Some(s(600)));
     wants().into_iter().for_each(|want| check(&rules, want, &cases));
 }
 
@@ -120,13 +147,14 @@ fn a_pause_is_named_before_a_holder_and_a_holder_before_the_record() {
 #[test]
 fn a_new_loop_notes_when_it_began_to_wait_and_takes_only_later_ticks() {
     let cases = [
-        (json!({}), "10:00:10", NoteStart(at("09:59:40"))),
+        (json!({}), "10:00:29", claims("10:00:00", 1)),
+        (json!({}), "10:00:30", Skip(NotDue)),
         (started("09:59:40"), "10:00:10", claims("10:00:00", 1)),
         (started("10:00:00"), "10:00:10", Skip(NotDue)),
         (started("10:00:05"), "10:00:10", Skip(NotDue)),
         (with(succeeded("09:00:00"), "since", at("10:00:05")), "10:00:10", claims("10:00:00", 1)),
     ];
-    check(&hourly(1), Want::Loop(s(30)), &cases);
+    check(&hourly(1), Want::Loop { waited: s(30), has_looked: false }, &cases);
 }
 
 #[test]
@@ -156,7 +184,7 @@ fn a_loops_wait_after_a_failure_doubles_up_to_a_minute_or_a_tenth_of_the_period(
     ];
     check(&hourly(99), LOOP, &cases);
     let cases = [(failed("10:00:00", 50), "10:00:01", Wait(at("10:00:07")))];
-    check(&Rules { attempts: 99, ..every(60) }, LOOP, &cases);
+    check(&every(60).with(|it| it.attempts = 99), LOOP, &cases);
     check(
         &hourly(99),
         Want::Nearest,
@@ -187,7 +215,7 @@ fn with_a_short_period_an_unclaimed_tick_comes_before_the_coming_one() {
         (json!({}), "10:00:59", Wait(at("10:01:00"))),
         (failed("10:00:00", 1), "10:00:59", Wait(at("10:01:00"))),
     ];
-    check(&Rules { attempts: 2, ..every(60) }, Want::Nearest, &cases);
+    check(&every(60).with(|it| it.attempts = 2), Want::Nearest, &cases);
 }
 
 #[test]
@@ -216,7 +244,7 @@ fn a_named_tick_is_awaited_for_a_minute_and_superseded_by_the_next() {
 
 #[test]
 fn only_a_holder_stops_a_forced_run() {
-    let rules = Rules { late: Some(s(1)), ..hourly(1) };
+    let rules = hourly(1).with(|it| it.late = Some(s(1)));
     let cases = [
         (json!({}), "10:30:00", claims("10:00:00", 1)),
         (paused(succeeded("09:00:00")), "10:30:00", claims("10:00:00", 1)),

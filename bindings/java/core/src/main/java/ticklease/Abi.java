@@ -49,11 +49,15 @@ final class Abi {
   static native int acquire(
       long client, long keys, long keyCount, long options, long cancel, long lease, long error);
 
+  static native int advance(long client, double by, long cancel, long error);
+
   static native long cancelNew();
 
   static native long cancelNewAsync(long queue, long tag);
 
   static native int cancelTrigger(long cancel, long error);
+
+  static native int cancelTriggers(long client, long name, long cancel, long json, long error);
 
   static native int close(long client, long cancel, long error);
 
@@ -83,6 +87,8 @@ final class Abi {
 
   static native int free(long handle);
 
+  static native int history(long client, long name, long limit, long cancel, long json, long error);
+
   static native int holders(
       long client, long prefix, long after, long limit, long cancel, long json, long error);
 
@@ -96,9 +102,13 @@ final class Abi {
 
   static native int jobStartOnce(long job, long at, long cancel, long task, long error);
 
+  static native int jobStartOwed(long job, long at, long cancel, long task, long error);
+
   static native int jobStatus(long job, long cancel, long json, long error);
 
   static native int jobStatusByName(long client, long name, long cancel, long json, long error);
+
+  static native int jobTicks(long job, long after, long count, long cancel, long json, long error);
 
   static native int jobTryTick(long job, long at, long cancel, long tick, long error);
 
@@ -108,6 +118,8 @@ final class Abi {
       long client, long prefix, long after, long limit, long cancel, long json, long error);
 
   static native int leaseAbandon(long lease, long cancel, long wasHeld, long error);
+
+  static native int leaseCause(long lease, long cause, long error);
 
   static native int leaseCheckpoint(long lease, long checkpoint, long error);
 
@@ -120,6 +132,8 @@ final class Abi {
   static native int leaseFence(long lease, long fence, long error);
 
   static native int leaseFinish(long lease, long failure, long cancel, long wasHeld, long error);
+
+  static native int leaseHandOver(long lease, long error);
 
   static native int leaseId(long lease, long id, long error);
 
@@ -193,6 +207,8 @@ final class Abi {
 
   static native int pause(long client, long name, long cancel, long error);
 
+  static native int pauseWith(long client, long name, long options, long cancel, long error);
+
   static native int pinFinish(long pin, long cancel, long wasHeld, long error);
 
   static native byte pinIsHeld(long pin);
@@ -223,6 +239,8 @@ final class Abi {
 
   static native int resume(long client, long name, long cancel, long error);
 
+  static native int resumeSkipping(long client, long name, long cancel, long error);
+
   static native int revoke(long client, long key, byte force, long cancel, long json, long error);
 
   static native int schedulerAdd(long task, long job, long cancel, long error);
@@ -246,6 +264,16 @@ final class Abi {
   static native long textData(long text);
 
   static native long textLength(long text);
+
+  static native int trigger(
+      long client,
+      long name,
+      long at,
+      long until,
+      long options,
+      long cancel,
+      long json,
+      long error);
 
   static native int tryAcquire(
       long client, long keys, long keyCount, long options, long cancel, long lease, long error);

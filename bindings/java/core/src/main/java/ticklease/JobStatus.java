@@ -5,7 +5,7 @@ package ticklease;
 import java.time.Instant;
 import java.util.Optional;
 
-/** A job's state and history. */
+/** A job's state, and its latest runs. */
 public final class JobStatus extends Report {
   JobStatus(Json json) {
     super(json);
@@ -69,5 +69,55 @@ public final class JobStatus extends Report {
   /** The store's time when this was read. */
   public Instant storeTime() {
     return field("store_time").time();
+  }
+
+  /** The run in progress, which may be a requested one. */
+  public Optional<Run> currentRun() {
+    return field("current_run").optional(Run::new);
+  }
+
+  /** How long its ticks are owed for, such as {@code 7d}, if it catches up. */
+  public Optional<String> catchUp() {
+    return field("catch_up").optional(Json::text);
+  }
+
+  /** How many ticks have had no attempt and can still have one. Without catch-up it is 0 or 1. */
+  public long owed() {
+    return field("owed").longValue();
+  }
+
+  /** The oldest of them. */
+  public Optional<Instant> owedSince() {
+    return field("owed_since").optional(Json::time);
+  }
+
+  /** When the next attempt may start, if a tick has failed and waits for it. */
+  public Optional<Instant> retryAt() {
+    return field("retry_at").optional(Json::time);
+  }
+
+  /** How many runs were requested and have not ended. */
+  public long requested() {
+    return field("requested").longValue();
+  }
+
+  /** When the oldest of those requests was made. */
+  public Optional<Instant> requestedSince() {
+    return field("requested_since").optional(Json::time);
+  }
+
+  /** How many ticks of its latest gap were missed and have not been run since. */
+  public long missed() {
+    return field("missed").longValue();
+  }
+
+  /** That gap's first tick. */
+  public Optional<Instant> missedFrom() {
+    return field("missed_from").optional(Json::time);
+  }
+
+  /** That gap's last tick. */
+  public Optional<Instant> missedUntil() {
+    return field("missed_until").optional(Json::time);
   }
 }

@@ -67,4 +67,24 @@ public final class Metrics extends Report {
   public Timing tickLateness() {
     return new Timing(field("tick_lateness"));
   }
+
+  /** How long runs took, from the claim to the end. */
+  public Timing runDuration() {
+    return new Timing(field("run_duration"));
+  }
+
+  /** Ticks that this client found had never run, and no longer could. */
+  public long missedTicks() {
+    return field("missed_ticks").longValue();
+  }
+
+  /** Ticks that this client's jobs were owed when it last looked at each. */
+  public long backlog() {
+    return field("backlog").longValue();
+  }
+
+  /** Runs that were handed over. */
+  public long handOvers() {
+    return field("hand_overs").longValue();
+  }
 }

@@ -10,7 +10,7 @@ public enum Outcome {
   SUCCESS,
   /** The work failed or was cancelled. */
   FAILURE,
-  /** The tick was given back without a word on the work. */
+  /** The tick was given back without a word on the work, or was handed over. */
   ABANDONED,
   /** Its lease ended with nothing recorded: the holder died or was cut off. */
   LOST,

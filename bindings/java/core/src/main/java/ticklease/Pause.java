@@ -3,6 +3,7 @@
 package ticklease;
 
 import java.time.Instant;
+import java.util.Optional;
 
 /** Who paused a job, and when. */
 public final class Pause extends Report {
@@ -18,5 +19,15 @@ public final class Pause extends Report {
   /** When. */
   public Instant at() {
     return field("at").time();
+  }
+
+  /** Why, if a reason was given. */
+  public Optional<String> reason() {
+    return field("reason").optional(Json::text);
+  }
+
+  /** When it ends by itself, if it does. */
+  public Optional<Instant> until() {
+    return field("until").optional(Json::time);
   }
 }

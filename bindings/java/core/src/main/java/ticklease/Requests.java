@@ -21,6 +21,11 @@ final class Requests {
                 memory.error()));
   }
 
+  static Request<Void> advance(Handle client, double by) {
+    return Request.ofNothing(
+        (memory, cancel) -> Abi.advance(memory.of(client), by, cancel, memory.error()));
+  }
+
   static Request<Void> close(Handle client) {
     return Request.ofNothing(
         (memory, cancel) -> Abi.close(memory.of(client), cancel, memory.error()));
@@ -73,6 +78,18 @@ final class Requests {
             Abi.forget(memory.of(client), memory.text(name), cancel, memory.error()));
   }
 
+  static Request<Json> history(Handle client, String name, long limit) {
+    return Request.ofJson(
+        (memory, cancel) ->
+            Abi.history(
+                memory.of(client),
+                memory.text(name),
+                limit,
+                cancel,
+                memory.out(0),
+                memory.error()));
+  }
+
   static Request<Json> holders(Handle client, String prefix, String after, long limit) {
     return Request.ofJson(
         (memory, cancel) ->
@@ -119,6 +136,12 @@ final class Requests {
             Abi.jobStartOnce(memory.of(job), at, cancel, memory.out(0), memory.error()));
   }
 
+  static Request<Long> jobStartOwed(Handle job, long at) {
+    return Request.ofLong(
+        (memory, cancel) ->
+            Abi.jobStartOwed(memory.of(job), at, cancel, memory.out(0), memory.error()));
+  }
+
   static Request<Json> jobStatus(Handle job) {
     return Request.ofJson(
         (memory, cancel) -> Abi.jobStatus(memory.of(job), cancel, memory.out(0), memory.error()));
@@ -129,6 +152,12 @@ final class Requests {
         (memory, cancel) ->
             Abi.jobStatusByName(
                 memory.of(client), memory.text(name), cancel, memory.out(0), memory.error()));
+  }
+
+  static Request<Json> jobTicks(Handle job, long after, long count) {
+    return Request.ofJson(
+        (memory, cancel) ->
+            Abi.jobTicks(memory.of(job), after, count, cancel, memory.out(0), memory.error()));
   }
 
   static Request<Long> jobTryTick(Handle job, long at) {
@@ -161,6 +190,11 @@ final class Requests {
             Abi.leaseAbandon(memory.of(lease), cancel, memory.out(0), memory.error()));
   }
 
+  static Request<String> leaseCause(Handle lease) {
+    return Request.ofString(
+        (memory, cancel) -> Abi.leaseCause(memory.of(lease), memory.out(0), memory.error()));
+  }
+
   static Request<byte[]> leaseCheckpoint(Handle lease) {
     return Request.ofBytes(
         (memory, cancel) -> Abi.leaseCheckpoint(memory.of(lease), memory.out(0), memory.error()));
@@ -191,6 +225,11 @@ final class Requests {
         (memory, cancel) ->
             Abi.leaseFinish(
                 memory.of(lease), memory.message(failure), cancel, memory.out(0), memory.error()));
+  }
+
+  static Request<Void> leaseHandOver(Handle lease) {
+    return Request.ofNothing(
+        (memory, cancel) -> Abi.leaseHandOver(memory.of(lease), memory.error()));
   }
 
   static Request<String> leaseId(Handle lease) {
@@ -381,6 +420,13 @@ final class Requests {
             Abi.pause(memory.of(client), memory.text(name), cancel, memory.error()));
   }
 
+  static Request<Void> pauseWith(Handle client, String name, Handle options) {
+    return Request.ofNothing(
+        (memory, cancel) ->
+            Abi.pauseWith(
+                memory.of(client), memory.text(name), memory.of(options), cancel, memory.error()));
+  }
+
   static Request<Boolean> pinFinish(Handle pin) {
     return Request.ofFlag(
         (memory, cancel) -> Abi.pinFinish(memory.of(pin), cancel, memory.out(0), memory.error()));
@@ -447,6 +493,12 @@ final class Requests {
             Abi.resume(memory.of(client), memory.text(name), cancel, memory.error()));
   }
 
+  static Request<Void> resumeSkipping(Handle client, String name) {
+    return Request.ofNothing(
+        (memory, cancel) ->
+            Abi.resumeSkipping(memory.of(client), memory.text(name), cancel, memory.error()));
+  }
+
   static Request<Json> revoke(Handle client, String key, boolean force) {
     return Request.ofJson(
         (memory, cancel) ->
@@ -505,6 +557,20 @@ final class Requests {
   static Request<Void> taskStop(Handle task) {
     return Request.ofNothing(
         (memory, cancel) -> Abi.taskStop(memory.of(task), cancel, memory.error()));
+  }
+
+  static Request<Json> trigger(Handle client, String name, long at, long until, Handle options) {
+    return Request.ofJson(
+        (memory, cancel) ->
+            Abi.trigger(
+                memory.of(client),
+                memory.text(name),
+                at,
+                until,
+                memory.of(options),
+                cancel,
+                memory.out(0),
+                memory.error()));
   }
 
   static Request<Long> tryAcquire(Handle client, List<String> keys, Handle options) {

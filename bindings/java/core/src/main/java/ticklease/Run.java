@@ -46,7 +46,10 @@ public final class Run extends Report {
     return field("outcome").constant(Outcome.UNKNOWN);
   }
 
-  /** The outcome's exact word, also if that is one of a later release's. */
+  /**
+   * The outcome's exact word, such as {@code handed_over}, also if that is one of a later
+   * release's.
+   */
   public String outcomeName() {
     return field("outcome_name").text();
   }
@@ -54,5 +57,10 @@ public final class Run extends Report {
   /** The failure's text, up to 2 KiB. */
   public Optional<String> error() {
     return field("error").optional(Json::text);
+  }
+
+  /** Why it ran: {@code schedule}, {@code catch_up}, {@code trigger} or {@code force}. */
+  public String cause() {
+    return field("cause").text();
   }
 }

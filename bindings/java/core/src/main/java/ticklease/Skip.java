@@ -38,4 +38,16 @@ public final class Skip extends ExplainedReport {
   public Instant storeTime() {
     return field("store_time").time();
   }
+
+  /**
+   * When the next attempt may start, if a tick has failed and waits for its {@code retry_delay}.
+   */
+  public Optional<Instant> retryAt() {
+    return field("retry_at").optional(Json::time);
+  }
+
+  /** The likely cause and its cure, where the skip suggests a mistake. */
+  public Optional<String> hint() {
+    return field("hint").optional(Json::text);
+  }
 }

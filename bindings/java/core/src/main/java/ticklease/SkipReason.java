@@ -10,6 +10,8 @@ public enum SkipReason {
   BUSY,
   /** The tick, or a later one, has been claimed, and no attempt is left to make. */
   ALREADY_RAN,
-  /** The tick is too old, or came before the job's first start. */
+  /**
+   * The tick is too old, came before the job's first start, or waits for its {@code retry_delay}.
+   */
   NOT_DUE
 }

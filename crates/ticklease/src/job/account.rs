@@ -1,0 +1,204 @@
+//! Brings a job's record up to date with what has happened since it was written. No I/O.
+//!
+//! Every reader does this to its own copy. It is stored with the next claim.
+
+use ticklease_core::{Entry, Result, Timestamp};
+
+use super::{
+    Schedule,
+    rules::{Moment, Rules, just_before},
+};
+use crate::{
+    Outcome,
+    env::earlier,
+    record::{
+        Claim, Record,
+        log::{Logged, MISSED},
+    },
+};
+
+/// A record that is up to date, for those who know the job only by name.
+pub(super) struct View {
+    pub(super) record: Record,
+    /// The stored rules, and the moment in their schedule.
+    pub(super) rules: Option<(Rules, Moment)>,
+}
+
+impl View {
+    /// It does not yet show the ticks that were missed.
+    pub(super) fn reconciled(entry: &Entry, now: Timestamp) -> Result<Self> {
+        let mut record = Record::of(entry)?;
+        let rules = Rules::stored_in(&record);
+        reconcile(
+            &mut record,
+            rules.as_ref().map(|rules| &rules.schedule),
+            holder_of(entry).as_deref(),
+            now,
+        );
+        let with_moment =
+            |rules: Rules| Moment::of(&rules.schedule, now).ok().map(|moment| (rules, moment));
+        Ok(Self { record, rules: rules.and_then(with_moment) })
+    }
+
+    pub(super) fn of(entry: &Entry, now: Timestamp) -> Result<Self> {
+        let mut view = Self::reconciled(entry, now)?;
+        view.pass_missed();
+        Ok(view)
+    }
+
+    pub(super) fn pass_missed(&mut self) {
+        if let Some((rules, moment)) = &self.rules {
+            rules.pass_missed(&mut self.record, *moment, Timestamp::MAX);
+        }
+    }
+}
+
+/// The id of the lease that holds the entry's key, as a claim has it.
+pub(super) fn holder_of(entry: &Entry) -> Option<String> {
+    entry.holder.as_ref().map(|holder| holder.id.to_string())
+}
+
+/// Accounts for a pause that is over, a run that was lost, and whatever 0.1 has done.
+pub(super) fn reconcile(
+    record: &mut Record,
+    schedule: Option<&Schedule>,
+    holder: Option<&str>,
+    now: Timestamp,
+) {
+    record.paused.take_if(|pause| pause.until.is_some_and(|until| until <= now));
+    close_if_over(record, holder);
+    match record.last.as_ref() {
+        Some(last) if last.cause.is_none() => {
+            adopt_old_claim(record, last.clone(), schedule, now);
+            close_if_over(record, holder);
+        }
+        None if record.since.is_none() => {
+            // 0.1 has forgotten the job, and with it the only sign of what it ran.
+            if let Some((schedule, current)) =
+                schedule.and_then(|it| Some((it, it.at_or_before(now).ok()?)))
+            {
+                pass_unseen(record, Some(schedule), current, now);
+                rearm(record, current, current);
+            }
+        }
+        _ => record.cursor = record.cursor.or(record.since),
+    }
+}
+
+fn close_if_over(record: &mut Record, holder: Option<&str>) {
+    let Some(open) = record.open.as_ref().filter(|open| holder != Some(&open.lease)) else {
+        return;
+    };
+    // 0.1 records the end of its own runs, and of a detached tick, but leaves `open` as it is.
+    let known =
+        record.last.iter().chain(&record.last_success).find(|claim| claim.lease == open.lease);
+    let ended = match known {
+        Some(claim) => claim.clone(),
+        None if open.unseen_from.is_none() => open.clone(),
+        None => Claim { outcome: Some(Outcome::Unknown.as_str().into()), ..open.clone() },
+    };
+    record.close(&ended);
+}
+
+fn adopt_old_claim(
+    record: &mut Record,
+    mut claim: Claim,
+    schedule: Option<&Schedule>,
+    now: Timestamp,
+) {
+    claim.cause = Some(claim.cause().into());
+    claim.unseen_from = Some(pass_unseen(record, schedule, claim.tick, now));
+    record.rearmed = None;
+    (record.open, record.last) = (Some(claim.clone()), Some(claim));
+}
+
+/// Moves the cursor to `tick`, over ticks that 0.1 may have run, and returns the first of them.
+/// That is the one at the cursor, since 0.1 may have tried it again.
+fn pass_unseen(
+    record: &mut Record,
+    schedule: Option<&Schedule>,
+    tick: Timestamp,
+    now: Timestamp,
+) -> Timestamp {
+    let at_cursor = record
+        .cursor
+        .map(|cursor| schedule.and_then(|it| it.at_or_before(cursor).ok()).unwrap_or(cursor));
+    let first = at_cursor.map_or(tick, |at_cursor| at_cursor.min(tick));
+    if let Some(schedule) = schedule {
+        pass(record, schedule, just_before(tick), Outcome::Unknown.as_str(), None);
+    }
+    move_cursor(record, tick);
+    record.behind = None;
+    record.requests.drop_unseen(|requested| (first..tick).contains(&requested), now);
+    first
+}
+
+/// Lets `tick` run again, and takes back whatever lies beyond the `current` tick by a wrong clock.
+pub(super) fn rearm(record: &mut Record, tick: Timestamp, current: Timestamp) {
+    (record.last, record.floor) = (None, None);
+    (record.rearmed, record.since) = (Some(tick), Some(just_before(tick)));
+    record.cursor = Some(record.cursor.map_or(current, |cursor| cursor.min(current)));
+    record.ahead.retain(|ahead| *ahead <= current);
+    record.behind.take_if(|behind| behind.tick >= tick);
+}
+
+pub(super) fn move_cursor(record: &mut Record, to: Timestamp) {
+    record.cursor = record.cursor.max(Some(to));
+    record.ahead.retain(|tick| *tick > to);
+}
+
+/// Moves the cursor to `until`, and enters the unclaimed ticks on its way in the history.
+/// Returns those gaps.
+fn pass(
+    record: &mut Record,
+    schedule: &Schedule,
+    until: Timestamp,
+    outcome: &str,
+    why: Option<&str>,
+) -> Vec<Logged> {
+    let mut gaps = Vec::new();
+    while let Some(cursor) = record.cursor.filter(|cursor| *cursor < until) {
+        let ran_ahead = record.ahead.first().copied().filter(|tick| *tick <= until);
+        let end = ran_ahead.map_or(until, just_before);
+        if let Some(first) = schedule.after(cursor).ok().filter(|first| *first <= end) {
+            let last = schedule.at_or_before(end).unwrap_or(first);
+            let gap = Logged::gap([first, last], schedule.count(cursor, end), outcome, why);
+            let follows = |tick| schedule.after(tick).is_ok_and(|next| next == first);
+            record.history.push_gap(gap.clone(), record.options.history, follows);
+            gaps.push(gap);
+        }
+        move_cursor(record, ran_ahead.unwrap_or(until));
+    }
+    gaps
+}
+
+/// Gives up the ticks up to `until`, and returns the gaps.
+pub(super) fn give_up(
+    record: &mut Record,
+    schedule: Option<&Schedule>,
+    until: Timestamp,
+    why: &str,
+) -> Vec<Logged> {
+    let gaps = schedule.map(|schedule| pass(record, schedule, until, MISSED, Some(why)));
+    move_cursor(record, until);
+    record.rearmed.take_if(|tick| *tick <= until);
+    record.floor = record.floor.max(Some(until));
+    gaps.unwrap_or_default()
+}
+
+impl Rules {
+    /// Enters the ticks before `spared` that can no longer be claimed as missed, and returns the gaps.
+    pub(super) fn pass_missed(
+        &self,
+        record: &mut Record,
+        moment: Moment,
+        spared: Timestamp,
+    ) -> Vec<Logged> {
+        let until = match self.policy.catch_up {
+            Some(window) => just_before(earlier(moment.now, window)),
+            None if self.is_too_late(moment) => moment.current,
+            None => just_before(moment.current),
+        };
+        pass(record, &self.schedule, until.min(just_before(spared)), MISSED, None)
+    }
+}
