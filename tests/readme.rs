@@ -13,6 +13,14 @@ struct Rust;
 #[cfg(doctest)]
 struct Jobs;
 
+#[doc = include_str!("../docs/missed-ticks.md")]
+#[cfg(doctest)]
+struct MissedTicks;
+
+#[doc = include_str!("../docs/testing.md")]
+#[cfg(doctest)]
+struct Testing;
+
 #[doc = include_str!("../docs/leases.md")]
 #[cfg(doctest)]
 struct Leases;
