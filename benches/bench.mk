@@ -17,15 +17,22 @@ bench: bench-setup
 
 # The workers load the library when they start, so a change in Rust needs only $(BENCH_BUILD).
 # The Java binding is compiled here because its jar holds the tests' debug library.
-bench-setup: $(BENCH_BUILD) $(BENCH_PYTHON)/installed $(BENCH_JARS)/installed
+bench-setup: $(BENCH_WORKERS)/rust-0.1.0 $(BENCH_BUILD) $(BENCH_PYTHON)/installed $(BENCH_JARS)/installed
 	@scripts/install-tools postgres redis etcd mongodb
-	$(CC) -std=c11 -O2 -Wall -Wextra -Werror -o $(BENCH_WORKERS)/c benches/c/worker.c \
+	$(CC) -std=c11 -O2 -Wall -Wextra -Werror -pthread -o $(BENCH_WORKERS)/c benches/c/worker.c \
 		$$($(BENCH_PKG_CONFIG) pkg-config --cflags --libs ticklease)
 	$(BENCH_PKG_CONFIG) go vet -C benches/go .
 	$(BENCH_PKG_CONFIG) go build -C benches/go -o "$(abspath $(BENCH_WORKERS))/go" .
 	rm -rf $(BENCH_WORKERS)/java/classes
 	javac --release 17 -encoding UTF-8 -Xlint:all,-path,-classfile -Werror -proc:none -cp '$(BENCH_JARS)/*' \
 		-d $(BENCH_WORKERS)/java/classes benches/java/bench/*.java bindings/java/core/src/main/java/ticklease/*.java
+
+# The first release's worker, for the rows that compare with it.
+$(BENCH_WORKERS)/rust-0.1.0: | toolchain
+	@scripts/install-tools protoc
+	release=$$(tests/compat/extract | head -n 1) && cd "$$release" && \
+		cargo build --locked --release -p ticklease-bench --target-dir target && \
+		install -D target/release/ticklease-bench "$(abspath $@)"
 
 bench-lint: python-env $(BENCH_PYTHON)/installed
 	$(PYTHON_BIN)/ruff check benches

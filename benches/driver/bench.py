@@ -41,9 +41,13 @@ class Bench:
         worker.receive()
         return worker
 
-    def rust(self, *arguments: object) -> Worker:
-        """Start the Rust worker on its one command."""
-        return self._start("Rust", *arguments)
+    def rust(self, *arguments: object, old: bool = False) -> Worker:
+        """Start the Rust worker on its one command. `old` chooses the first release's."""
+        self.used.add("Rust")
+        program = WORKERS / "rust-0.1.0" if old else self.build.release / "ticklease-bench"
+        worker = Worker([program, *arguments], os.environ)
+        self.stack.callback(worker.stop)
+        return worker
 
     @contextmanager
     def alone(self) -> Iterator[None]:
@@ -78,7 +82,6 @@ class Bench:
                 "bench.Worker",
             ],
             "Python": [sys.executable, CHECKOUT / "benches/python/worker.py"],
-            "Rust": [self.build.release / "ticklease-bench"],
         }
         environment = {**os.environ, "LD_LIBRARY_PATH": str(libraries)}
         if language == "Python":

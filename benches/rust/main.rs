@@ -2,6 +2,8 @@
 
 #![allow(clippy::print_stdout, clippy::disallowed_methods, reason = "it measures and reports")]
 
+mod history;
+
 use std::{
     sync::Arc,
     time::{Duration, Instant},
@@ -16,7 +18,8 @@ use ticklease::{Client, JobOptions, Lease, LeaseOptions, Timestamp};
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const USAGE: &str = "usage: cycle URL CALLERS SECONDS | hold URL LEASES TTL SECONDS | \
-                     jobs URL NAMESPACE JOBS PERIOD FIRST_TICK TICKS";
+                     jobs URL NAMESPACE JOBS PERIOD FIRST_TICK TICKS | \
+                     force URL NAMESPACE HISTORY RUNS | drain URL TICKS | stored URL NAMESPACE";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
@@ -35,6 +38,11 @@ async fn main() -> Result<()> {
             let client = ticklease::connect(url, namespace).await?;
             jobs(client, count.parse()?, seconds(period)?, first.parse()?, ticks.parse()?).await
         }
+        ["force", url, namespace, entries, runs] => {
+            history::force(ticklease::connect(url, namespace).await?, entries.parse()?, runs.parse()?).await
+        }
+        ["drain", url, ticks] => history::drain(ticklease::connect(url, &own).await?, ticks.parse()?).await,
+        ["stored", url, namespace] => history::stored(url, namespace).await,
         _ => Err(USAGE.into()),
     }
 }

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 
 from ..bench import Bench
 from ..results import Line
-from . import cycles, handoff, hold, jobs, ticks
+from . import cycles, handoff, history, hold, jobs, ticks
 
 ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "ticks": ticks.runs_per_tick,
     "redis-python": cycles.redis_python,
     "redis-go": cycles.redis_go,
     "redis-java": cycles.redis_java,
+    "redis-c": cycles.redis_c,
     "postgres": cycles.postgres,
     "etcd": cycles.etcd,
     "mongodb": cycles.mongodb,
@@ -22,5 +23,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "hold-mongodb": hold.mongodb,
     "jobs-postgres": jobs.postgres,
     "jobs-redis": jobs.redis,
+    "history-postgres": history.postgres,
+    "history-redis": history.redis,
     "memory": cycles.memory,
 }

@@ -17,19 +17,22 @@ STARTS_PER_SECOND = 700
 
 
 @dataclass(frozen=True)
-class _Tick:
+class Tick:
+    """What one tick of every job cost."""
+
     not_once: int
     micros_per_job: float
     last_start_seconds: float
 
 
-def _tick(bench: Bench, store: str, jobs: int) -> _Tick:
+def tick(bench: Bench, store: str, jobs: int, *, old: bool = False) -> Tick:
+    """Measure the first tick of new jobs. `old` chooses the first release's build."""
     with bench.alone():
         server = bench.server(store)
         # Every replica must have started every job's loop by then.
         at = math.ceil(time.time() + 3 + jobs / STARTS_PER_SECOND)
         replicas = [
-            bench.rust("jobs", server.url, "bench", jobs, PERIOD_SECONDS, at, 1)
+            bench.rust("jobs", server.url, "bench", jobs, PERIOD_SECONDS, at, 1, old=old)
             for _ in range(REPLICAS)
         ]
         time.sleep(max(0, at - 1.1 - time.time()))
@@ -46,8 +49,8 @@ def _tick(bench: Bench, store: str, jobs: int) -> _Tick:
             replica.wait()
         time.sleep(0.1)
         cpu = server.cpu_seconds() - before + sum(reply["cpu_seconds"] for reply in replies)
-    runs = Counter((job, tick) for reply in replies for job, tick in reply["runs"])
-    return _Tick(
+    runs = Counter(tuple(run) for reply in replies for run in reply["runs"])
+    return Tick(
         not_once=sum(runs[job, at] != 1 for job in range(jobs)),
         micros_per_job=cpu / jobs * 1e6,
         last_start_seconds=max(reply["last_start_seconds"] for reply in replies),
@@ -56,7 +59,7 @@ def _tick(bench: Bench, store: str, jobs: int) -> _Tick:
 
 def _jobs(bench: Bench, store: str) -> Iterator[Line]:
     many_jobs, few_jobs = MANY // bench.pace.shrink, FEW // bench.pace.shrink
-    few, many = _tick(bench, store, few_jobs), _tick(bench, store, many_jobs)
+    few, many = tick(bench, store, few_jobs), tick(bench, store, many_jobs)
     work = f"{many_jobs:,} jobs every minute, {REPLICAS} replicas, {store}, Rust"
     peer = f"the same with {few_jobs:,}"
     yield Line(work, "ticks not run once", [many.not_once], peer, [few.not_once], at_most=0)
