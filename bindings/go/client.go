@@ -3,6 +3,7 @@ package ticklease
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"ticklease/internal/native"
 )
@@ -78,6 +79,20 @@ func (c *Client) Metrics(ctx context.Context) (Metrics, error) {
 // Doctor checks whether the store is set up to keep the guarantees.
 func (c *Client) Doctor(ctx context.Context) ([]Finding, error) {
 	return report[[]Finding](c.object.call(ctx, native.Doctor()))
+}
+
+// Advance moves the time of a store whose URL is like "memory://NAME?now=2027-01-01T02:59:00Z". On
+// any other it fails with [ErrUnsupported].
+//
+// The loops of all the store's clients first look at their jobs. Then ticks come, retries come due
+// and leases that nobody renews expire, in order. Time stands still while a loop's work runs, and
+// Advance returns once all that work has ended, so do not call it from there. It fails with
+// [ErrTimeout] if some work takes over a minute.
+func (c *Client) Advance(ctx context.Context, by time.Duration) error {
+	if by < 0 {
+		return invalid("the time to advance by is %v; it must not be negative", by)
+	}
+	return c.object.waitForWork(ctx, native.Advance(by.Seconds())).err
 }
 
 // newNamed makes a job, an election or a ledger.

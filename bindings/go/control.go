@@ -49,17 +49,32 @@ func (c *Client) JobStatus(ctx context.Context, name string) (*JobStatus, error)
 	return report[*JobStatus](c.object.call(ctx, native.JobStatusByName(name)))
 }
 
-// Pause stops every replica from starting the job's ticks. A running one goes on.
+// Pause stops every replica from starting the job's ticks. A running one goes on, and a
+// [Client.Trigger] is still served.
 func (c *Client) Pause(ctx context.Context, name string) error {
 	return c.object.call(ctx, native.Pause(name)).err
 }
 
-// Resume lifts a job's pause.
+// PauseWith is [Client.Pause] with a reason or an end. It replaces an earlier pause. Options:
+// [WithReason], [WithDuration].
+func (c *Client) PauseWith(ctx context.Context, name string, options ...Option) error {
+	return withOptions(options, func(settings handle) reply {
+		return c.object.call(ctx, native.PauseWith(name, settings))
+	}).err
+}
+
+// Resume lifts a job's pause. With [WithCatchUp], the ticks that are owed then run.
 func (c *Client) Resume(ctx context.Context, name string) error {
 	return c.object.call(ctx, native.Resume(name)).err
 }
 
-// Forget clears a job's last claim, so that its current tick can run again.
+// ResumeSkipping is [Client.Resume], but gives up the ticks that are owed. The history shows them
+// as missed.
+func (c *Client) ResumeSkipping(ctx context.Context, name string) error {
+	return c.object.call(ctx, native.ResumeSkipping(name)).err
+}
+
+// Forget clears a job's last claim, so that its current tick can run again. The history stays.
 func (c *Client) Forget(ctx context.Context, name string) error {
 	return c.object.call(ctx, native.Forget(name)).err
 }

@@ -2,28 +2,32 @@ package ticklease
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 	"time"
 
 	"ticklease/internal/native"
 )
 
-// failureText returns the text of the work's error, made fit for C, or nil for a success.
-func failureText(failure error) *string {
-	if failure == nil {
-		return nil
-	}
-	text := strings.ToValidUTF8(strings.ReplaceAll(fmt.Sprint(failure), "\x00", `\0`), "\uFFFD")
-	return &text
+func fitForC(text string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", `\0`), "\uFFFD")
 }
 
-// fireTimeMicros converts a fire time. To C, 0 means that there is none.
-func fireTimeMicros(at time.Time) (int64, error) {
+// timeMicros converts the time that an error calls what. To C, 0 means that there is none.
+func timeMicros(what string, at time.Time) (int64, error) {
 	if at.Unix() <= 0 || at.Year() > 9999 {
-		return 0, invalid("the fire time is %v; it must be after 1970 and before the year 10000", at)
+		return 0, invalid("%s is %v; it must be after 1970 and before the year 10000", what, at)
 	}
 	return at.UnixMicro(), nil
+}
+
+func fireTimeMicros(at time.Time) (int64, error) { return timeMicros("the fire time", at) }
+
+// checkNotNegative guards a number that is unsigned in C.
+func checkNotNegative(what string, number int) error {
+	if number < 0 {
+		return invalid("%s is %d; it must not be negative", what, number)
+	}
+	return nil
 }
 
 func decode[T any](report []byte) (value T, err error) {

@@ -4,6 +4,10 @@
 // [Connect] once, make a [Job], and call [Job.TryRun] from your own ticker, or [Job.Run] for the
 // loop. The work's context is cancelled if the lease is lost, and [context.Cause] says why.
 //
+// A job with [WithCatchUp] also runs the ticks that it missed. [Job.History] says what ran,
+// [Job.Trigger] asks for a run, and [Tick.HandOver] passes one to another replica. In a test,
+// [Client.Advance] moves the time.
+//
 // Contention is not an error: a try that does not win returns a [Skip]. The package's errors are
 // of type [*Error], and [errors.Is] matches them against a [Kind] such as [ErrLeaseLost].
 //

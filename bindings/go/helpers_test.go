@@ -3,6 +3,7 @@ package ticklease_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 
 	"ticklease"
@@ -38,6 +39,13 @@ func is(t *testing.T, err error, targets ...error) {
 		if !errors.Is(err, target) {
 			t.Fatalf("got %v, want %v", err, target)
 		}
+	}
+}
+
+func contains(t *testing.T, text, part string) {
+	t.Helper()
+	if !strings.Contains(text, part) {
+		t.Fatalf("%q is not in %q", part, text)
 	}
 }
 

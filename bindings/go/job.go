@@ -1,8 +1,8 @@
 package ticklease
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"ticklease/internal/native"
@@ -24,8 +24,9 @@ func (work Work) underLease(ctx context.Context, lease *Lease) error {
 }
 
 // Job returns the job called name. It makes no store call. Options: [WithTZ], [WithOffset],
-// [WithSpread], [WithEarly], [WithLate], [WithAttempts], [WithRunOnStart], [WithGrace], [WithTTL],
-// [WithMaxHold], [WithLabel].
+// [WithSpread], [WithEarly], [WithLate], [WithCatchUp], [WithAttempts], [WithRetryDelay],
+// [WithCheckpointPerTick], [WithHistory], [WithRunOnStart], [WithGrace], [WithTTL], [WithMaxHold],
+// [WithLabel].
 func (c *Client) Job(name string, schedule Schedule, options ...Option) (*Job, error) {
 	options = append([]Option{schedule.option}, options...)
 	job, err := c.newNamed(name, options, native.JobNew)
@@ -38,51 +39,17 @@ func (c *Client) Job(name string, schedule Schedule, options ...Option) (*Job, e
 // Name returns the job's name.
 func (j *Job) Name() string { return j.name }
 
-// TryRun calls work, on this goroutine, if this replica wins the current tick, and records how it
-// ended. Call it from your own ticker. The lease is held until work returns, even if ctx ends.
-//
-// A [Skip] means that work was not called, and so does a store error. Otherwise the error is that
-// of work, or [ErrLeaseLost] if the lease was lost meanwhile. A panic is recorded as a failure,
-// and goes on up.
-func (j *Job) TryRun(ctx context.Context, work Work) (*Skip, error) {
-	return j.tryRun(ctx, 0, work)
-}
-
-// TryRunAt is [Job.TryRun] for the tick at or before at, for a scheduler that knows its fire time.
-func (j *Job) TryRunAt(ctx context.Context, at time.Time, work Work) (*Skip, error) {
-	micros, err := fireTimeMicros(at)
-	if err != nil {
+// Ticks returns the first count ticks (up to 100,000) after after, in UTC. The zero time stands for
+// the store's present. It makes no store call.
+func (j *Job) Ticks(ctx context.Context, after time.Time, count int) (_ []time.Time, err error) {
+	var micros int64
+	if !after.IsZero() {
+		micros, err = timeMicros("after", after)
+	}
+	if err := cmp.Or(err, checkNotNegative("count", count)); err != nil {
 		return nil, err
 	}
-	return j.tryRun(ctx, micros, work)
-}
-
-func (j *Job) tryRun(ctx context.Context, at int64, work Work) (_ *Skip, err error) {
-	if work == nil {
-		return nil, errNoWork()
-	}
-	once, err := j.object.startTask(ctx, native.JobStartOnce(at))
-	if err != nil {
-		return nil, err
-	}
-	defer once.free()
-	// If ctx ends first, the task stops and no tick is used up.
-	r := once.call(ctx, native.TaskNext())
-	if skip, err := skipOf(r); skip != nil || err != nil {
-		return skip, err
-	}
-	// Deferred, so that the outcome is stored before a panic can end the process.
-	defer func() {
-		switch ended := once.call(context.Background(), native.TaskNext()).err; {
-		case ended == nil:
-		case err == nil, errors.Is(err, context.Canceled), errors.Is(err, ErrLeaseLost):
-			err = ended
-		default:
-			err = errors.Join(ended, err)
-		}
-	}()
-	once.working.Add(1)
-	return nil, once.perform(ctx, taskLease(r), work.underLease)
+	return report[[]time.Time](j.object.call(ctx, native.JobTicks(micros, count)))
 }
 
 // Start calls work for each tick that this replica wins, in the background. Failures, panics, lost
@@ -152,8 +119,16 @@ func (j *Job) Status(ctx context.Context) (JobStatus, error) {
 // Pause is [Client.Pause] for this job.
 func (j *Job) Pause(ctx context.Context) error { return j.client.Pause(ctx, j.name) }
 
+// PauseWith is [Client.PauseWith] for this job.
+func (j *Job) PauseWith(ctx context.Context, options ...Option) error {
+	return j.client.PauseWith(ctx, j.name, options...)
+}
+
 // Resume is [Client.Resume] for this job.
 func (j *Job) Resume(ctx context.Context) error { return j.client.Resume(ctx, j.name) }
+
+// ResumeSkipping is [Client.ResumeSkipping] for this job.
+func (j *Job) ResumeSkipping(ctx context.Context) error { return j.client.ResumeSkipping(ctx, j.name) }
 
 // Forget is [Client.Forget] for this job.
 func (j *Job) Forget(ctx context.Context) error { return j.client.Forget(ctx, j.name) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"ticklease/internal/native"
@@ -17,6 +18,7 @@ import (
 type Lease struct {
 	object         object
 	lost, stopping leaseEvent
+	isHandingOver  atomic.Bool // Only for a tick.
 }
 
 // ownLease wraps a lease that the caller must end.

@@ -20,7 +20,8 @@ type Schedule struct{ option Option }
 func Every(period time.Duration) Schedule { return Schedule{Option{"every", period}} }
 
 // Cron has ticks by 5 fields, by 6 with the seconds first, or by a name such as "@daily". They are
-// in UTC unless the job has [WithTZ].
+// in UTC unless the job has [WithTZ]. "-" has no ticks, for a job that runs only when it is
+// triggered or forced.
 func Cron(expression string) Schedule { return Schedule{Option{"cron", expression}} }
 
 // WithNamespace keeps a client's names apart from those of other services. The default is "default".
@@ -66,9 +67,26 @@ func WithEarly(early time.Duration) Option { return Option{"early", early} }
 // [Cron], and no limit for [Every].
 func WithLate(late time.Duration) Option { return Option{"late", late} }
 
+// WithCatchUp makes each unclaimed tick of a job owed for this long after its time, whether
+// downtime, a long run or a pause passed it by. Owed ticks are granted oldest first, one at a time.
+// It replaces [WithLate].
+func WithCatchUp(window time.Duration) Option { return Option{"catch_up", window} }
+
 // WithAttempts lets a job's tick that failed or lost its holder be granted again, up to this many
 // times in all. The default is 1.
 func WithAttempts(attempts int) Option { return Option{"attempts", attempts} }
+
+// WithRetryDelay sets the wait before the second attempt at a job's tick. It doubles for each
+// further one. Without it, a loop waits from 1 s to 1 min, and a try not at all.
+func WithRetryDelay(delay time.Duration) Option { return Option{"retry_delay", delay} }
+
+// WithCheckpointPerTick makes a job's checkpoint pass only between the runs of one tick. A success
+// deletes it.
+func WithCheckpointPerTick(on bool) Option { return Option{"checkpoint_per_tick", on} }
+
+// WithHistory sets how many entries a job's history keeps, up to 10,000. The default is 20, and 0
+// keeps none.
+func WithHistory(entries int) Option { return Option{"history", entries} }
 
 // WithRunOnStart makes the loop of a job with no history take the current tick, not the next.
 func WithRunOnStart(on bool) Option { return Option{"run_on_start", on} }
@@ -76,6 +94,30 @@ func WithRunOnStart(on bool) Option { return Option{"run_on_start", on} }
 // WithGrace sets how long a stop lets the work of a job or an election go on before its context is
 // cancelled. The default is 10 s.
 func WithGrace(grace time.Duration) Option { return Option{"grace", grace} }
+
+// WithAt makes a trigger ask for the schedule's tick at or before at, which must not be in the
+// future.
+func WithAt(at time.Time) Option { return Option{"at", at} }
+
+// WithUntil makes a trigger ask for each tick from that of [WithAt] up to until, at most 1,000.
+func WithUntil(until time.Time) Option { return Option{"until", until} }
+
+// WithAgain makes a trigger also run the ticks that the history does not show as failed or missed,
+// even those that succeeded.
+func WithAgain(on bool) Option { return Option{"again", on} }
+
+// WithDryRun makes a trigger only say what it would request.
+func WithDryRun(on bool) Option { return Option{"dry_run", on} }
+
+// WithID names a trigger's request, in up to 128 bytes, so that repeating the call adds nothing.
+// The default is a random id.
+func WithID(id string) Option { return Option{"id", id} }
+
+// WithReason gives a pause a text of up to 1 KiB, which the job's status shows.
+func WithReason(reason string) Option { return Option{"reason", reason} }
+
+// WithDuration ends a pause after this long. By default it lasts until the job is resumed.
+func WithDuration(duration time.Duration) Option { return Option{"duration", duration} }
 
 // WithRetention sets how long a ledger keeps the tombstones of a target that is down. The default
 // is 24 h.
@@ -119,6 +161,8 @@ func (o Option) addTo(settings handle) (answer native.Answer) {
 		return native.OptionsSetNumber(settings, o.name, float64(value))
 	case bool:
 		return native.OptionsSetFlag(settings, o.name, value)
+	case time.Time:
+		return native.Answer{Status: native.StatusInvalidArgument, Message: "only a trigger takes it"}
 	case *Lease:
 		return native.Answer{Status: native.StatusInvalidArgument, Message: "only a sweep takes it"}
 	}

@@ -16,8 +16,8 @@ const pieceLength = 1000
 
 // list gathers up to limit items, or all for 0, a piece at a time.
 func list[T any](after string, limit int, read func(after *string, limit int) reply) (Page[T], error) {
-	if limit < 0 {
-		return Page[T]{}, invalid("limit is %d; it must not be negative", limit)
+	if err := checkNotNegative("limit", limit); err != nil {
+		return Page[T]{}, err
 	}
 	limit = cmp.Or(limit, math.MaxInt)
 	page := Page[T]{Items: []T{}, Next: after}

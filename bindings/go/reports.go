@@ -40,7 +40,7 @@ type HistoryEntry struct {
 	Attempt int `json:"attempt"`
 
 	// Why it ran: schedule, catch_up, trigger or force. A gap has schedule.
-	Cause string `json:"cause"`
+	Cause Cause `json:"cause"`
 
 	// The client that claimed it. Empty if there is none.
 	Owner string `json:"owner"`
@@ -52,7 +52,7 @@ type HistoryEntry struct {
 	Ended time.Time `json:"ended,omitzero"`
 
 	// running, success, failure, abandoned, lost or handed_over. For a gap, missed, or unknown if a replica of 0.1 may have run its ticks. Later releases may add words.
-	Outcome string `json:"outcome"`
+	Outcome HistoryOutcome `json:"outcome"`
 
 	// The failure's text, up to 2 KiB, or why a gap's ticks were given up. Empty if there is none.
 	Error string `json:"error"`
@@ -304,7 +304,7 @@ type Run struct {
 	Error string `json:"error"`
 
 	// Why it ran: schedule, catch_up, trigger or force.
-	Cause string `json:"cause"`
+	Cause Cause `json:"cause"`
 }
 
 // Skip is why a try was not granted.

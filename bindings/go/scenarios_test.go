@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -81,7 +80,7 @@ func (s step) run() string {
 		return s.onLease(subject)
 	case *ticklease.Tick:
 		return s.onTick(subject)
-	case *ticklease.Job:
+	case *loopingJob:
 		return s.onJob(subject)
 	case *candidate:
 		return s.onElection(subject)
@@ -118,20 +117,35 @@ func (s step) options() (options []ticklease.Option) {
 		case "auto_renew":
 			options = append(options, ticklease.WithAutoRenew(value == "true"))
 		case "attempts":
-			options = append(options, ticklease.WithAttempts(kit.Must(strconv.Atoi(value))))
+			options = append(options, ticklease.WithAttempts(number(value)))
+		case "catch_up":
+			options = append(options, ticklease.WithCatchUp(seconds(value)))
+		case "retry_delay":
+			options = append(options, ticklease.WithRetryDelay(seconds(value)))
+		case "checkpoint_per_tick":
+			options = append(options, ticklease.WithCheckpointPerTick(value == "true"))
+		case "history":
+			options = append(options, ticklease.WithHistory(number(value)))
+		case "reason":
+			options = append(options, ticklease.WithReason(value))
+		case "duration":
+			options = append(options, ticklease.WithDuration(seconds(value)))
+		case "at":
+			options = append(options, ticklease.WithAt(s.time(value)))
+		case "until":
+			options = append(options, ticklease.WithUntil(s.time(value)))
+		case "again":
+			options = append(options, ticklease.WithAgain(value == "true"))
+		case "dry_run":
+			options = append(options, ticklease.WithDryRun(value == "true"))
+		case "id":
+			options = append(options, ticklease.WithID(value))
 		case "every", "cron":
 		default:
 			s.t.Fatalf("there is no option %q", name)
 		}
 	}
 	return options
-}
-
-func (s step) failure() error {
-	if len(s.args) == 0 {
-		return nil
-	}
-	return errors.New(s.args[0])
 }
 
 func show[T any](value T, err error) string {
@@ -153,6 +167,16 @@ func list[T any](items []T, format func(T) string) string {
 		words = append(words, format(item))
 	}
 	return strings.Join(words, ",")
+}
+
+// comesTrue polls for as long as the scenarios' waits do.
+func comesTrue(condition func() bool) bool {
+	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if condition() {
+			return true
+		}
+	}
+	return condition()
 }
 
 func (s step) keep(object any, err error) string {
@@ -195,7 +219,15 @@ func (s step) onClient(client *ticklease.Client) string {
 		if every, found := s.named["every"]; found {
 			schedule = ticklease.Every(seconds(every))
 		}
-		return s.keep(client.Job(s.args[0], schedule, s.options()...))
+		job, err := client.Job(s.args[0], schedule, s.options()...)
+		return s.keep(&loopingJob{Job: job}, err)
+	case "connect_at":
+		info := kit.Must(client.Info(s.ctx))
+		// The namespace is new for each run of a scenario, and so can name the store.
+		space := kit.Space{URL: "memory://" + info.Namespace + "?now=" + s.args[0], Namespace: info.Namespace}
+		return s.keep(space.Connect(s.t, info.Owner), nil)
+	case "advance":
+		return ok(client.Advance(s.ctx, seconds(s.args[0])))
 	case "election":
 		election, err := client.Election(s.args[0], s.options()...)
 		return s.keep(&candidate{Election: election}, err)
@@ -241,49 +273,6 @@ func (s step) onLease(lease *ticklease.Lease) string {
 	return s.unknown()
 }
 
-func (s step) onTick(tick *ticklease.Tick) string {
-	switch s.verb {
-	case "attempt":
-		return show(tick.Attempt(), nil)
-	case "finish":
-		return okIgnoring(tick.Finish(s.ctx, s.failure()))
-	}
-	return s.onLease(tick.Lease)
-}
-
-func (s step) onJob(job *ticklease.Job) string {
-	switch s.verb {
-	case "try_tick":
-		return s.tried(job.TryTick(s.ctx))
-	case "pause":
-		return ok(job.Pause(s.ctx))
-	case "resume":
-		return ok(job.Resume(s.ctx))
-	case "forget":
-		return ok(job.Forget(s.ctx))
-	case "try_run":
-		failure, result := s.failure(), "not called"
-		skip, err := job.TryRun(s.ctx, func(context.Context, *ticklease.Tick) error {
-			result = "ran"
-			return failure
-		})
-		switch {
-		case skip != nil:
-			return s.tried(nil, skip, err)
-		case failure != nil && err == failure:
-			return "failed"
-		}
-		return show(result, err)
-	case "outcome":
-		status, err := job.Status(s.ctx)
-		return show(cmp.Or(status.LastRun, new(ticklease.Run)).Outcome, err)
-	case "is_paused":
-		status, err := job.Status(s.ctx)
-		return show(status.Paused != nil, err)
-	}
-	return s.unknown()
-}
-
 func (s step) onElection(election *candidate) string {
 	switch s.verb {
 	case "start":
@@ -296,10 +285,7 @@ func (s step) onElection(election *candidate) string {
 	case "stop":
 		return ok(election.running.Stop(s.ctx))
 	case "wait_leader":
-		for deadline := time.Now().Add(20 * time.Second); !election.IsLeader() && time.Now().Before(deadline); {
-			time.Sleep(20 * time.Millisecond)
-		}
-		return show(election.IsLeader(), nil)
+		return show(comesTrue(election.IsLeader), nil)
 	case "members":
 		members, err := election.Members(s.ctx)
 		return show(list(members, func(m ticklease.Member) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"time"
 
@@ -107,7 +108,7 @@ func (probe Probe) visit(caller, probing context.Context, request object) {
 			err = errorOf(native.ProbeAnswer(request.handle, cmp.Or(verdict.code, native.VerdictUnknown), verdict.ids))
 		}
 		if err != nil {
-			native.ProbeFail(request.handle, *failureText(err))
+			native.ProbeFail(request.handle, fitForC(fmt.Sprint(err)))
 		}
 	}()
 	target, _ := native.ProbeTarget(request.handle)

@@ -2,7 +2,6 @@ package ticklease
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
@@ -26,8 +25,6 @@ type task struct {
 }
 
 type leaseWork func(context.Context, *Lease) error
-
-var errUnwound = errors.New("the work panicked, or ended its goroutine")
 
 func errNoWork() error { return invalid("the function to call is nil") }
 
@@ -75,23 +72,28 @@ func (t *task) free() {
 
 // perform runs work that the caller has counted in working, and hands the result back to the task
 // however the work ends.
-func (t *task) perform(ctx context.Context, lease *Lease, work leaseWork) (err error) {
+func (t *task) perform(ctx context.Context, lease *Lease, work leaseWork) {
 	ctx, cancel := lease.Context(ctx)
-	err = errUnwound
+	var err error
+	hasReturned := false
 	defer func() {
 		cancel()
+		if !hasReturned {
+			err = newUnwound("the work panicked, or ended its goroutine", nil)
+		}
 		failure := failureText(err)
 		t.working.Add(-1)
 		lease.object.callCancelled(native.LeaseFinish(failure))
 	}()
-	return work(ctx, lease)
+	err = work(ctx, lease)
+	hasReturned = true
 }
 
 // recovered turns a panic into *err, on goroutines where no caller could recover it. Defer it.
 func recovered(name string, err *error) {
 	if value := recover(); value != nil {
 		text := echo.Cut(fmt.Sprint(value))
-		*err = errors.New("panic: " + text)
+		*err = newUnwound("panic: "+text, value)
 		logOwn(slog.LevelError, "the work panicked", "name", name, "panic", text, "stack", string(debug.Stack()))
 	}
 }

@@ -225,7 +225,7 @@ fn immediate(function: &Function) -> String {
 fn report_types(reports: &Reports) -> Result<String> {
     let mut text = format!("// {NOTICE}\n\npackage ticklease\n\nimport \"time\"\n");
     for reports::Struct { name, doc, fields } in &reports.structs {
-        let mut fields: Vec<_> = fields.iter().map(field).collect();
+        let mut fields: Vec<_> = fields.iter().map(|it| field(name, it)).collect();
         if name == "Skip" {
             fields.push("\tmessage string\n".into());
         }
@@ -268,9 +268,14 @@ fn field_type(kind: &reports::Type) -> String {
     }
 }
 
-fn field(field: &Field) -> String {
+fn field(owner: &str, field: &Field) -> String {
     use reports::Type::{Enum, Text, Time};
-    let go = field_type(&field.kind);
+    // These are words in Rust's reports. The package has a string type for each, with constants.
+    let go = match (owner, field.name.as_str()) {
+        ("HistoryEntry" | "Run", "cause") => "Cause".into(),
+        ("HistoryEntry", "outcome") => "HistoryOutcome".into(),
+        _ => field_type(&field.kind),
+    };
     let (pointer, omit, absent) = match field.kind {
         _ if !field.is_optional => ("", "", ""),
         Text | Enum(_) => ("", "", "Empty"),

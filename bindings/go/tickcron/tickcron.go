@@ -13,11 +13,12 @@ import (
 	"ticklease/internal/echo"
 )
 
-// Job returns a [cron.Job] that calls [ticklease.Job.TryRun] and logs its errors. The work's
-// context is cancelled if the lease is lost.
+// Job returns a [cron.Job] that calls [ticklease.Job.RunOwed] and logs its errors. So a firing also
+// runs the ticks that are owed and the runs that were requested. The work's context is cancelled
+// if the lease is lost.
 func Job(job *ticklease.Job, work ticklease.Work) cron.Job {
 	return cron.FuncJob(func() {
-		if _, err := job.TryRun(context.Background(), work); err != nil {
+		if _, _, err := job.RunOwed(context.Background(), work); err != nil {
 			ticklease.Logger().Error("ticklease: the job did not succeed", "job", job.Name(), "error", echo.CutError(err))
 		}
 	})
@@ -25,6 +26,7 @@ func Job(job *ticklease.Job, work ticklease.Work) cron.Job {
 
 // Wrapper runs an existing [cron.Job] only on the replica that wins the tick. A panic is recorded
 // as a failure, and goes on up. A cron.Job has no context, so it goes on if the lease is lost.
+// It is run once for each tick that is owed or requested, and is not told which: for that, use [Job].
 //
 // Wrap one entry with it, by [cron.NewChain]. Under [cron.WithChain], all entries would compete
 // for the ticks of the one job.

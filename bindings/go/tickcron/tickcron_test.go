@@ -3,6 +3,7 @@ package tickcron_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"sync/atomic"
@@ -95,4 +96,33 @@ func TestTheWorkOfAnEntryIsCancelledOnLoss(t *testing.T) {
 		return nil
 	}))
 	kit.Equal(t, errors.Is(kit.Receive(t, causes), ticklease.ErrLeaseLost), true)
+}
+
+func TestOneFiringRunsAllThatIsOwedOrRequested(t *testing.T) {
+	t.Parallel()
+	job, causes := kit.OwingJob(t, kit.NewManualSpace().Connect(t, "a")), map[ticklease.Cause]int{}
+	kit.Must(job.Trigger(t.Context()))
+	entry := tickcron.Job(job, func(_ context.Context, tick *ticklease.Tick) error {
+		causes[tick.Cause()]++
+		return nil
+	})
+	for range 2 {
+		entry.Run()
+		kit.Equal(t, fmt.Sprint(causes), "map[catch_up:2 schedule:1 trigger:1]")
+	}
+}
+
+func TestWithoutCatchUpAFiringRunsOnlyTheCurrentTickEvenIfTheNextComesMeanwhile(t *testing.T) {
+	t.Parallel()
+	client, runs := kit.NewManualSpace().Connect(t, "a"), 0
+	job := kit.Must(client.Job("report", ticklease.Every(time.Minute)))
+	entry := tickcron.Wrapper(job)(cron.FuncJob(func() {
+		if runs++; runs < 5 {
+			kit.Check(t, client.Advance(t.Context(), 3*time.Minute))
+		}
+	}))
+	entry.Run()
+	kit.Equal(t, runs, 1)
+	entry.Run()
+	kit.Equal(t, runs, 2)
 }

@@ -1,6 +1,7 @@
 package tickgocron_test
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"strings"
@@ -146,6 +147,65 @@ func TestAHugeNameIsCutInTheLockersErrorAndLog(t *testing.T) {
 	defer ticklease.SetLogger(nil)
 	_, err := tickgocron.NewLocker().Lock(t.Context(), strings.Repeat("n", 1<<20))
 	kit.Equal(t, len(err.Error()) < 10_000 && len(log.String()) < 10_000 && log.HasLine("nnn", "1048576 bytes"), true)
+}
+
+func TestALockerWarnsOnceThatItsJobCannotCatchUp(t *testing.T) {
+	var log kit.Output
+	ticklease.SetLogger(slog.New(slog.NewTextHandler(&log, nil)))
+	defer ticklease.SetLogger(nil)
+	locker := tickgocron.NewLocker(kit.OwingJob(t, kit.NewManualSpace().Connect(t, "a")))
+	for range 2 {
+		kit.Check(t, kit.Must(locker.Lock(t.Context(), "report")).Unlock(t.Context()))
+	}
+	kit.Equal(t, strings.Count(log.String(), "use tickgocron.Task"), 1)
+}
+
+// fireOnce gives the error with which a task ends, which is nil for a success.
+func fireOnce(t *testing.T, task gocron.Task) (gocron.Scheduler, <-chan error) {
+	scheduler, result := kit.Must(gocron.NewScheduler()), make(chan error, 1)
+	kit.Must(scheduler.NewJob(gocron.OneTimeJob(gocron.OneTimeJobStartImmediately()), task, gocron.WithEventListeners(
+		gocron.AfterJobRuns(func(uuid.UUID, string) { result <- nil }),
+		gocron.AfterJobRunsWithError(func(_ uuid.UUID, _ string, err error) { result <- err }))))
+	scheduler.Start()
+	t.Cleanup(func() { _ = scheduler.Shutdown() })
+	return scheduler, result
+}
+
+func TestOneFiringOfATaskRunsAllThatIsOwedOrRequested(t *testing.T) {
+	t.Parallel()
+	job := kit.OwingJob(t, kit.NewManualSpace().Connect(t, "a"))
+	kit.Must(job.Trigger(t.Context()))
+	var runs atomic.Int32
+	for range 2 {
+		_, result := fireOnce(t, tickgocron.Task(job, func(context.Context, *ticklease.Tick) error {
+			runs.Add(1)
+			return nil
+		}))
+		kit.Check(t, kit.Receive(t, result))
+		kit.Equal(t, runs.Load(), 4)
+	}
+}
+
+func TestATasksFailureIsRecordedAndReachesGocron(t *testing.T) {
+	t.Parallel()
+	job, broken := kit.Must(kit.NewSpace().Connect(t, "a").Job("report", kit.Rarely)), errors.New("broken")
+	_, result := fireOnce(t, tickgocron.Task(job, func(context.Context, *ticklease.Tick) error { return broken }))
+	kit.Equal(t, kit.Receive(t, result), broken)
+	kit.Equal(t, kit.Must(job.Status(t.Context())).LastRun.Error, "broken")
+}
+
+func TestATaskCanHandOverWhenGocronShutsDown(t *testing.T) {
+	t.Parallel()
+	job, began := kit.Must(kit.NewSpace().Connect(t, "a").Job("report", kit.Rarely)), make(chan struct{})
+	scheduler, result := fireOnce(t, tickgocron.Task(job, func(ctx context.Context, tick *ticklease.Tick) error {
+		close(began)
+		<-ctx.Done()
+		return tick.HandOver()
+	}))
+	kit.Receive(t, began)
+	kit.Check(t, scheduler.Shutdown())
+	kit.Check(t, kit.Receive(t, result))
+	kit.Equal(t, kit.Must(job.History(t.Context(), 1))[0].Outcome, ticklease.HistoryHandedOver)
 }
 
 func TestOnlyTheLeadersSchedulerRunsAndTheLeadPassesOn(t *testing.T) {

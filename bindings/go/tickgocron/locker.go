@@ -1,10 +1,11 @@
-// Package tickgocron makes the jobs of gocron v2 run once across replicas, with a [Locker] that
-// grants each tick once, or an [Elector] that lets only a leader run them.
+// Package tickgocron makes the jobs of gocron v2 run once across replicas, with a [Task] or a
+// [Locker] that grants each tick once, or an [Elector] that lets only a leader run them.
 package tickgocron
 
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/go-co-op/gocron/v2"
 
@@ -16,18 +17,24 @@ import (
 // overlap, and let a replica whose timer is late run the job again.
 //
 // gocron tells a locker nothing of a task's result, and takes no word of a loss. So each run is
-// recorded as a success, and is not cancelled if its lease is lost. Where that matters, call
-// [ticklease.Job.TryRun] from the task and use no locker.
-type Locker struct{ jobs map[string]*ticklease.Job }
+// recorded as a success, and is not cancelled if its lease is lost. A firing is one run, so
+// a job that catches up stays behind, and no trigger is served. Where any of that matters, use
+// [Task] and no locker.
+type Locker struct{ jobs map[string]*lockedJob }
+
+type lockedJob struct {
+	*ticklease.Job
+	behind sync.Once // For the warning that it is.
+}
 
 var _ gocron.Locker = (*Locker)(nil)
 
 // NewLocker returns a locker for the gocron jobs that have these jobs' names ([gocron.WithName]).
 // gocron does not pass the fire time, so give each the same schedule and zone on both sides.
 func NewLocker(jobs ...*ticklease.Job) *Locker {
-	locker := &Locker{make(map[string]*ticklease.Job, len(jobs))}
+	locker := &Locker{make(map[string]*lockedJob, len(jobs))}
 	for _, job := range jobs {
-		locker.jobs[job.Name()] = job
+		locker.jobs[job.Name()] = &lockedJob{Job: job}
 	}
 	return locker
 }
@@ -61,7 +68,15 @@ func (l *Locker) tryTick(ctx context.Context, key string) (*ticklease.Tick, *tic
 		message := fmt.Sprintf("the locker has no job called %q; pass one to NewLocker, and its name to gocron.WithName", echo.Cut(key))
 		return nil, nil, &ticklease.Error{Kind: ticklease.ErrInvalidArgument, Message: message}
 	}
-	return job.TryTick(ctx)
+	tick, skip, err := job.TryTick(ctx)
+	if tick != nil && tick.Cause() == ticklease.CauseCatchUp {
+		job.behind.Do(func() {
+			ticklease.Logger().WarnContext(ctx,
+				"ticklease: a locker runs one tick for each firing, so the job cannot catch up; use tickgocron.Task",
+				"job", key, "tick", tick.At())
+		})
+	}
+	return tick, skip, err
 }
 
 type lock struct{ tick *ticklease.Tick }

@@ -48,6 +48,23 @@ func NewSharedSpace(t testing.TB) Space {
 	return space
 }
 
+// Start is the time at which a manual space stands at first.
+var Start = time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// NewManualSpace is in a new store whose time moves only with Advance.
+func NewManualSpace() Space {
+	return Space{"memory://" + Unique() + "?now=" + Start.Format(time.RFC3339), Unique()}
+}
+
+// OwingJob returns an hourly job of a manual space that has run once, and is owed three more ticks.
+func OwingJob(t testing.TB, client *ticklease.Client) *ticklease.Job {
+	t.Helper()
+	job := Must(client.Job("report", ticklease.Every(time.Hour), ticklease.WithCatchUp(24*time.Hour)))
+	Must(job.TryRun(t.Context(), func(context.Context, *ticklease.Tick) error { return nil }))
+	Check(t, client.Advance(t.Context(), 3*time.Hour))
+	return job
+}
+
 // Unique returns a name that nothing else has.
 func Unique() string { return "go_" + strings.ToLower(rand.Text()[:16]) }
 

@@ -42,6 +42,11 @@ func startEverything(t *testing.T, client *ticklease.Client) {
 	<-began
 
 	kit.Must(kit.Must(client.Job("once", kit.Rarely)).TryRun(ctx, idle))
+	requested := kit.Must(client.Job("requested", ticklease.Cron("-")))
+	kit.Must(requested.Trigger(ctx))
+	runs, _, err := requested.RunOwed(ctx, idle)
+	kit.Check(t, err)
+	kit.Equal(t, runs, 1)
 	ledger := kit.Must(client.Ledger("l"))
 	kit.Check(t, ledger.Put(ctx, "t", []byte("id")))
 	kit.Equal(t, kit.Must(ledger.Sweep(ctx, gone))[0].Deleted, 1)

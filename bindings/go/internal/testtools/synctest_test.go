@@ -206,3 +206,36 @@ func TestALossCancelsWorkInABubble(t *testing.T) {
 		kit.Equal(t, errors.Is(err, ticklease.ErrLeaseLost), true)
 	})
 }
+
+func TestAdvanceInABubbleRunsLoopsWhoseWorkSleepsAndLeavesNoGoroutine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client := kit.NewManualSpace().Connect(t, "a")
+		var runs atomic.Int32
+		work := func(context.Context, *ticklease.Tick) error {
+			time.Sleep(10 * time.Millisecond)
+			runs.Add(1)
+			return nil
+		}
+		kit.Must(kit.Must(client.Job("loop", ticklease.Every(time.Hour))).Start(t.Context(), work))
+		scheduled := kit.Must(client.Job("scheduled", ticklease.Every(time.Hour)))
+		kit.Check(t, kit.Must(client.Scheduler(t.Context(), 1)).Add(scheduled, work))
+		kit.Check(t, client.Advance(t.Context(), 5*time.Hour))
+		kit.Equal(t, runs.Load(), 10)
+	})
+	goleak.VerifyNone(t)
+}
+
+func TestRunOwedInABubbleLetsEachRunSleep(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		job := kit.OwingJob(t, kit.NewManualSpace().Connect(t, "a"))
+		began := time.Now()
+		runs, _, err := job.RunOwed(t.Context(), func(context.Context, *ticklease.Tick) error {
+			time.Sleep(time.Hour)
+			return nil
+		})
+		kit.Check(t, err)
+		kit.Equal(t, runs, 3)
+		kit.Equal(t, time.Since(began), 3*time.Hour)
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"log"
 	"log/slog"
 	"os"
+	"strconv"
 	"time"
 
 	"github.com/go-co-op/gocron/v2"
@@ -32,6 +33,10 @@ func block(f fragment) bool {
 }
 
 func cleanUp(context.Context, *ticklease.Tick) error { return nil }
+
+const pages = 40
+
+func charge(context.Context, time.Time, int) error { return nil }
 
 func migrate(ctx context.Context, _ uint64) error { return ctx.Err() }
 
