@@ -71,11 +71,11 @@ fn outputs(function: &Function) -> impl Iterator<Item = &Parameter> {
     function.parameters.iter().filter(|it| it.is_output && !is_handle(it, "error"))
 }
 
-/// A canceller's own functions are not, as a request supplies the canceller.
+/// Triggering a canceller is not, as a request supplies the canceller.
 fn is_request(function: &Function) -> bool {
     function.parameters.last().is_some_and(|last| last.is_output && is_handle(last, "error"))
         && outputs(function).count() <= 1
-        && !function.name.starts_with("cancel_")
+        && function.name != "cancel_trigger"
 }
 
 fn request(function: &Function) -> Result<String> {

@@ -165,14 +165,55 @@ public final class Client implements AutoCloseable {
     return Requests.jobStatusByName(handle, name).call().optional(JobStatus::new);
   }
 
+  /** All that the job's history has, newest first. It is empty if the store knows no such job. */
+  public List<HistoryEntry> history(String name) {
+    return Requests.history(handle, name, Page.ALL).call().list(HistoryEntry::new);
+  }
+
+  /** The newest {@code limit} entries of the job's history, newest first. */
+  public List<HistoryEntry> history(String name, int limit) {
+    return Requests.history(handle, name, Page.limit(limit)).call().list(HistoryEntry::new);
+  }
+
+  /**
+   * Asks for one extra run of the job. Any replica's loop or {@link Job#runOwed(Work)} serves the
+   * request, also while the job is paused. This does not wait for the run.
+   */
+  public Triggered trigger(String name) {
+    return trigger(name, TriggerOptions.defaults());
+  }
+
+  /**
+   * Like {@link #trigger(String)}, and can ask for past ticks. If none of them is left to request,
+   * the answer has no id, and says why each was left out.
+   */
+  public Triggered trigger(String name, TriggerOptions options) {
+    return new Triggered(options.request(handle, name).call());
+  }
+
+  /** Withdraws the job's requests, and says how many runs they had left. A running one goes on. */
+  public long cancelTriggers(String name) {
+    return Requests.cancelTriggers(handle, name).call().longValue();
+  }
+
   /** Stops every replica from starting the job's ticks. A running one goes on. */
   public void pause(String name) {
     Requests.pause(handle, name).call();
   }
 
+  /** Like {@link #pause(String)}, with a reason or an end. It replaces an earlier pause. */
+  public void pause(String name, PauseOptions options) {
+    Requests.pauseWith(handle, name, options.settings.handle()).call();
+  }
+
   /** Lifts the job's pause. */
   public void resume(String name) {
     Requests.resume(handle, name).call();
+  }
+
+  /** Lifts the job's pause, and gives up the ticks that it is owed. */
+  public void resumeSkipping(String name) {
+    Requests.resumeSkipping(handle, name).call();
   }
 
   /** Clears the job's last claim, so that its current tick can run again. */
@@ -183,6 +224,15 @@ public final class Client implements AutoCloseable {
   /** Deletes all that is stored of a job that no replica runs any more. */
   public void deleteJob(String name) {
     Requests.deleteJob(handle, name).call();
+  }
+
+  /**
+   * Moves the time of a store like {@code memory://NAME?now=2027-01-01T02:59:00Z}, and waits until
+   * the work of the loops in that time has ended. So a loop's work must not call it. On any other
+   * store it fails with {@link ErrorKind#UNSUPPORTED}.
+   */
+  public void advance(Duration by) {
+    Requests.advance(handle, Settings.seconds(by)).awaitOrCancel().get();
   }
 
   /** The findings of {@code ticklease doctor} about the store's settings. */

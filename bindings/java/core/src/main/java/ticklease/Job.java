@@ -1,14 +1,11 @@
 package ticklease;
 
-import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.TimeUnit;
 
 /** A name with a schedule. Each tick of the schedule is granted to one replica. */
 public final class Job {
-  private static final long NOW = 0;
-
   final Handle handle;
   private final Client client;
   private final String name;
@@ -26,56 +23,49 @@ public final class Job {
 
   /**
    * Runs the work, on this thread, if this replica wins the current tick. Call it from your own
-   * timer. It waits for a tick that is near.
+   * timer. It waits for a tick that is near. With {@linkplain JobOptions#catchUp catch-up}, it
+   * takes the oldest tick that is owed.
    *
    * <p>What the work throws is recorded as a failure, and thrown again. If the lease is lost, the
    * thread is interrupted, and once the work has ended this clears the interrupt and fails with
    * {@link ErrorKind#LEASE_LOST}. After an error of the store, the work was not called.
    */
   public <E extends Exception> Ran tryRun(Work<? super Tick, E> work) throws E {
-    return tryRun(NOW, work);
+    return Try.once(handle, Times.NONE, work);
   }
 
   /** Like {@link #tryRun(Work)}, for work that does not need the tick. */
   public Ran tryRun(Runnable work) {
     Objects.requireNonNull(work, "work");
-    return tryRun(NOW, tick -> work.run());
+    return tryRun(tick -> work.run());
   }
 
   /** Like {@link #tryRun(Work)}, for the tick at or before a scheduler's fire time. */
   public <E extends Exception> Ran tryRunAt(Instant at, Work<? super Tick, E> work) throws E {
-    return tryRun(micros(at), work);
+    return Try.once(handle, Times.micros(at), work);
   }
 
-  private <E extends Exception> Ran tryRun(long at, Work<? super Tick, E> work) throws E {
+  /**
+   * Like {@link #tryRun(Work)}, but runs the work for each tick that is owed and each run that was
+   * {@linkplain #trigger() requested}, in turn. It skips only if there is none.
+   *
+   * <p>It stops at a failure, which it throws, and at a hand-over. If this thread is interrupted
+   * once a run has begun, it starts no further one and returns, with the flag set. After an
+   * exception, the runs before it have been recorded.
+   */
+  public <E extends Exception> Ran runOwed(Work<? super Tick, E> work) throws E {
+    return Try.owed(handle, Times.NONE, work);
+  }
+
+  /** Like {@link #runOwed(Work)}, for work that does not need the tick. */
+  public Ran runOwed(Runnable work) {
     Objects.requireNonNull(work, "work");
-    Threads.checkInterrupt();
-    Handle task = new Handle(Requests.jobStartOnce(handle, at).call());
-    try {
-      // The task may have won a tick already, so only the library can say that it is cancelled.
-      Reply<Long> first = Requests.taskNext(task).start().awaitOrCancel();
-      if (!first.isOk()) {
-        return new Ran(first.skip());
-      }
-      Throwable failure = WorkRunner.run(new Tick(first.value(), Lease.EndedBy.TASK), work);
-      // The work has run, so its outcome is waited for even if this thread is interrupted.
-      Reply<Long> end = Requests.taskNext(task).reply();
-      if (end.isError() && !(failure instanceof Error)) {
-        throw end.exception(failure);
-      }
-      if (failure != null) {
-        Job.<RuntimeException>rethrow(failure);
-      }
-      return new Ran(null);
-    } finally {
-      task.free();
-    }
+    return runOwed(tick -> work.run());
   }
 
-  /** Throws what the work threw, which its own signature allowed. */
-  @SuppressWarnings("unchecked")
-  private static <T extends Throwable> void rethrow(Throwable failure) throws T {
-    throw (T) failure;
+  /** Like {@link #runOwed(Work)}, up to the tick at or before a scheduler's fire time. */
+  public <E extends Exception> Ran runOwedAt(Instant at, Work<? super Tick, E> work) throws E {
+    return Try.owed(handle, Times.micros(at), work);
   }
 
   /**
@@ -99,12 +89,12 @@ public final class Job {
 
   /** Takes the current tick, or waits for one that is near. Nothing interrupts work under it. */
   public Attempt<Tick> tryTick() {
-    return tryTick(NOW);
+    return tryTick(Times.NONE);
   }
 
   /** Like {@link #tryTick()}, for the tick at or before a scheduler's fire time. */
   public Attempt<Tick> tryTickAt(Instant at) {
-    return tryTick(micros(at));
+    return tryTick(Times.micros(at));
   }
 
   private Attempt<Tick> tryTick(long at) {
@@ -127,11 +117,22 @@ public final class Job {
         : Attempt.skipped(reply.skip());
   }
 
-  private static long micros(Instant at) {
-    long micros =
-        TimeUnit.MICROSECONDS.convert(Duration.ofSeconds(at.getEpochSecond(), at.getNano()));
-    // The next microsecond names the same tick as the epoch, and does not mean "now".
-    return micros == NOW ? 1 : micros;
+  /** The next {@code count} ticks, up to 100,000. This touches no store. */
+  public List<Instant> ticks(int count) {
+    return ticks(Times.NONE, count);
+  }
+
+  /** The first {@code count} ticks after {@code after}, up to 100,000. This touches no store. */
+  public List<Instant> ticks(Instant after, int count) {
+    return ticks(Times.micros(after), count);
+  }
+
+  private List<Instant> ticks(long after, int count) {
+    if (count < 0) {
+      throw new TickleaseException(
+          ErrorKind.INVALID_ARGUMENT, "count is " + count + "; it must not be negative");
+    }
+    return Requests.jobTicks(handle, after, count).call().list(Json::time);
   }
 
   /** The job as the store has it. */
@@ -139,14 +140,49 @@ public final class Job {
     return new JobStatus(Requests.jobStatus(handle).call());
   }
 
+  /** All that the job's history has, newest first. */
+  public List<HistoryEntry> history() {
+    return client.history(name);
+  }
+
+  /** The newest {@code limit} entries of the job's history, newest first. */
+  public List<HistoryEntry> history(int limit) {
+    return client.history(name, limit);
+  }
+
+  /** Asks for one extra run, as {@link Client#trigger(String)} does. */
+  public Triggered trigger() {
+    return client.trigger(name);
+  }
+
+  /** Asks for runs, as {@link Client#trigger(String, TriggerOptions)} does. */
+  public Triggered trigger(TriggerOptions options) {
+    return client.trigger(name, options);
+  }
+
+  /** Withdraws the job's requests, and says how many runs they had left. */
+  public long cancelTriggers() {
+    return client.cancelTriggers(name);
+  }
+
   /** Stops every replica from starting the job's ticks. A running one goes on. */
   public void pause() {
     client.pause(name);
   }
 
+  /** Like {@link #pause()}, with a reason or an end. It replaces an earlier pause. */
+  public void pause(PauseOptions options) {
+    client.pause(name, options);
+  }
+
   /** Lifts the pause. */
   public void resume() {
     client.resume(name);
+  }
+
+  /** Lifts the pause, and gives up the ticks that are owed. */
+  public void resumeSkipping() {
+    client.resumeSkipping(name);
   }
 
   /** Clears the last claim, so that the current tick can run again. */

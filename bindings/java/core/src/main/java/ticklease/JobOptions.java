@@ -19,7 +19,10 @@ public final class JobOptions {
     return new JobOptions(Settings.NONE.with("every", period));
   }
 
-  /** Ticks by 5 cron fields, 6 with the seconds first, or a name such as {@code @daily}. */
+  /**
+   * Ticks by 5 cron fields, 6 with the seconds first, or a name such as {@code @daily}. With {@code
+   * "-"} the job has no ticks, and runs only when it is triggered or forced.
+   */
   public static JobOptions cron(String expression) {
     return new JobOptions(Settings.NONE.with("cron", expression));
   }
@@ -63,6 +66,29 @@ public final class JobOptions {
   /** How often one tick may be granted. The default is 1: at most once. */
   public JobOptions attempts(int attempts) {
     return new JobOptions(settings.with("attempts", attempts));
+  }
+
+  /**
+   * Makes each unclaimed tick owed for this long after its time. Owed ticks are granted oldest
+   * first, one at a time. It replaces {@link #late}.
+   */
+  public JobOptions catchUp(Duration window) {
+    return new JobOptions(settings.with("catch_up", window));
+  }
+
+  /** The wait before a failed tick's second attempt. It doubles for each further one. */
+  public JobOptions retryDelay(Duration retryDelay) {
+    return new JobOptions(settings.with("retry_delay", retryDelay));
+  }
+
+  /** Whether a checkpoint passes only between the runs of one tick. The default is false. */
+  public JobOptions checkpointPerTick(boolean checkpointPerTick) {
+    return new JobOptions(settings.with("checkpoint_per_tick", checkpointPerTick));
+  }
+
+  /** How many entries the history keeps, up to 10,000. The default is 20, and 0 keeps none. */
+  public JobOptions history(int entries) {
+    return new JobOptions(settings.with("history", entries));
   }
 
   /** Whether the loop of a new job takes the current tick. The default is false. */

@@ -219,7 +219,7 @@ public sealed class Lease implements AutoCloseable permits Tick {
     whileHeld(Requests.leaseClearCheckpoint(handle));
   }
 
-  private <T> T whileHeld(Request<T> request) {
+  final <T> T whileHeld(Request<T> request) {
     Reply<T> reply = request.reply();
     if (reply.isError() && handle.isFreed()) {
       throw new TickleaseException(

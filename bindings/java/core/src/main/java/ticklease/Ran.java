@@ -2,12 +2,22 @@ package ticklease;
 
 import java.util.Optional;
 
-/** How {@link Job#tryRun(Work)} went: the work succeeded here, or the tick was skipped. */
+/**
+ * How {@link Job#tryRun(Work)} or {@link Job#runOwed(Work)} went: the work returned, or was not
+ * called.
+ */
 public final class Ran {
   private final Skip skip;
+  private final long runs;
 
-  Ran(Skip skip) {
+  Ran(Skip skip, long runs) {
     this.skip = skip;
+    this.runs = runs;
+  }
+
+  /** How often the work was called, including a run that handed over. It is 0 after a skip. */
+  public long runs() {
+    return runs;
   }
 
   /** Whether the work was not called. */
@@ -22,6 +32,9 @@ public final class Ran {
 
   @Override
   public String toString() {
-    return skip == null ? "succeeded" : skip.toString();
+    if (skip != null) {
+      return skip.toString();
+    }
+    return runs == 1 ? "succeeded" : "succeeded " + runs + " times";
   }
 }

@@ -26,6 +26,13 @@ final class Requests {
         (memory, cancel) -> Abi.advance(memory.of(client), by, cancel, memory.error()));
   }
 
+  static Request<Json> cancelTriggers(Handle client, String name) {
+    return Request.ofJson(
+        (memory, cancel) ->
+            Abi.cancelTriggers(
+                memory.of(client), memory.text(name), cancel, memory.out(0), memory.error()));
+  }
+
   static Request<Void> close(Handle client) {
     return Request.ofNothing(
         (memory, cancel) -> Abi.close(memory.of(client), cancel, memory.error()));

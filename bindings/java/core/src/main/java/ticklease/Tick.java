@@ -13,6 +13,7 @@ import java.util.Objects;
 public final class Tick extends Lease {
   private final Instant at;
   private final int attempt;
+  private final String cause;
 
   Tick(long number, EndedBy endedBy) {
     super(number, endedBy, null);
@@ -21,9 +22,13 @@ public final class Tick extends Lease {
       at = Instant.EPOCH.plus(memory.longAt(0), ChronoUnit.MICROS);
       attempt = memory.intAt(1);
     }
+    cause = Requests.leaseCause(handle).call();
   }
 
-  /** The tick's time in its schedule. It is the same for every attempt. */
+  /**
+   * The tick's time in its schedule, the same for every attempt. For an extra run it is the time of
+   * the request.
+   */
   public Instant at() {
     return at;
   }
@@ -33,6 +38,23 @@ public final class Tick extends Lease {
     return attempt;
   }
 
+  /**
+   * Why the tick runs: {@code schedule}, {@code catch_up}, {@code trigger} or {@code force}. Later
+   * releases may add words.
+   */
+  public String cause() {
+    return cause;
+  }
+
+  /**
+   * Makes the run end as {@code handed_over} when the work returns, or at {@link #finish()}. That
+   * is no success and uses no attempt: the next replica takes this tick at once, and goes on from
+   * the checkpoint. Work that throws all the same has failed, unless it had been cancelled.
+   */
+  public void handOver() {
+    whileHeld(Requests.leaseHandOver(handle));
+  }
+
   /** Records a success, frees the key, and says whether the lease was still held. */
   public boolean finish() {
     return finishWith(null);
@@ -40,7 +62,7 @@ public final class Tick extends Lease {
 
   /** Records a failure, frees the key, and says whether the lease was still held. */
   public boolean finish(Throwable failure) {
-    return finishWith(failure.toString());
+    return finishWith(FailureText.of(Objects.requireNonNull(failure, "failure")));
   }
 
   /** Records a failure with this text, frees the key, and says whether the lease was still held. */

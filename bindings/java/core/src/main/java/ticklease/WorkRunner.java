@@ -19,7 +19,7 @@ final class WorkRunner {
     }
     interrupter.leave();
     try {
-      lease.finishWith(failure == null ? null : Texts.ofFailure(failure));
+      lease.finishWith(failure == null ? null : FailureText.of(failure));
     } finally {
       // A leader whose work has returned still leads, so its lease stays usable.
       if (lease instanceof Tick || failure != null) {
@@ -29,7 +29,7 @@ final class WorkRunner {
     return failure;
   }
 
-  /** For a loop, where no caller sees the exception. The library's own record has no trace. */
+  /** For a loop, where no caller sees the exception. The library's own record has few frames. */
   static <L extends Lease> Runnable forLoop(L lease, Work<? super L, ?> work) {
     return () -> {
       Throwable failure = run(lease, work);

@@ -2,19 +2,21 @@ package ticklease.tests;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static ticklease.tests.Support.bytes;
-import static ticklease.tests.Support.outcome;
 import static ticklease.tests.Support.until;
 
-import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.function.Function;
 import ticklease.Admission;
 import ticklease.Attempt;
 import ticklease.Client;
+import ticklease.ClientOptions;
 import ticklease.Election;
 import ticklease.Holder;
 import ticklease.Job;
@@ -23,18 +25,21 @@ import ticklease.Lease;
 import ticklease.LeaseOptions;
 import ticklease.Ledger;
 import ticklease.Pin;
-import ticklease.Ran;
 import ticklease.Running;
 import ticklease.Skip;
 import ticklease.SkipReason;
 import ticklease.Tick;
+import ticklease.Ticklease;
 import ticklease.TickleaseException;
 import ticklease.Verdict;
 
 /** Performs the steps of one scenario. */
-final class Interpreter {
+final class Interpreter implements AutoCloseable {
   private final Map<String, Object> objects = new HashMap<>();
   private final Map<Election, Running> candidacies = new HashMap<>();
+  private final JobSteps jobSteps = new JobSteps(this);
+  private final String movedStore = "memory://" + Support.unique();
+  private final List<Client> connected = new ArrayList<>();
 
   Interpreter(Client a, Client b) {
     objects.put("a", a);
@@ -49,7 +54,7 @@ final class Interpreter {
       } else if (subject instanceof Lease lease) {
         return lease(lease, step);
       } else if (subject instanceof Job job) {
-        return job(job, step);
+        return jobSteps.perform(job, step);
       } else if (subject instanceof Election election) {
         return election(election, step);
       } else if (subject instanceof Ledger ledger) {
@@ -78,7 +83,7 @@ final class Interpreter {
       case "holders" ->
           join(client.holders(step.first()), it -> it.key() + ":" + it.owner() + ":" + it.label());
       case "revoke" -> {
-        boolean force = step.take("force").map(Boolean::valueOf).orElse(false);
+        boolean force = step.takeFlag("force").orElse(false);
         yield (force ? client.forceRevoke(step.first()) : client.revoke(step.first()))
             .map(Holder::owner)
             .orElse("none");
@@ -89,9 +94,24 @@ final class Interpreter {
       case "election" -> keep(step, client.election(step.first(), step.electionOptions()));
       case "ledger" -> keep(step, client.ledger(step.first()));
       case "jobs" -> join(client.jobs(step.first()), JobStatus::name);
+      case "connect_at" -> keep(step, connectAt(client, time(step.first())));
+      case "advance" -> ok(() -> client.advance(Step.seconds(step.first())));
       case "close" -> ok(client::close);
       default -> throw unknown(step);
     };
+  }
+
+  private Client connectAt(Client like, Instant now) {
+    ClientOptions options =
+        ClientOptions.defaults().namespace(like.namespace()).owner(like.owner());
+    Client client = Ticklease.connect(movedStore + "?now=" + now, options);
+    connected.add(client);
+    return client;
+  }
+
+  @Override
+  public void close() {
+    connected.forEach(Client::close);
   }
 
   private String lease(Lease lease, Step step) {
@@ -102,6 +122,11 @@ final class Interpreter {
       case "keys" -> join(lease.keys(), key -> key);
       case "checkpoint" -> lease.checkpoint().map(saved -> new String(saved, UTF_8)).orElse("none");
       case "attempt" -> String.valueOf(((Tick) lease).attempt());
+      case "cause" -> ((Tick) lease).cause();
+      case "at" -> ((Tick) lease).at().toString();
+      case "millis_after" ->
+          String.valueOf(Duration.between(time(step.first()), ((Tick) lease).at()).toMillis());
+      case "hand_over" -> ok(((Tick) lease)::handOver);
       case "fence_above" ->
           String.valueOf(lease.fence() > ((Lease) objects.get(step.first())).fence());
       case "renew" -> ok(lease::renew);
@@ -116,43 +141,11 @@ final class Interpreter {
     };
   }
 
-  private String job(Job job, Step step) {
-    return switch (step.verb()) {
-      case "try_tick" -> keep(step, job.tryTick());
-      case "try_run" -> tryRun(job, step);
-      case "pause" -> ok(job::pause);
-      case "resume" -> ok(job::resume);
-      case "forget" -> ok(job::forget);
-      case "outcome" -> word(outcome(job));
-      case "is_paused" -> String.valueOf(job.status().paused().isPresent());
-      default -> throw unknown(step);
-    };
-  }
-
-  private static String tryRun(Job job, Step step) {
-    try {
-      Ran ran =
-          job.tryRun(
-              tick -> {
-                if (!step.arguments().isEmpty()) {
-                  throw new IOException(step.first());
-                }
-              });
-      return ran.skip().map(Interpreter::describe).orElse("ran");
-    } catch (IOException failure) {
-      return "failed";
-    }
-  }
-
   private String election(Election election, Step step) throws Exception {
     return switch (step.verb()) {
       case "start" -> ok(() -> candidacies.put(election, election.start(Lease::waitStopping)));
       case "stop" -> ok(candidacies.get(election)::stop);
-      case "wait_leader" -> {
-        long deadline = System.nanoTime() + Duration.ofSeconds(20).toNanos();
-        until("it leads", () -> election.isLeader() || System.nanoTime() - deadline > 0);
-        yield String.valueOf(election.isLeader());
-      }
+      case "wait_leader" -> poll(election::isLeader);
       case "members" ->
           join(
               election.members(),
@@ -203,7 +196,7 @@ final class Interpreter {
     };
   }
 
-  private String keep(Step step, Attempt<?> attempt) {
+  String keep(Step step, Attempt<?> attempt) {
     return attempt.skip().map(Interpreter::describe).orElseGet(() -> keep(step, attempt.get()));
   }
 
@@ -212,18 +205,30 @@ final class Interpreter {
     return "ok";
   }
 
-  private static String describe(Skip skip) {
+  /** A time, or the name of a tick. */
+  Instant time(String word) {
+    return objects.containsKey(word) ? ((Tick) objects.get(word)).at() : Instant.parse(word);
+  }
+
+  /** Whether the condition comes true within 20 s. */
+  static String poll(Callable<Boolean> condition) throws Exception {
+    long deadline = System.nanoTime() + Duration.ofSeconds(20).toNanos();
+    until("it is so", () -> condition.call() || System.nanoTime() - deadline > 0);
+    return String.valueOf(condition.call());
+  }
+
+  static String describe(Skip skip) {
     String holder =
         skip.reason() == SkipReason.BUSY ? " " + skip.holder().orElseThrow().owner() : "";
     return "skip " + word(skip.reason()) + holder;
   }
 
-  private static String ok(Runnable action) {
+  static String ok(Runnable action) {
     action.run();
     return "ok";
   }
 
-  private static String word(Enum<?> constant) {
+  static String word(Enum<?> constant) {
     return constant.name().toLowerCase(Locale.ROOT);
   }
 
@@ -231,11 +236,11 @@ final class Interpreter {
     return List.of(list.split(","));
   }
 
-  private static <T> String join(List<T> items, Function<T, String> show) {
+  static <T> String join(List<T> items, Function<T, String> show) {
     return items.isEmpty() ? "none" : String.join(",", items.stream().map(show).toList());
   }
 
-  private static AssertionError unknown(Step step) {
+  static AssertionError unknown(Step step) {
     return new AssertionError("unknown step: " + step);
   }
 }

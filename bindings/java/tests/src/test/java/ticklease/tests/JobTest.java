@@ -14,6 +14,7 @@ import static ticklease.tests.Support.assertFails;
 import static ticklease.tests.Support.bytes;
 import static ticklease.tests.Support.get;
 import static ticklease.tests.Support.outcome;
+import static ticklease.tests.Support.placeOf;
 import static ticklease.tests.Support.until;
 
 import java.io.IOException;
@@ -74,7 +75,7 @@ class JobTest extends TwoClients {
         };
     assertSame(checked, assertThrows(IOException.class, () -> job.tryRun(work)));
     assertEquals(
-        "java.io.IOException: no\\0disk",
+        "java.io.IOException: no\\0disk" + placeOf(checked),
         job.status().lastRun().orElseThrow().error().orElseThrow());
     assertThrows(AssertionError.class, () -> job.tryRun(() -> fail("an error")));
     assertEquals(Outcome.FAILURE, outcome(job));

@@ -20,13 +20,16 @@ class ManualTest {
   /** What the fragments of docs/java.md take for granted. */
   private static final String SURROUNDINGS =
       """
+      import java.nio.*;
       import java.time.*;
       import java.util.*;
       import ticklease.*;
+      import static org.junit.jupiter.api.Assertions.*;
       public class Fragments {
         static void cleanUp(Instant at) {}
         static void compact(String tenant) {}
         static void repair(long fence) {}
+        static void charge(Instant at, int page) {}
         static void migrate() {}
         static void serve() {}
         static void awaitShutdown() {}
@@ -59,9 +62,10 @@ class ManualTest {
     for (int index = 1; index < blocks.size(); index++) {
       String block = blocks.get(index).replace("Duration.ofMinutes(1)", "Duration.ofDays(3000)");
       String job = block.contains("Job job =") ? "unused" : "job";
+      String client = block.contains("Client client =") ? "other" : "client";
       methods.append(
-          "public static void run%d(Client client, Job %s) throws Exception {%n%s}%n"
-              .formatted(index, job, block));
+          "public static void run%d(Client %s, Job %s) throws Exception {%n%s}%n"
+              .formatted(index, client, job, block));
     }
     try (URLClassLoader loader = Manual.compile(folder, List.of(SURROUNDINGS.formatted(methods)))) {
       for (int index = 1; index < blocks.size(); index++) {

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static ticklease.tests.Support.ONCE;
 import static ticklease.tests.Support.assertFails;
+import static ticklease.tests.Support.placeOf;
 
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -103,7 +104,7 @@ class MessagesTest extends TwoClients {
       assertSame(thrown, assertThrows(Mute.class, () -> job.tryRun(work)));
       Run run = job.status().lastRun().orElseThrow();
       assertEquals(Outcome.FAILURE, run.outcome());
-      assertEquals(Mute.class.getName(), run.error().orElseThrow());
+      assertEquals(Mute.class.getName() + placeOf(thrown), run.error().orElseThrow());
     }
   }
 }

@@ -28,11 +28,12 @@ class ScenariosTest extends TwoClients {
   @ParameterizedTest(name = "{0}")
   @MethodSource("scenarios")
   void the_shared_scenario_holds(List<String> lines) throws Exception {
-    Interpreter interpreter = new Interpreter(a, b);
-    for (String line : lines) {
-      Step step = Step.parse(line);
-      assertEquals(step.expected(), interpreter.perform(step), line);
-      assertEquals(Map.of(), step.options(), "unknown options");
+    try (Interpreter interpreter = new Interpreter(a, b)) {
+      for (String line : lines) {
+        Step step = Step.parse(line);
+        assertEquals(step.expected(), interpreter.perform(step), line);
+        assertEquals(Map.of(), step.options(), "unknown options");
+      }
     }
   }
 }

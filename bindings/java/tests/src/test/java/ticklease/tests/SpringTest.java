@@ -8,12 +8,14 @@ import static ticklease.tests.Support.until;
 import java.io.IOException;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import net.javacrumbs.shedlock.core.LockAssert;
 import net.javacrumbs.shedlock.core.LockProvider;
@@ -58,6 +60,10 @@ public class SpringTest {
   /** The application's own service. */
   public interface Invoices {
     void send();
+
+    default void sendFor(Instant tick) {
+      send();
+    }
   }
 
   /** Stands for the provider that the application had before. */
@@ -124,6 +130,40 @@ public class SpringTest {
   @Test
   void a_scheduled_method_runs_each_tick_once() throws Exception {
     assertRunsOncePerTick(() -> {}, "InvoiceJob");
+  }
+
+  @Test
+  void a_scheduled_method_that_catches_up_leaves_out_no_tick_of_an_outage() throws Exception {
+    String url = "memory://" + unique() + "?now=2027-01-01T00:00:00.5Z";
+    List<Instant> ticks = new CopyOnWriteArrayList<>();
+    Invoices invoices =
+        new Invoices() {
+          @Override
+          public void send() {}
+
+          @Override
+          public void sendFor(Instant tick) {
+            ticks.add(tick);
+          }
+        };
+    try (Client observer = Ticklease.connect(url, "billing")) {
+      try (var before = application(url, invoices, "CatchingUpInvoiceJob")) {
+        until(
+            "the first has run",
+            () -> before.getBean(Client.class).metrics().runDuration().count() == 1);
+      }
+      observer.advance(Duration.ofSeconds(3));
+      observer.trigger("invoices");
+      try (var after = application(url, invoices, "CatchingUpInvoiceJob")) {
+        until(
+            "the rest have run",
+            () -> after.getBean(Client.class).metrics().runDuration().count() == 4);
+      }
+    }
+    Instant first = Instant.parse("2027-01-01T00:00:00Z");
+    assertEquals(
+        Stream.of(0, 1000, 2000, 3000, 3500).map(first::plusMillis).collect(Collectors.toList()),
+        ticks.stream().sorted().collect(Collectors.toList()));
   }
 
   @Test

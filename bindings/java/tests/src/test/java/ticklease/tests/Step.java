@@ -54,6 +54,10 @@ record Step(
     return Optional.ofNullable(options.remove(name));
   }
 
+  Optional<Boolean> takeFlag(String name) {
+    return take(name).map(Boolean::valueOf);
+  }
+
   Optional<Duration> takeSeconds(String name) {
     return take(name).map(Step::seconds);
   }
@@ -63,7 +67,7 @@ record Step(
     lease = takeSeconds("ttl").map(lease::ttl).orElse(lease);
     lease = takeSeconds("max_hold").map(lease::maxHold).orElse(lease);
     lease = take("label").map(lease::label).orElse(lease);
-    return take("auto_renew").map(Boolean::valueOf).map(lease::autoRenew).orElse(lease);
+    return takeFlag("auto_renew").map(lease::autoRenew).orElse(lease);
   }
 
   JobOptions jobOptions() {
@@ -73,6 +77,10 @@ record Step(
             .orElseGet(() -> JobOptions.cron(take("cron").orElseThrow()));
     job = take("tz").map(job::tz).orElse(job);
     job = takeSeconds("ttl").map(job::ttl).orElse(job);
+    job = takeSeconds("catch_up").map(job::catchUp).orElse(job);
+    job = takeSeconds("retry_delay").map(job::retryDelay).orElse(job);
+    job = takeFlag("checkpoint_per_tick").map(job::checkpointPerTick).orElse(job);
+    job = take("history").map(Integer::valueOf).map(job::history).orElse(job);
     return take("attempts").map(Integer::valueOf).map(job::attempts).orElse(job);
   }
 

@@ -13,6 +13,8 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.function.Executable;
 import ticklease.Client;
 import ticklease.ClientOptions;
@@ -77,6 +79,15 @@ final class Support {
 
   static Outcome outcome(Job job) {
     return job.status().lastRun().orElseThrow().outcome();
+  }
+
+  /** The frames that are recorded of an exception that a test method made. */
+  static String placeOf(Throwable failure) {
+    return Stream.of(failure.getStackTrace())
+        .filter(frame -> frame.getModuleName() == null)
+        .limit(2)
+        .map(frame -> "\n\tat " + frame)
+        .collect(Collectors.joining());
   }
 
   /** A call on a thread of its own. */
