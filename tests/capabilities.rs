@@ -110,7 +110,7 @@ fn lesser() -> [(Capabilities, &'static str); 4] {
         (whole_but(|it| it.keys_per_lease = 1), "leases on several keys"),
         (whole_but(|it| it.keys_per_lease = 8), "leases on more than 8 keys"),
         (whole_but(|it| it.multi_key_commits = false), "commits on several keys"),
-        (whole_but(|it| it.value_bytes = 40_000), "values of more than 40000 bytes"),
+        (whole_but(|it| it.value_bytes = 100_000), "values of more than 100000 bytes"),
     ]
 }
 

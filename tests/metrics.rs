@@ -86,6 +86,7 @@ async fn each_event_is_counted_and_no_label_holds_a_users_name() {
             "grants_total kind=tick 1",
             "losses_total 1",
             "renewals_total 1",
+            "run_duration_seconds 0",
             "skips_total reason=already_ran 1",
             "skips_total reason=busy 1",
             "store_errors_total operation=renew kind=unavailable 1",

@@ -45,7 +45,8 @@ pub(crate) async fn stored(url: &str, namespace: &str) -> Result<()> {
     let (mut bytes, mut after) = (0, None);
     loop {
         let page = store.read(&Read::Page(Page::new("", after, 500))).await?.outcome;
-        bytes += page.iter().map(|entry| entry.key.as_str().len() + entry.value_bytes()).sum::<usize>();
+        bytes +=
+            page.iter().map(|entry| entry.key.as_str().len() + entry.value_bytes()).sum::<usize>();
         let Some(last) = page.last() else { break };
         after = Some(last.key.clone());
     }

@@ -39,9 +39,16 @@ async fn main() -> Result<()> {
             jobs(client, count.parse()?, seconds(period)?, first.parse()?, ticks.parse()?).await
         }
         ["force", url, namespace, entries, runs] => {
-            history::force(ticklease::connect(url, namespace).await?, entries.parse()?, runs.parse()?).await
+            history::force(
+                ticklease::connect(url, namespace).await?,
+                entries.parse()?,
+                runs.parse()?,
+            )
+            .await
         }
-        ["drain", url, ticks] => history::drain(ticklease::connect(url, &own).await?, ticks.parse()?).await,
+        ["drain", url, ticks] => {
+            history::drain(ticklease::connect(url, &own).await?, ticks.parse()?).await
+        }
         ["stored", url, namespace] => history::stored(url, namespace).await,
         _ => Err(USAGE.into()),
     }

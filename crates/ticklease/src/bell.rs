@@ -11,7 +11,7 @@ use std::{
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use ticklease_core::{Acquire, Acquired, Entry, Key, Release, Result, Write};
+use ticklease_core::{Acquire, Acquired, Entry, Key, Release, Result, Wakeups, Write};
 use tokio::runtime::Handle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -142,49 +142,68 @@ impl Bell {
     }
 }
 
-/// A read is never cut short, since a backend would then distrust its connection.
-async fn listen(store: Arc<Store>, loops: Arc<Loops>, stop: CancellationToken) -> Result<()> {
-    let (key, env) = (bell_key()?, &store.env);
-    let wakeups = store.wakeups(std::slice::from_ref(&key));
-    let (mut seen, mut failures) = (None, 0);
-    loop {
-        let wakes_all = async {
-            let Some(clock) = &env.manual else {
-                let pause = env.after(doubled(failures, POLL, Duration::from_secs(5)));
-                env.before(pause, wakeups.woken()).await;
-                return false;
+/// Subscribes at once, so that no ring is lost before the first poll.
+fn listen(
+    store: Arc<Store>,
+    loops: Arc<Loops>,
+    stop: CancellationToken,
+) -> impl Future<Output = Result<()>> {
+    let subscribed = bell_key().map(|key| (store.wakeups(std::slice::from_ref(&key)), key));
+    async move {
+        let (wakeups, key) = subscribed?;
+        let (mut seen, mut failures) = (None, 0);
+        // A read is never cut short, since a backend would then distrust its connection.
+        while let Some(is_for_all) =
+            stop.run_until_cancelled(pause(&store, &wakeups, failures)).await
+        {
+            let Ok(entry) = store.entry(&key).await else {
+                failures += 1;
+                continue;
             };
-            // Loops on a manual clock do not poll, so each looks once whenever the time is to move.
-            tokio::select! {
-                biased;
-                () = clock.next_advance() => true,
-                () = wakeups.woken() => false,
-            }
-        };
-        let Some(wakes_all) = stop.run_until_cancelled(wakes_all).await else { return Ok(()) };
-        let Ok(entry) = store.entry(&key).await else {
-            failures += 1;
-            continue;
-        };
-        let rings = Rings::of(&entry);
-        let new = match seen.replace((entry.version(), rings.count)) {
-            Some((version, _)) if version == entry.version() => 0,
-            Some((_, count)) if count < rings.count => rings.count - count,
-            _ => rings.jobs.len() as u64,
-        };
-        failures = 0;
-        let rung = (!wakes_all)
-            .then(|| rings.jobs.len().checked_sub(usize::try_from(new).ok()?))
-            .flatten();
-        let woken: Vec<Wake> = match rung.map(|first| &rings.jobs[first..]) {
-            None => loops.lock().values().cloned().collect(),
-            Some(names) => {
-                let (keys, loops) = (names.iter().flat_map(|name| user_key(name)), loops.lock());
-                keys.flat_map(|key| loops.range((key.clone(), 0)..=(key, u64::MAX)))
-                    .map(|(_, wake)| wake.clone())
-                    .collect()
-            }
-        };
-        woken.iter().for_each(|wake| wake());
+            failures = 0;
+            let rings = Rings::of(&entry);
+            let new = match seen.replace((entry.version(), rings.count)) {
+                Some((version, _)) if version == entry.version() => 0,
+                Some((_, count)) if count < rings.count => rings.count - count,
+                _ => rings.jobs.len() as u64,
+            };
+            let first = (rings.jobs.len() as u64).checked_sub(new).filter(|_| !is_for_all);
+            wake(&loops, first.map(|first| &rings.jobs[first as usize..]));
+        }
+        Ok(())
     }
+}
+
+/// Waits until the bell is worth reading, and returns whether every loop is to be woken.
+async fn pause(store: &Store, wakeups: &Wakeups, failures: u32) -> bool {
+    let env = &store.env;
+    if let Some(clock) = &env.manual {
+        // Loops on a manual clock do not poll, so each looks once whenever the time is to move.
+        return tokio::select! {
+            biased;
+            () = clock.next_advance() => true,
+            () = wakeups.woken() => false,
+        };
+    }
+    // In one process no notification is lost, and a test on virtual time would pay for each poll.
+    if store.description.starts_with("memory:") && wakeups.is_listening() && failures == 0 {
+        wakeups.woken().await;
+    } else {
+        let poll = doubled(failures, POLL, Duration::from_secs(5));
+        env.before(env.after(poll), wakeups.woken()).await;
+    }
+    false
+}
+
+/// Wakes the loops of the jobs with these names, or of all for `None`.
+fn wake(loops: &Loops, names: Option<&[String]>) {
+    let woken: Vec<Wake> = match names {
+        None => loops.lock().values().cloned().collect(),
+        Some(names) => {
+            let (keys, loops) = (names.iter().flat_map(|name| user_key(name)), loops.lock());
+            let named = keys.flat_map(|key| loops.range((key.clone(), 0)..=(key, u64::MAX)));
+            named.map(|(_, wake)| wake.clone()).collect()
+        }
+    };
+    woken.iter().for_each(|wake| wake());
 }

@@ -9,9 +9,9 @@ fn a_record_is_written_back_byte_for_byte_with_the_fields_of_later_releases() {
         r#"{"format":1,"schedule":{"every":"1h","offset":"1m","dialect":"x"},"#,
         r#""since":"2030-01-01T09:00:00Z","last":{"tick":"2030-01-01T10:01:00Z","attempt":2,"#,
         r#""trigger":"loop","lease":"1","owner":"a","started":"2030-01-01T10:01:00.5Z","#,
-        r#""ended":"2030-01-01T10:02:00Z","outcome":"failure","error":"no","cause":[1]},"#,
-        r#""paused":{"by":"b","at":"2030-01-01T11:00:00Z","reason":"y"},"#,
-        r#""checkpoint":"aGk=","cursor":{"at":null}}"#,
+        r#""ended":"2030-01-01T10:02:00Z","outcome":"failure","error":"no","permit":[1]},"#,
+        r#""paused":{"by":"b","at":"2030-01-01T11:00:00Z","ticket":"y"},"#,
+        r#""checkpoint":"aGk=","limit":{"at":null}}"#,
     );
     let record = Record::of(&entry(stored)).unwrap();
     assert_eq!(record.checkpoint().unwrap(), b"hi");

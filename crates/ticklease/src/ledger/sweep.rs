@@ -96,7 +96,8 @@ impl Ledger {
                 "a sweep's concurrency and probe_timeout must be more than 0",
             ));
         }
-        let end = options.budget.map_or(Duration::MAX, |budget| self.store().env.moving().after(budget));
+        let end =
+            options.budget.map_or(Duration::MAX, |budget| self.store().env.moving().after(budget));
         let entries = self.store().scan(self.0.keys.targets(), |_| true).await?;
         // A damaged target goes first, and is reported.
         let turn_of = |entry: &Entry| Seen::target(entry).map_or(0, |target| target.value.turn);
