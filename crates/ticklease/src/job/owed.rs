@@ -9,30 +9,44 @@ use super::{
     Job, Ran, Tick,
     decide::{SHORT_PERIOD, Want},
 };
-use crate::Attempt;
+use crate::{Attempt, Skip, SkipReason};
 
 /// The runs of one call of [`Job::run_owed`], for the CLI to take one by one.
 #[derive(Debug)]
 pub struct OwedTicks {
     job: Job,
     want: Want,
+    /// The next answer, once the store need not be asked for it.
+    end: Option<Skip>,
 }
 
 impl OwedTicks {
     /// The next run, or a skip once none is left. What comes up meanwhile is left for the next
     /// call, so that slow work cannot keep the caller for ever.
     pub async fn next(&mut self) -> Result<Attempt<Tick>> {
+        if let Some(end) = &self.end {
+            return Ok(Attempt::Skipped(end.clone()));
+        }
         let (attempt, moment) = self.job.try_for(self.want, true).await?;
         if let Attempt::Granted(tick) = &attempt {
             let rules = &self.job.0.rules;
             // A timer that is slightly ahead must still get the tick that it fired for.
             let awaits_next = rules.is_near(moment)
                 && (tick.at() != moment.current || rules.policy.catch_up.is_some());
-            self.want = Want::Until(match self.want {
+            let until = match self.want {
                 Want::Until(time) => time,
                 Want::Nearest if awaits_next && moment.period() > SHORT_PERIOD => moment.next,
                 Want::At(time) if !rules.schedule.is_never() && time < moment.current => time,
                 _ => moment.now,
+            };
+            self.want = Want::Until(until);
+            self.end = (!tick.claimed.has_followers && until < moment.next).then(|| Skip {
+                reason: SkipReason::AlreadyRan,
+                holder: None,
+                next_at: moment.next_at(),
+                store_time: moment.now,
+                retry_at: None,
+                hint: None,
             });
         }
         Ok(attempt)
@@ -72,7 +86,7 @@ impl Job {
     /// `at` is as for [`try_tick_at`](Self::try_tick_at).
     #[doc(hidden)]
     pub fn owed_ticks(&self, at: Option<Timestamp>) -> OwedTicks {
-        OwedTicks { job: self.clone(), want: at.map_or(Want::Nearest, Want::At) }
+        OwedTicks { job: self.clone(), want: at.map_or(Want::Nearest, Want::At), end: None }
     }
 
     /// Like [`try_run`](Self::try_run), but calls `work` for each tick that is owed and each run
