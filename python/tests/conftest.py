@@ -34,6 +34,12 @@ def shared_url(url, tmp_path):
 
 
 @pytest.fixture
+def manual_url():
+    """A store whose time stands at midnight on 1 January 2027, in UTC."""
+    return f"memory://{uuid.uuid4().hex}?now=2027-01-01T00:00:00Z"
+
+
+@pytest.fixture
 def namespace():
     return f"python-{uuid.uuid4().hex}"
 

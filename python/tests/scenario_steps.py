@@ -3,6 +3,8 @@
 import asyncio
 import inspect
 import time
+import uuid
+from datetime import datetime, timedelta
 
 import ticklease
 from support import MAX_WAIT
@@ -29,7 +31,9 @@ def show(value):
         case None | []:
             return "none"
         case list():
-            return ",".join(value)
+            return ",".join(map(show, value))
+        case datetime():
+            return value.isoformat().replace("+00:00", "Z")
         case bytes():
             return value.decode()
         case int() | str():
@@ -37,26 +41,46 @@ def show(value):
     return "ok"
 
 
-def option(name, text):
-    if name in ("auto_renew", "force"):
-        return {"true": True, "false": False}[text]
-    if name in ("label", "cron", "tz"):
-        return text.replace("+", " ")
-    return int(text) if name == "attempts" else float(text)
+async def comes_true(condition):
+    deadline = time.monotonic() + MAX_WAIT
+    while time.monotonic() < deadline:
+        if await done(condition()):
+            return True
+        await asyncio.sleep(0.02)
+    return False
 
 
 class Steps:
     def __init__(self, api, objects):
         self.api = api
         self.objects = objects
-        self.candidacies = {}
+        self.loops = {}
+        self.manual_store = f"memory://{uuid.uuid4().hex}"
+
+    def time(self, text):
+        tick = self.objects.get(text)
+        return tick.at if tick else datetime.fromisoformat(text.replace("Z", "+00:00"))
+
+    def option(self, name, text):
+        if text in ("true", "false"):
+            return text == "true"
+        if name in ("label", "cron", "tz", "reason", "id"):
+            return text.replace("+", " ")
+        if name in ("at", "until"):
+            return self.time(text)
+        return int(text) if name in ("attempts", "history") else float(text)
+
+    async def close(self):
+        for client in self.objects.values():
+            if isinstance(client, self.api.Client):
+                await done(client.close())
 
     async def run(self, step):
         words = step.split(" ")
         name = words[-1] if words[-2] == "as" else None
         subject, verb, *rest = words[:-2] if name else words
         pairs = [word.split("=", 1) for word in rest if "=" in word]
-        options = {key: option(key, text) for key, text in pairs}
+        options = {key: self.option(key, text) for key, text in pairs}
         arguments = [word for word in rest if "=" not in word]
         subject = self.objects[subject]
         kinds = ("Client", "Lease", "Job", "Election", "Ledger", "Pin")
@@ -92,6 +116,11 @@ class Steps:
                 return getattr(client, verb)(name, **options)
             case ["jobs", prefix]:
                 return [job.name for job in await done(client.jobs(prefix))]
+            case ["connect_at", now]:
+                owner = (await done(client.info())).owner
+                return await done(self.api.connect(f"{self.manual_store}?now={now}", owner=owner))
+            case ["advance", seconds]:
+                return await done(client.advance(float(seconds))) or "ok"
             case ["close"]:
                 return await done(client.close()) or "ok"
         raise NotImplementedError(words)
@@ -100,12 +129,16 @@ class Steps:
         match words:
             case ["is_held" | "release" | "detach" as verb]:
                 return await done(getattr(lease, verb)())
-            case ["keys" | "checkpoint" | "attempt" as name]:
+            case ["keys" | "checkpoint" | "attempt" | "cause" | "at" as name]:
                 return getattr(lease, name)
             case ["wait_lost", seconds]:
                 return await done(lease.wait_lost(float(seconds)))
             case ["fence_above", name]:
                 return lease.fence > self.objects[name].fence
+            case ["millis_after", name]:
+                return (lease.at - self.objects[name].at) // timedelta(milliseconds=1)
+            case ["hand_over"]:
+                lease.hand_over()
             case ["renew"]:
                 await done(lease.renew())
             case ["save_checkpoint", text]:
@@ -118,23 +151,54 @@ class Steps:
                 raise NotImplementedError(words)
         return "ok"
 
-    async def job(self, job, words, _):
+    async def job(self, job, words, options):
         match words:
             case ["try_tick"]:
                 return await done(job.try_tick())
             case ["pause" | "resume" | "forget" as verb]:
-                return await done(getattr(job, verb)()) or "ok"
-            case ["try_run", *failure]:
+                return await done(getattr(job, verb)(**options)) or "ok"
+            case ["try_run" | "run_owed" as verb, *failure]:
 
-                def work(_):
+                def work(tick):
+                    if options.get("hand_over"):
+                        tick.hand_over()
                     if failure:
                         raise WorkFailedError(*failure)
 
                 try:
-                    ran = await done(job.try_run(self.work(work)))
+                    ran = await done(getattr(job, verb)(self.work(work)))
                 except WorkFailedError:
                     return "failed"
-                return "ran" if ran else ran
+                return ran and ("ran" if verb == "try_run" else ran.value)
+            case ["start"]:
+                self.loops[job] = await done(job.start(self.work(lambda _: None)))
+                return "ok"
+            case ["stop"]:
+                return await done(self.loops.pop(job).stop()) or "ok"
+            case ["status", field]:
+                value = await done(job.status())
+                for name in field.split("."):
+                    value = value and getattr(value, name)
+                return value
+            case ["wait_status", field, count]:
+
+                async def is_reached():
+                    return getattr(await done(job.status()), field) >= int(count)
+
+                return await comes_true(is_reached)
+            case ["history", limit]:
+                entries = await done(job.history(limit=int(limit)))
+                return [f"{e.outcome}:{e.cause}:{e.attempt}" for e in entries]
+            case ["gaps"]:
+                gaps = [e for e in await done(job.history()) if e.outcome == "missed"]
+                return [f"{show(e.tick)}/{show(e.last_tick)}/{e.count}" for e in gaps]
+            case ["trigger"]:
+                answer = await done(job.trigger(**options))
+                return f"{len(answer.requested)}:{show([tick.reason for tick in answer.left_out])}"
+            case ["cancel_triggers"]:
+                return await done(job.cancel_triggers())
+            case ["ticks", after, count]:
+                return await done(job.ticks(self.time(after), int(count)))
             case ["outcome"]:
                 run = (await done(job.status())).last_run
                 return run and run.outcome
@@ -146,17 +210,12 @@ class Steps:
         match words:
             case ["start"]:
                 work = self.work(lambda lease: lease.wait_stopping())
-                self.candidacies[election] = await done(election.start(work))
+                self.loops[election] = await done(election.start(work))
                 return "ok"
             case ["stop"]:
-                return await done(self.candidacies.pop(election).stop()) or "ok"
+                return await done(self.loops.pop(election).stop()) or "ok"
             case ["wait_leader"]:
-                deadline = time.monotonic() + MAX_WAIT
-                while time.monotonic() < deadline:
-                    if election.is_leader():
-                        return True
-                    await asyncio.sleep(0.02)
-                return False
+                return await comes_true(election.is_leader)
             case ["members"]:
                 members = await done(election.members())
                 return [f"{m.owner}:{m.label}" + ":leader" * m.is_leader for m in members]

@@ -37,6 +37,12 @@ def code_blocks(page):
     return re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
 
 
+def place(function, line=1):
+    """Name a line of a function's body, as a failure's text does."""
+    code = function.__code__
+    return f"{code.co_filename}:{code.co_firstlineno + line} in {code.co_name}"
+
+
 def assert_each_once(ticks):
     assert ticks
     assert len(set(ticks)) == len(ticks), ticks

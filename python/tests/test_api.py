@@ -2,7 +2,7 @@ import functools
 import inspect
 import pickle
 import re
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import pytest
 
@@ -63,6 +63,13 @@ def test_a_duration_is_seconds_text_or_a_timedelta(client, every):
         (lambda c: c.job("j", every=1).try_tick(datetime.now()), "time zone"),  # noqa: DTZ005
         (lambda c: c.job("j", every=1).start(None), "function"),
         (lambda c: c.holders(limit=-1), "limit"),
+        (lambda c: c.history("j", limit=-1), "limit"),
+        (lambda c: c.job("j", every=1).ticks(count=-1), "count"),
+        (lambda c: c.job("j", every=1).ticks(count=10**30), "count"),
+        (lambda c: c.job("j", every=1).ticks(date.min), "after is of type date"),
+        (lambda c: c.job("j", every=1).run_owed(None), "function"),
+        (lambda c: c.trigger("j", until=datetime.now()), "until is .* time zone"),  # noqa: DTZ005
+        (lambda c: c.advance(-1), "by is -1"),
         (lambda c: c.scheduler(0), "concurrency"),
         (lambda c: c.release("nonsense"), "token"),
         (lambda _: ticklease.Verdict.alive(b"one"), "collection"),
@@ -82,6 +89,10 @@ def test_a_bad_value_is_named_in_the_error(client, call, message):
         lambda c: functools.partial(c.try_acquire, "k"),
         lambda c: functools.partial(c.acquire, "k"),
         lambda c: functools.partial(c.job, "j", cron="@daily"),
+        lambda c: functools.partial(c.pause, "j"),
+        lambda c: c.job("j", every=1).pause,
+        lambda c: functools.partial(c.trigger, "j"),
+        lambda c: c.job("j", every=1).trigger,
         lambda c: functools.partial(c.election, "e"),
         lambda c: functools.partial(c.ledger, "l"),
         lambda c: functools.partial(c.ledger("l").sweep, print),
@@ -89,7 +100,7 @@ def test_a_bad_value_is_named_in_the_error(client, call, message):
 )
 def test_the_library_knows_each_option_by_its_keyword(client, method):
     call = method(client)
-    options = set(inspect.signature(call).parameters) - {"under"}
+    options = set(inspect.signature(call).parameters) - {"under", "at", "until"}
     assert options
     for name in options:
         # No option takes a negative number.
@@ -100,6 +111,8 @@ def test_the_library_knows_each_option_by_its_keyword(client, method):
 def test_a_wrong_type_is_named_in_the_error(client):
     with pytest.raises(TypeError, match="ttl cannot be given as list"):
         client.try_acquire("k", ttl=[1])
+    with pytest.raises(TypeError, match="skip cannot be given as str"):
+        client.resume("j", skip="no")
 
 
 def test_async_work_is_refused_by_the_blocking_api_before_it_costs_a_tick(client):

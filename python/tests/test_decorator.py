@@ -5,7 +5,7 @@ import pytest
 
 import ticklease
 import ticklease.aio
-from support import ONE_TICK
+from support import ONE_TICK, place
 
 
 def test_a_function_runs_on_one_replica_with_its_own_arguments(client, other):
@@ -43,10 +43,10 @@ async def test_an_exception_is_recorded_and_reaches_the_scheduler(client):
     job = client.job("j", every=ONE_TICK, attempts=2)
     with pytest.raises(KeyError):
         job.once_per_tick(blocking)()
-    assert job.status().last_run.error == "KeyError: 'blocking'"
+    assert job.status().last_run.error == f"KeyError: 'blocking' (at {place(blocking)})"
     with pytest.raises(KeyError):
         await job.once_per_tick(awaited)()
-    assert job.status().last_run.error == "KeyError: 'async'"
+    assert job.status().last_run.error == f"KeyError: 'async' (at {place(awaited)})"
 
 
 def test_an_error_of_the_client_is_never_taken_for_a_skip(client):

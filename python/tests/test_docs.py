@@ -30,7 +30,7 @@ def await_shared_ticks(replicas, start):
     assert_each_once(ticks())
 
 
-@pytest.mark.parametrize("program", [b for b in BLOCKS if "connect(" in b], ids=["sync", "async"])
+@pytest.mark.parametrize("program", [b for b in BLOCKS if "postgres:" in b], ids=["sync", "async"])
 def test_a_quick_start_runs_until_ctrl_c(program, adapt, start, observer):
     heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     process = start("-c", heed + adapt(program))
@@ -44,6 +44,12 @@ def test_a_quick_start_runs_until_ctrl_c(program, adapt, start, observer):
 def test_a_fragment_runs_and_prints(block, client, capsys):
     exec(block, {"client": client, "ticklease": ticklease})
     assert capsys.readouterr().out
+
+
+def test_the_unit_test_on_the_page_passes():
+    (block,) = (b for b in BLOCKS if "connect(" in b and "postgres:" not in b)
+    exec(block, names := {})
+    names["test_an_outage_is_caught_up"]()
 
 
 @pytest.mark.store

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 import ticklease
-from support import LONG, MAX_WAIT, ONE_TICK, assert_each_once, until
+from support import LONG, MAX_WAIT, ONE_TICK, assert_each_once, place, until
 
 
 def fail(_):
@@ -39,7 +39,8 @@ def test_an_exception_is_recorded_and_then_raised(client, failure, text):
     with pytest.raises(type(failure)):
         job.try_run(work)
     status = job.status()
-    assert (status.last_run.outcome, status.last_run.error) == ("failure", text)
+    assert status.last_run.outcome == "failure"
+    assert status.last_run.error == f"{text} (at {place(work)})"
     assert status.holder is None
 
 

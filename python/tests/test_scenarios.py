@@ -26,10 +26,9 @@ async def test_the_shared_scenario_holds(api, scenario, url, namespace):
         owner: await done(api.connect(url, namespace=namespace, owner=owner, timeout=MAX_WAIT))
         for owner in "ab"
     }
-    steps = Steps(api, dict(clients))
+    steps = Steps(api, clients)
     try:
         for step, expected in scenario:
             assert await steps.run(step) == expected, step
     finally:
-        for client in clients.values():
-            await done(client.close())
+        await steps.close()

@@ -50,16 +50,23 @@ def native_bool(value: bool) -> bool:
     return bool(value) if value in (False, True) else value
 
 
+def flag(name: str, value: bool) -> bool:
+    """Check an argument that chooses between two native calls."""
+    if value not in (False, True):
+        raise TypeError(f"{name} cannot be given as {type(value).__name__}")
+    return bool(value)
+
+
 def native_keys(keys: Keys) -> list[str]:
     return [keys] if isinstance(keys, str) else list(keys)
 
 
-def epoch_micros(at: datetime | None) -> int | None:
+def epoch_micros(at: datetime | None, name: str = "at") -> int | None:
     if at is None:
         return None
     if not isinstance(at, datetime) or at.utcoffset() is None:
         given = at.isoformat() if isinstance(at, datetime) else f"of type {type(at).__name__}"
-        raise InvalidArgumentError(f"at is {given}; give a datetime that has a time zone")
+        raise InvalidArgumentError(f"{name} is {given}; give a datetime that has a time zone")
     return operator.index((at - EPOCH) // MICROSECOND)
 
 

@@ -113,13 +113,29 @@ class BaseTick(BaseLease):
 
     @property
     def at(self) -> datetime:
-        """The instant of the schedule that this run is for."""
+        """The instant of the schedule that this run is for, in UTC whatever the job's `tz`.
+
+        For an extra run it is the time of the request.
+        """
         return EPOCH + self._claim()[0] * MICROSECOND
 
     @property
     def attempt(self) -> int:
         """1 for the first attempt at this tick."""
         return self._claim()[1]
+
+    @property
+    def cause(self) -> str:
+        """Why it runs: `schedule`, `catch_up`, `trigger` or `force`. Words may be added."""
+        return self._native.cause()
+
+    def hand_over(self) -> None:
+        """Make the run end as `handed_over` when the work returns. This does not wait.
+
+        That is no success and uses no attempt: the next replica takes this tick at once, and goes
+        on from the checkpoint. Work that raises all the same fails, unless it had been cancelled.
+        """
+        self._native.hand_over()
 
     def _claim(self) -> tuple[int, int]:
         claim = self._native.tick()

@@ -19,7 +19,7 @@ def optional(report: type[T], text: str) -> T | None:
 
 
 def many(report: type[T], text: str | None) -> list[T]:
-    return [build(report, fields) for fields in json.loads(text or "[]")]
+    return [_convert(report, item) for item in json.loads(text or "[]")]
 
 
 def page(report: type[T], text: str) -> list[T]:

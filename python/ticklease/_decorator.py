@@ -2,16 +2,45 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, ParamSpec, TypeVar, overload
 
-from . import _native, _threads, _work
-from ._errors import InvalidArgumentError
+from . import _native, _process, _threads, _work
+from ._errors import ClosedError, Error, InvalidArgumentError
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+
+class _Call:
+    """One call of a decorated function, which may run it any number of times."""
+
+    def __init__(self) -> None:
+        self.result: Any = None
+        # The job's name, once a run has returned without being cancelled, until the next begins.
+        self._finished_job: str | None = None
+
+    @contextlib.contextmanager
+    def running(self, tick: _native.Lease) -> Iterator[None]:
+        self._finished_job = None
+        yield
+        self._finished_job = None if tick.is_cancelled() else tick.key()
+
+    @contextlib.contextmanager
+    def keeping_result(self) -> Iterator[None]:
+        """Log a failure to look for a further run. Raised, it would say that there was none."""
+        try:
+            yield
+        except Error as error:
+            name, cause = self._finished_job, error
+            if name is None or not (error.is_transient() or isinstance(error, ClosedError)):
+                raise
+            _process.write_unless_exiting(
+                lambda: _process.logger.warning("%r has run, but may owe more: %s", name, cause)
+            )
 
 
 class JobDecorator:
@@ -28,9 +57,9 @@ class JobDecorator:
     def once_per_tick(self, function: Callable[P, Any]) -> Callable[P, Any]:
         """Decorate a function, sync or async, that your own scheduler calls on every replica.
 
-        Each call is a `try_run`. It returns the function's result on the replica that wins the
-        tick, and `None` on the others. The function's arguments are unchanged; it can get its
-        tick from `current_tick()`.
+        Each call is a `run_owed`, so it also serves catch-up and triggers. It returns the result
+        of the function's last run, or `None` if this replica won no tick. The function's arguments
+        are unchanged; it can get its tick from `current_tick()`.
         """
         _work.require_callable(function)
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
@@ -44,16 +73,30 @@ class JobDecorator:
 
             @functools.wraps(function)
             async def awaited(*args: P.args, **kwargs: P.kwargs) -> Any:
-                start = self._native.try_run(None)
-                ran = await _asyncio.try_run(start, lambda _: function(*args, **kwargs))
-                return ran.value if ran else None
+                call = _Call()
+
+                async def work(tick: _native.Lease) -> None:
+                    with call.running(tick):
+                        call.result = await function(*args, **kwargs)
+
+                with call.keeping_result():
+                    await _asyncio.run_each(self._native.run_owed(None), work)
+                return call.result
 
             return awaited
 
         @functools.wraps(function)
         def called(*args: P.args, **kwargs: P.kwargs) -> Any:
-            start = self._native.try_run(None)
-            ran = _threads.try_run(start, lambda _: function(*args, **kwargs))
-            return ran.value if ran else None
+            call = _Call()
+
+            def work(tick: _native.Lease) -> object:
+                with call.running(tick):
+                    call.result = function(*args, **kwargs)
+                # The runner refuses a coroutine.
+                return call.result
+
+            with call.keeping_result():
+                _threads.run_each(self._native.run_owed(None), work)
+            return call.result
 
         return called

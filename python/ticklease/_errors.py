@@ -101,7 +101,7 @@ _native.set_errors(Error, _BY_KIND)
 
 
 def describe(failure: BaseException) -> str:
-    """Give the text that is stored for a failure. It is valid UTF-8, whatever the exception."""
+    """Give an exception's type and message. That is valid UTF-8, whatever the exception."""
     name = type(failure).__name__
     try:
         text = str(failure)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import inspect
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from . import _native, _process
 from ._errors import (
@@ -16,6 +18,16 @@ from ._errors import (
 
 # The tag of every lease that does not come from a scheduler.
 UNTAGGED = 0
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Runs(Generic[T]):
+    """How often a try has run its work, and what the work returned the last time."""
+
+    count: int
+    last_value: T
 
 
 def is_async(function: object) -> bool:

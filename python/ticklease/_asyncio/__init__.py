@@ -4,6 +4,6 @@ from .._work import require_callable as check_work
 from ._running import Running
 from ._sweep import sweep
 from ._wait import wait
-from ._work import try_run
+from ._work import run_each
 
-__all__ = ["Running", "check_work", "sweep", "try_run", "wait"]
+__all__ = ["Running", "check_work", "run_each", "sweep", "wait"]

@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 
 from .. import _decode, _native
 from .._base import CURRENT_TICK
-from .._errors import CancelledError, Error, InvalidArgumentError, describe
-from .._reports import Ran, Skip
+from .._errors import CancelledError, Error, InvalidArgumentError
+from .._failure import failure_text
+from .._reports import Skip
+from .._work import Runs
 from ._wait import wait
 
 T = TypeVar("T")
@@ -63,29 +65,37 @@ def _failure(working: asyncio.Task[Any]) -> str | None:
     if working.cancelled() or not working.done():
         return "the work was cancelled"
     failure = working.exception()
-    return None if failure is None else describe(failure)
+    return None if failure is None else failure_text(failure)
 
 
-async def try_run(
+async def run_each(
     start: _native.Call[_native.Task[_native.Lease]], work: Callable[[_native.Lease], Awaitable[T]]
-) -> Ran[T] | Skip:
+) -> Runs[T] | Skip:
+    """Run the work for each tick that a try hands out, until the try ends or the work fails."""
     task = await wait(start)
-    # Cancelling this wait stops the task.
+    # Cancelling a wait for work stops the task.
     lease = await wait(task.next())
     if isinstance(lease, _native.Notice):
         return _decode.one(Skip, lease.json)
-    try:
-        working = await run_work(lease, work)
-        if not working.cancelled():
-            working.result()
-    except (Exception, asyncio.CancelledError):
-        # The failure is recorded before the caller hears of it, and no other hides it.
-        with contextlib.suppress(Error):
+    count = 0
+    while not isinstance(lease, _native.Notice):
+        try:
+            working = await run_work(lease, work)
+            if not working.cancelled():
+                working.result()
+        except (Exception, asyncio.CancelledError):
+            # The failure is recorded before the caller hears of it, and no other hides it. The
+            # stop is for work that has outlived the caller's cancellation and succeeded.
+            task.stop()
+            with contextlib.suppress(Error):
+                await wait(task.next())
+            raise
+        if working.cancelled():
+            task.stop()
+            # If ticklease cancelled the work, this raises the reason.
             await wait(task.next())
-        raise
-    # If ticklease cancelled the work, this raises the reason.
-    await wait(task.next())
-    if working.cancelled():
-        # As when the work ends its own tick and goes on. The caller itself was not cancelled.
-        raise CancelledError("the work was cancelled before it had finished")
-    return Ran(working.result())
+            # As when the work ends its own tick and goes on. The caller itself was not cancelled.
+            raise CancelledError("the work was cancelled before it had finished")
+        count += 1
+        lease = await wait(task.next())
+    return Runs(count, working.result())

@@ -8,11 +8,11 @@ from datetime import datetime
 from typing import TypeVar
 
 from .. import _decode, _native
-from .._arguments import epoch_micros
+from .._arguments import Duration, epoch_micros, flag, native_count, native_limit, options_in
 from .._decorator import JobDecorator
-from .._reports import JobStatus, Ran, Skip
-from .._threads import Running, check_work, try_run, wait
-from .._work import UNTAGGED
+from .._reports import HistoryEntry, JobStatus, Ran, Skip, Triggered
+from .._threads import Running, check_work, run_each, wait
+from .._work import UNTAGGED, Runs
 from ._lease import Tick
 
 T = TypeVar("T")
@@ -41,7 +41,22 @@ class Job(JobDecorator):
             LeaseLostError: The lease was lost while the work ran.
         """
         check_work(work)
-        return try_run(self._native.try_run(epoch_micros(at)), lambda tick: work(Tick(tick)))
+        start = self._native.try_run(epoch_micros(at))
+        runs = run_each(start, lambda tick: work(Tick(tick)))
+        return Ran(runs.last_value) if isinstance(runs, Runs) else runs
+
+    def run_owed(
+        self, work: Callable[[Tick], object], *, at: datetime | None = None
+    ) -> Ran[int] | Skip:
+        """Do as `try_run` for each tick that is owed and each run that was requested, in turn.
+
+        It stops at a hand-over, or at an exception of the work, which is recorded and raised. The
+        result's `value` is the number of runs. With no run it gives a `Skip`.
+        """
+        check_work(work)
+        start = self._native.run_owed(epoch_micros(at))
+        runs = run_each(start, lambda tick: work(Tick(tick)))
+        return Ran(runs.count) if isinstance(runs, Runs) else runs
 
     def start(self, work: Callable[[Tick], object]) -> Running:
         """Call `work(tick)` in the background for each tick that this replica wins.
@@ -73,13 +88,44 @@ class Job(JobDecorator):
         """Read the job's state, its last run and its next tick."""
         return _decode.one(JobStatus, wait(self._native.status()))
 
-    def pause(self) -> None:
-        """Keep every replica from starting a tick. A run under way goes on."""
-        wait(self._client.pause(self._name))
+    def ticks(self, after: datetime | None = None, count: int = 5) -> list[datetime]:
+        """List the first `count` ticks after a time, or after now. This makes no store call."""
+        call = self._native.ticks(epoch_micros(after, "after"), native_count("count", count))
+        return _decode.many(datetime, wait(call))
 
-    def resume(self) -> None:
-        """End a pause."""
-        wait(self._client.resume(self._name))
+    def history(self, *, limit: int | None = None) -> list[HistoryEntry]:
+        """List its runs and its gaps of missed ticks, newest first: all, or `limit` of them."""
+        return _decode.many(
+            HistoryEntry, wait(self._client.history(self._name, native_limit(limit)))
+        )
+
+    def trigger(
+        self,
+        *,
+        at: datetime | None = None,
+        until: datetime | None = None,
+        again: bool = False,
+        dry_run: bool = False,
+        id: str | None = None,
+    ) -> Triggered:
+        """Ask any replica to run the job. The options are those of `Client.trigger`."""
+        options = options_in(locals(), "self", "at", "until")
+        times = epoch_micros(at), epoch_micros(until, "until")
+        return _decode.one(Triggered, wait(self._client.trigger(self._name, *times, options)))
+
+    def cancel_triggers(self) -> int:
+        """Withdraw its requests, and give the number of runs that they had left."""
+        return _decode.one(int, wait(self._client.cancel_triggers(self._name)))
+
+    def pause(self, *, reason: str | None = None, duration: Duration | None = None) -> None:
+        """Keep every replica from starting a tick, as `Client.pause`. A run under way goes on."""
+        options = options_in(locals(), "self")
+        wait(self._client.pause_with(self._name, options))
+
+    def resume(self, *, skip: bool = False) -> None:
+        """End a pause. With `skip`, the ticks that are owed are given up as missed."""
+        resume = self._client.resume_skipping if flag("skip", skip) else self._client.resume
+        wait(resume(self._name))
 
     def forget(self) -> None:
         """Clear the last claim, so that the current tick can be granted again."""

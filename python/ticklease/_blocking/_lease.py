@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 from .._arguments import Duration, native_duration
 from .._base import BaseLease, BaseTick, running_tick
-from .._errors import Error, describe
+from .._errors import Error
+from .._failure import failure_text
 from .._threads import wait
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class Lease(BaseLease):
         return self
 
     def __exit__(self, _type: object, failure: BaseException | None, _traceback: object) -> None:
-        error = None if failure is None else describe(failure)
+        error = None if failure is None else failure_text(failure)
         try:
             wait(self._mark_released(self._native.finish(error)))
         except Error:
@@ -68,7 +69,7 @@ class Tick(Lease, BaseTick):
 
     def finish(self, error: BaseException | str | None = None) -> bool:
         """Record a success or the error, free the key, and tell whether it was still held."""
-        text = describe(error) if isinstance(error, BaseException) else error
+        text = failure_text(error) if isinstance(error, BaseException) else error
         return wait(self._mark_released(self._native.finish(text)))
 
     def abandon(self) -> bool:

@@ -3,6 +3,6 @@
 from ._running import Running
 from ._sweep import sweep
 from ._wait import wait
-from ._work import check_work, try_run
+from ._work import check_work, run_each
 
-__all__ = ["Running", "check_work", "sweep", "try_run", "wait"]
+__all__ = ["Running", "check_work", "run_each", "sweep", "wait"]

@@ -10,9 +10,10 @@ from typing import TypeVar
 
 from .. import _decode, _native, _process
 from .._base import CURRENT_TICK
-from .._errors import Error, InvalidArgumentError, describe
-from .._reports import Ran, Skip
-from .._work import is_async, require_callable
+from .._errors import Error, InvalidArgumentError
+from .._failure import failure_text
+from .._reports import Skip
+from .._work import Runs, is_async, require_callable
 from ._wait import wait
 
 T = TypeVar("T")
@@ -38,7 +39,7 @@ def run_work(lease: _native.Lease, work: Callable[[_native.Lease], T]) -> T:
             raise InvalidArgumentError(_NOT_BLOCKING)
         return value
     except BaseException as failure:
-        error = describe(failure)
+        error = failure_text(failure)
         raise
     finally:
         # For a task's work, `finish` has done everything by the time it returns its call.
@@ -47,23 +48,28 @@ def run_work(lease: _native.Lease, work: Callable[[_native.Lease], T]) -> T:
             CURRENT_TICK.reset(token)
 
 
-def try_run(
+def run_each(
     start: _native.Call[_native.Task[_native.Lease]], work: Callable[[_native.Lease], T]
-) -> Ran[T] | Skip:
+) -> Runs[T] | Skip:
+    """Run the work for each tick that a try hands out, until the try ends or the work fails."""
     task = wait(start)
     try:
         lease = wait(task.next())
         if isinstance(lease, _native.Notice):
             return _decode.one(Skip, lease.json)
-        try:
-            value = run_work(lease, work)
-        except BaseException:
-            # The failure is recorded before the caller hears of it, and no other hides it.
-            with contextlib.suppress(Error):
-                wait(task.next())
-            raise
-        wait(task.next())
-        return Ran(value)
+        count = 0
+        while not isinstance(lease, _native.Notice):
+            try:
+                value = run_work(lease, work)
+            except BaseException:
+                # The failure is recorded before the caller hears of it, and no other hides it.
+                task.stop()
+                with contextlib.suppress(Error):
+                    wait(task.next())
+                raise
+            count += 1
+            lease = wait(task.next())
+        return Runs(count, value)
     finally:
         # Ctrl-C can come before the first wait has begun, and its traceback keeps the task.
         task.stop()

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from contextlib import AbstractAsyncContextManager
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from .. import _decode, _native
 from .._arguments import (
     Duration,
     Keys,
+    epoch_micros,
+    flag,
     native_bool,
     native_count,
     native_duration,
@@ -17,7 +20,16 @@ from .._arguments import (
     options_in,
 )
 from .._asyncio import wait as _wait
-from .._reports import ClientInfo, Finding, Holder, JobStatus, Metrics, Skip
+from .._reports import (
+    ClientInfo,
+    Finding,
+    HistoryEntry,
+    Holder,
+    JobStatus,
+    Metrics,
+    Skip,
+    Triggered,
+)
 from ._connecting import also_async_context_manager
 from ._election import Election
 from ._job import Job
@@ -46,7 +58,11 @@ class Client(AbstractAsyncContextManager["Client"]):
         spread: bool | None = None,
         early: Duration | None = None,
         late: Duration | None = None,
+        catch_up: Duration | None = None,
         attempts: int | None = None,
+        retry_delay: Duration | None = None,
+        checkpoint_per_tick: bool | None = None,
+        history: int | None = None,
         run_on_start: bool | None = None,
         grace: Duration | None = None,
         ttl: Duration | None = None,
@@ -58,13 +74,18 @@ class Client(AbstractAsyncContextManager["Client"]):
         Args:
             name: The job's key.
             every: The period. Ticks are aligned to the Unix epoch.
-            cron: 5 fields, 6 with seconds first, or `@daily` and the like.
+            cron: 5 fields, 6 with seconds first, or `@daily` and the like. `"-"` has no ticks,
+                so the job runs only when it is triggered or forced.
             tz: The IANA zone of `cron`. The default is UTC.
             offset: Shifts the ticks of `every`.
             spread: Derives the offset from the name.
             early: How near the coming tick must be for a try to wait for it.
             late: How long after its time a tick can be claimed.
+            catch_up: How long an unclaimed tick is owed for. It replaces `late`.
             attempts: How often one tick may be granted. The default is 1.
+            retry_delay: The wait before a tick's second attempt. It doubles for each further one.
+            checkpoint_per_tick: Whether a checkpoint passes only between the runs of one tick.
+            history: How many entries the history keeps, up to 10,000. The default is 20.
             run_on_start: Whether the loop of a new job takes the current tick.
             grace: How long a stop lets the work go on. The default is 10 s.
             ttl: How long a dead replica keeps the job. The default is 30 s.
@@ -183,13 +204,59 @@ class Client(AbstractAsyncContextManager["Client"]):
         """Read a job's status, if the store knows the name."""
         return _decode.optional(JobStatus, await _wait(self._native.job_status(name)))
 
-    async def pause(self, name: str) -> None:
-        """Keep every replica from starting a tick of a job."""
-        await _wait(self._native.pause(name))
+    async def history(self, name: str, *, limit: int | None = None) -> list[HistoryEntry]:
+        """List a job's runs and its gaps of missed ticks, newest first: all, or `limit` of them."""
+        return _decode.many(
+            HistoryEntry, await _wait(self._native.history(name, native_limit(limit)))
+        )
 
-    async def resume(self, name: str) -> None:
-        """End a job's pause."""
-        await _wait(self._native.resume(name))
+    async def trigger(
+        self,
+        name: str,
+        *,
+        at: datetime | None = None,
+        until: datetime | None = None,
+        again: bool = False,
+        dry_run: bool = False,
+        id: str | None = None,
+    ) -> Triggered:
+        """Ask any replica to run a job, also while it is paused. This does not wait for the run.
+
+        If nothing is left to request, the answer has no `id` and its `requested` is empty.
+
+        Args:
+            name: The job's name.
+            at: Asks for the tick at or before this past time. Without it, for one extra run.
+            until: With `at`, asks for each tick up to this time, at most 1,000.
+            again: Also runs the ticks that have not failed or been missed, even if they succeeded.
+            dry_run: Only says what would be requested.
+            id: Names the request, so that repeating the call adds nothing.
+        """
+        options = options_in(locals(), "self", "name", "at", "until")
+        call = self._native.trigger(name, epoch_micros(at), epoch_micros(until, "until"), options)
+        return _decode.one(Triggered, await _wait(call))
+
+    async def cancel_triggers(self, name: str) -> int:
+        """Withdraw a job's requests, and give the number of runs that they had left."""
+        return _decode.one(int, await _wait(self._native.cancel_triggers(name)))
+
+    async def pause(
+        self, name: str, *, reason: str | None = None, duration: Duration | None = None
+    ) -> None:
+        """Keep every replica from starting a tick of a job. This replaces an earlier pause.
+
+        Args:
+            name: The job's name.
+            reason: Shown in the job's status.
+            duration: When the pause ends by itself. `None` lasts until `resume`.
+        """
+        options = options_in(locals(), "self", "name")
+        await _wait(self._native.pause_with(name, options))
+
+    async def resume(self, name: str, *, skip: bool = False) -> None:
+        """End a job's pause. With `skip`, the ticks that it is owed are given up as missed."""
+        resume = self._native.resume_skipping if flag("skip", skip) else self._native.resume
+        await _wait(resume(name))
 
     async def forget(self, name: str) -> None:
         """Clear a job's last claim, so that the current tick can be granted again."""
@@ -204,6 +271,18 @@ class Client(AbstractAsyncContextManager["Client"]):
         return Scheduler(
             await _wait(self._native.scheduler(native_count("concurrency", concurrency)))
         )
+
+    async def advance(self, by: Duration) -> None:
+        """Move the time of a store like `memory://NAME?now=2027-01-01T02:59:00Z`, in a test.
+
+        Loops run their ticks, retries come due and unrenewed leases expire, in order. This
+        returns once that work has ended, so do not call it from the work.
+
+        Raises:
+            UnsupportedError: The store's time cannot be moved.
+            TimeoutError: Some work has not ended in a minute of real time.
+        """
+        await _wait(self._native.advance(native_duration(by, "by")))
 
     async def info(self) -> ClientInfo:
         """Give the store, the namespace and the owner."""

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Literal
 from .._arguments import Duration, native_duration
 from .._asyncio import wait
 from .._base import BaseLease, BaseTick, running_tick
-from .._errors import Error, describe
+from .._errors import Error
+from .._failure import failure_text
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -56,7 +57,7 @@ class Lease(BaseLease):
     async def __aexit__(
         self, _type: object, failure: BaseException | None, _traceback: object
     ) -> None:
-        error = None if failure is None else describe(failure)
+        error = None if failure is None else failure_text(failure)
         try:
             await wait(self._mark_released(self._native.finish(error)))
         except Error:
@@ -69,7 +70,7 @@ class Tick(Lease, BaseTick):
 
     async def finish(self, error: BaseException | str | None = None) -> bool:
         """Record a success or the error, free the key, and tell whether it was still held."""
-        text = describe(error) if isinstance(error, BaseException) else error
+        text = failure_text(error) if isinstance(error, BaseException) else error
         return await wait(self._mark_released(self._native.finish(text)))
 
     async def abandon(self) -> bool:
