@@ -1,7 +1,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use ticklease_core::{Error, Key, Namespace, Result, kit::Turnstiles};
+use ticklease_core::{Error, ErrorKind, Key, Namespace, Result, kit::Turnstiles};
 use tokio::runtime::Handle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -79,7 +79,11 @@ impl Shared {
             let store = &shared.store;
             let undone = shared.background.retry_until(end, || undo.send(store)).await;
             shared.pending_undos.remove(&undo);
-            if let Err(error) = undone {
+            // `close` leaves a plain lease to expire, and its caller has had the acquire's error.
+            // A warning would come between the close and the process's exit, or not at all.
+            let is_left_by_close =
+                |error: &Error| error.kind() == ErrorKind::Closed && undo.write.is_none();
+            if let Some(error) = undone.err().filter(|error| !is_left_by_close(error)) {
                 tracing::warn!(
                     key = name_of(&undo.keys[0]),
                     "an acquire that was given up could not be undone, and will expire: {error}"
