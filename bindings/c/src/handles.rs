@@ -4,7 +4,10 @@ use std::{
     any::Any,
     cell::RefCell,
     collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, Once, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use ticklease_host::{Error, Queue, Result, Task};
@@ -53,20 +56,26 @@ thread_local! {
     static FORKING: RefCell<Option<MutexGuard<'static, Table>>> = const { RefCell::new(None) };
 }
 
+/// Two threads may both register the fork handlers, which then run twice. A `Once` could be left
+/// half done by a fork.
 fn table() -> MutexGuard<'static, Table> {
+    fn locked() -> MutexGuard<'static, Table> {
+        TABLE.lock().unwrap_or_else(PoisonError::into_inner)
+    }
     extern "C" fn lock() {
-        let _ = FORKING.try_with(|forking| forking.replace(Some(table())));
+        let _ = FORKING.try_with(|forking| _ = forking.borrow_mut().get_or_insert_with(locked));
     }
     extern "C" fn unlock() {
         let _ = FORKING.try_with(RefCell::take);
     }
-    static HANDLERS: Once = Once::new();
-    HANDLERS.call_once(|| {
+    static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+    if !IS_REGISTERED.load(Ordering::Acquire) {
         // SAFETY: the handlers are plain functions, and the library is never unloaded.
         _ = unsafe { nix::libc::pthread_atfork(Some(lock), Some(unlock), Some(unlock)) };
         CancellationHeld::around_forks();
-    });
-    TABLE.lock().unwrap_or_else(PoisonError::into_inner)
+        IS_REGISTERED.store(true, Ordering::Release);
+    }
+    locked()
 }
 
 pub(crate) fn insert<T: Send + Sync + 'static>(object: T) -> ticklease_handle {

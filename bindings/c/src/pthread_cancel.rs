@@ -27,14 +27,21 @@ impl CancellationHeld {
         Self(swap_cancel_state(CANCEL_DISABLE), PhantomData)
     }
 
-    /// Holds it back during the library's fork handlers too. Call it once.
+    /// Holds it back during the library's fork handlers too. The holds of repeated calls nest.
     pub(crate) fn around_forks() {
-        thread_local!(static BEFORE: Cell<c_int> = const { Cell::new(CANCEL_DISABLE) });
+        thread_local! {
+            static BEFORE: Cell<c_int> = const { Cell::new(CANCEL_DISABLE) };
+            static HOLDS: Cell<u32> = const { Cell::new(0) };
+        }
         extern "C" fn hold() {
-            BEFORE.set(swap_cancel_state(CANCEL_DISABLE));
+            if HOLDS.replace(HOLDS.get() + 1) == 0 {
+                BEFORE.set(swap_cancel_state(CANCEL_DISABLE));
+            }
         }
         extern "C" fn restore() {
-            swap_cancel_state(BEFORE.get());
+            if HOLDS.replace(HOLDS.get().saturating_sub(1)) == 1 {
+                swap_cancel_state(BEFORE.get());
+            }
         }
         // Later handlers run first before a fork, and last after it.
         ticklease_host::watch_forks();

@@ -7,16 +7,13 @@
 mod coordinator;
 mod table;
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, OnceLock},
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::Mutex;
 use ticklease_core::{
     Backend, Clock, Coordinator, Error, ManualClock, Namespace, Result, SystemClock, Target,
     Timestamp, async_trait,
-    kit::{Url, quoted},
+    kit::{ProcessLocal, Url, quoted},
 };
 
 use crate::{coordinator::MemoryCoordinator, table::Table};
@@ -37,18 +34,8 @@ struct Named {
 impl Memory {
     /// The backend whose named tables the whole process shares. A forked child starts with none.
     pub fn new() -> Self {
-        /// A process's backend, and then its forked child's: the parent's locks may be held for ever there.
-        struct PerProcess(u32, Memory, OnceLock<Box<PerProcess>>);
-        static FIRST: OnceLock<Box<PerProcess>> = OnceLock::new();
-        let (mut next, pid) = (&FIRST, std::process::id());
-        loop {
-            let new =
-                || Box::new(PerProcess(pid, Self::isolated(SystemClock::new()), OnceLock::new()));
-            match &**next.get_or_init(new) {
-                PerProcess(owner, memory, _) if *owner == pid => return memory.clone(),
-                PerProcess(.., child) => next = child,
-            }
-        }
+        static SHARED: ProcessLocal<Memory> = ProcessLocal::new();
+        SHARED.get_or_init(|| Self::isolated(SystemClock::new())).clone()
     }
 
     /// A backend with tables of its own, which expire by `clock`.

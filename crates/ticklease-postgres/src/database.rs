@@ -40,6 +40,7 @@ pub(crate) struct Database {
 
 impl Database {
     pub(crate) fn new(server: Arc<Server>, first: Link) -> Arc<Self> {
+        standby::prepare();
         let pool = Pool::new(server.config.connections, Some(first));
         let (turnstiles, lock_retry, abandoned, unknown_outcomes, replicated) = Default::default();
         Arc::new(Self {

@@ -4,18 +4,29 @@
 //! could forget that commit, so it must not count. The driver shows warnings only as `tracing`
 //! events, so the end of each call is polled under a subscriber that listens for them.
 
-use std::{cell::Cell, future::poll_fn, pin::pin, sync::LazyLock};
+use std::{cell::Cell, future::poll_fn, pin::pin};
 
+use once_cell::race::OnceBox;
 use tracing::{
     Dispatch, Event, Level, Metadata, Subscriber, dispatcher, level_filters::LevelFilter, span,
 };
 
 thread_local!(static WAS_WARNED: Cell<bool> = const { Cell::new(false) });
 
-/// There are two, since `tracing` asks a lone subscriber about an event only if it is in use when
-/// that event first occurs.
-static LISTENERS: LazyLock<[Dispatch; 2]> =
-    LazyLock::new(|| [Listener, Listener].map(Dispatch::new));
+fn listener() -> &'static Dispatch {
+    /// There are two, since `tracing` asks a lone subscriber about an event only if it is in use
+    /// when that event first occurs.
+    static LISTENERS: OnceBox<[Dispatch; 2]> = OnceBox::new();
+    &LISTENERS.get_or_init(|| Box::new([Listener, Listener].map(Dispatch::new)))[0]
+}
+
+/// For connecting. Making the listener takes a lock of `tracing`'s, which a call in the background
+/// must not hold when the host forks.
+pub(crate) fn prepare() {
+    if can_hear_warnings() {
+        listener();
+    }
+}
 
 /// False in a program that logs through `log` alone: `tracing` forwards every library's events to
 /// that logger only until a subscriber is first used.
@@ -30,7 +41,7 @@ pub(crate) async fn with_warning<T>(call: impl Future<Output = T>) -> (T, bool) 
     }
     let (mut call, mut was_warned) = (pin!(call), false);
     let output = poll_fn(|context| {
-        let poll = dispatcher::with_default(&LISTENERS[0], || call.as_mut().poll(context));
+        let poll = dispatcher::with_default(listener(), || call.as_mut().poll(context));
         was_warned |= WAS_WARNED.take();
         poll
     })

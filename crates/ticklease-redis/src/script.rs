@@ -1,7 +1,6 @@
 //! The scripts. Users' text reaches them as arguments, never as code.
 
-use std::sync::LazyLock;
-
+use once_cell::race::OnceBox;
 use redis::Cmd;
 use ticklease_core::Result;
 
@@ -15,13 +14,14 @@ const KEYS: [&str; 5] = ["meta", "holders", "values", "index", "expiry"];
 
 pub(crate) struct Script {
     source: &'static str,
-    hash: String,
+    /// Not a `LazyLock`, for which a child would wait for ever if it was forked meanwhile.
+    hash: OnceBox<String>,
 }
 
 macro_rules! scripts {
     ($($name:ident = $file:literal),*) => {$(
-        pub(crate) static $name: LazyLock<Script> =
-            LazyLock::new(|| Script::new(concat!(include_str!("lua/common.lua"), include_str!($file))));
+        pub(crate) static $name: Script =
+            Script::new(concat!(include_str!("lua/common.lua"), include_str!($file)));
     )*};
 }
 
@@ -35,8 +35,12 @@ scripts!(
 );
 
 impl Script {
-    fn new(source: &'static str) -> Self {
-        Self { source, hash: redis::Script::new(source).get_hash().into() }
+    const fn new(source: &'static str) -> Self {
+        Self { source, hash: OnceBox::new() }
+    }
+
+    fn hash(&self) -> &str {
+        self.hash.get_or_init(|| Box::new(redis::Script::new(self.source).get_hash().into()))
     }
 
     /// Runs the script on the namespace whose keys start with `prefix`.
@@ -56,7 +60,7 @@ impl Script {
             add_arguments(&mut command);
             command
         };
-        let reply = match link.query(command("EVALSHA", &self.hash)).await? {
+        let reply = match link.query(command("EVALSHA", self.hash())).await? {
             Err(error) if error.code() == Some("NOSCRIPT") => {
                 link.query(command("EVAL", self.source)).await?
             }

@@ -3,19 +3,16 @@
 use std::panic::catch_unwind;
 
 use parking_lot::Mutex;
-use ticklease_core::{Error, Result};
+use ticklease_core::{Error, Result, kit::ProcessLocal};
 use tokio::runtime::{Builder, Handle, Runtime};
 
 /// Started on first use and never stopped. A forked child has no such thread, and starts its own.
 pub(crate) fn shared() -> Result<Handle> {
-    static STARTED: Mutex<Option<(u32, &Runtime)>> = Mutex::new(None);
-    let (mut started, pid) = (STARTED.lock(), std::process::id());
-    let runtime = match *started {
-        Some((owner, runtime)) if owner == pid => runtime,
-        _ => Box::leak(Box::new(start()?)),
-    };
-    *started = Some((pid, runtime));
-    Ok(runtime.handle().clone())
+    static STARTED: ProcessLocal<Mutex<Option<Runtime>>> = ProcessLocal::new();
+    Ok(match &mut *STARTED.get_or_init(Mutex::default).lock() {
+        Some(runtime) => runtime.handle().clone(),
+        none => none.insert(start()?).handle().clone(),
+    })
 }
 
 /// Of the kind that has workers, on which a backend may call `block_in_place`.

@@ -3,10 +3,7 @@
 
 use std::{
     cell::RefCell,
-    sync::{
-        Once,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::atomic::{AtomicBool, AtomicU64, Ordering},
 };
 
 use super::sockets::{self, Socket};
@@ -19,15 +16,18 @@ thread_local! {
 }
 
 /// Registers this crate's fork handlers now, and not on its first use.
+///
+/// Two threads may both register them, which is harmless. A `Once` could be left half done by a fork.
 pub fn watch_forks() {
-    static HANDLERS: Once = Once::new();
-    HANDLERS.call_once(|| {
+    static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+    if !IS_REGISTERED.load(Ordering::Acquire) {
         // SAFETY: the handlers are plain functions, and the library is never unloaded.
-        _ = unsafe { nix::libc::pthread_atfork(Some(prepare), Some(in_parent), Some(in_child)) }
-    });
+        _ = unsafe { nix::libc::pthread_atfork(Some(prepare), Some(in_parent), Some(in_child)) };
+        IS_REGISTERED.store(true, Ordering::Release);
+    }
 }
 
-/// How many forks lie between the first process that used ticklease and this one.
+/// A number that is greater in a forked child than in its parent.
 pub(crate) fn generation() -> u64 {
     watch_forks();
     GENERATION.load(Ordering::Acquire)

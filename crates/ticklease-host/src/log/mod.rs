@@ -94,7 +94,10 @@ pub(crate) fn end_bursts() {
 /// The library has its own copies of `tracing` and `std`, so this takes nothing from the host.
 pub(crate) fn install() {
     std::panic::set_hook(Box::new(|panic| tracing::error!("ticklease or a driver {panic}")));
-    let _ = tracing::subscriber::set_global_default(Queueing);
+    // A forked child has its parent's. Making another takes a lock that may be held for ever there.
+    if !tracing::dispatcher::has_been_set() {
+        let _ = tracing::subscriber::set_global_default(Queueing);
+    }
 }
 
 fn number(level: Level) -> i32 {
