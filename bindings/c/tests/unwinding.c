@@ -9,7 +9,7 @@
 static bool is_cancellation_point(const struct function *f) {
     const char *points = " try_acquire acquire job_try_run job_run job_try_tick job_force_tick"
                          " job_wait_tick task_next queue_next ledger_admit lease_wait_lost"
-                         " lease_wait_stopping lease_wait_cancelled ";
+                         " lease_wait_stopping lease_wait_cancelled probe_wait_cancelled ";
     return strstr(points, format(" %s ", f->name + strlen("ticklease_")));
 }
 
