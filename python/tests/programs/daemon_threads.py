@@ -79,7 +79,8 @@ def an_id() -> None:
 def a_finalizer() -> None:
     class Cycle:
         def __del__(self) -> None:
-            if not under_way.is_set():
+            # The main thread can set off the collection too, and must go on to exit.
+            if not under_way.is_set() and threading.current_thread().daemon:
                 linger()
 
     def collect_in_a_call() -> None:
