@@ -333,11 +333,11 @@ class Metrics:
     """Leases renewed."""
     store_errors: int = 0
     """Store calls that failed or timed out."""
-    store_latency: Timing
+    store_latency: Timing = Timing()
     """How long store calls took."""
-    tick_lateness: Timing
+    tick_lateness: Timing = Timing()
     """How long after their time ticks were granted."""
-    run_duration: Timing
+    run_duration: Timing = Timing()
     """How long runs took, from the claim to the end."""
     missed_ticks: int = 0
     """Ticks that this client found had never run, and no longer could."""

@@ -69,6 +69,9 @@ fn result(rust: &str) -> Option<&str> {
     })
 }
 
+/// Where ruff's formatter wraps a signature.
+const PYTHON_LINE_LENGTH: usize = 100;
+
 pub(crate) fn write(methods: &[Method], output: &mut Output) -> Result<()> {
     let mut classes = format!("//! {NOTICE}\n\nuse pyo3::prelude::*;\n");
     let mut additions = String::new();
@@ -122,5 +125,9 @@ fn write_method(method: &Method, rust: &mut String, stub: &mut String) -> Result
         "\n    fn {name}(&self{parameters}) -> PyResult<{returned}> {{\n        {body}\n    }}"
     )?;
     let python = if method.waits { format!("Call[{python}]") } else { python.into() };
-    Ok(writeln!(stub, "    def {name}(self{hints}) -> {python}: ...")?)
+    let line = format!("    def {name}(self{hints}) -> {python}: ...");
+    if line.len() <= PYTHON_LINE_LENGTH {
+        return Ok(writeln!(stub, "{line}")?);
+    }
+    Ok(writeln!(stub, "    def {name}(\n        self{hints}\n    ) -> {python}: ...")?)
 }

@@ -53,7 +53,7 @@ fn write_class(report: &Struct, reports: &Reports, text: &mut String) -> Result<
     writeln!(text, "\n\n@dataclass(frozen=True, kw_only=True)\nclass {}:", report.name)?;
     writeln!(text, "    \"\"\"{}{note}\"\"\"\n", report.doc)?;
     for field in &report.fields {
-        writeln!(text, "    {}: {}", field.name, annotation(field))?;
+        writeln!(text, "    {}: {}", field.name, annotation(field, reports))?;
         writeln!(text, "    \"\"\"{}\"\"\"", field_doc(field, reports))?;
     }
     Ok(write!(text, "{methods}")?)
@@ -61,9 +61,17 @@ fn write_class(report: &Struct, reports: &Reports, text: &mut String) -> Result<
 
 /// A field has a default wherever its type has an empty value, so that adding one does not break a
 /// program that makes a report itself.
-fn annotation(field: &Field) -> String {
+fn annotation(field: &Field, reports: &Reports) -> String {
     let (hint, default) = hint_and_default(&field.kind);
-    hint + if field.is_optional { " | None = None" } else { default }
+    let is_its_type = |report: &&Struct| field.kind == Type::Struct(report.name.clone());
+    let has_default =
+        |field: &Field| field.is_optional || !hint_and_default(&field.kind).1.is_empty();
+    match reports.structs.iter().find(is_its_type) {
+        _ if field.is_optional => hint + " | None = None",
+        // The classes are frozen, so that one empty report can be shared.
+        Some(report) if report.fields.iter().all(has_default) => format!("{hint} = {hint}()"),
+        _ => hint + default,
+    }
 }
 
 fn hint_and_default(kind: &Type) -> (String, &'static str) {
