@@ -1,4 +1,6 @@
 /* Every blocking call can be cancelled, and a cancelled call leaks no grant. */
+#include <stdio.h>
+
 #include "functions.h"
 #include "mock.h"
 
@@ -148,6 +150,26 @@ TEST(an_acquire_that_is_cancelled_at_any_moment_leaks_no_grant) {
         join(&trigger);
     }
     EVENTUALLY(is_free(client, "k"));
+}
+
+TEST(a_run_owed_that_is_cancelled_at_any_moment_loses_and_repeats_no_run) {
+    ticklease_client client = client_of("a");
+    for (int round = 0; round < 60; round++) {
+        struct call trigger;
+        char name[16];
+        sprintf(name, "job%d", round);
+        ticklease_job job = job_of(client, name, "cron=-");
+        request_runs(client, name, 3);
+        int runs = 0;
+        cancel_soon(&trigger, round * 2);
+        ticklease_status status =
+            ticklease_job_run_owed(job, 0, count_run, &runs, trigger.cancel, NULL);
+        SAME(status, runs ? TICKLEASE_OK : TICKLEASE_CANCELLED);
+        join(&trigger);
+        EVENTUALLY((ticklease_job_run_owed(job, 0, count_run, &runs, 0, NULL),
+                    strcmp(status_field(client, name, "requested"), "0") == 0));
+        SAME(runs, 3);
+    }
 }
 
 TEST(a_try_run_that_is_cancelled_at_any_moment_uses_up_no_tick) {

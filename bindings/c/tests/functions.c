@@ -18,7 +18,13 @@
     F(ASKS,  jobs, a->client, a->name, a->after, 0, a->cancel, a->made) \
     F(ASKS,  job_status_by_name, a->client, a->name, a->cancel, a->made) \
     F(ASKS,  pause, a->client, a->name, a->cancel) \
+    F(ASKS,  pause_with, a->client, a->name, a->options, a->cancel) \
     F(ASKS,  resume, a->client, a->name, a->cancel) \
+    F(ASKS,  resume_skipping, a->client, a->name, a->cancel) \
+    F(ASKS,  history, a->client, a->name, 0, a->cancel, a->made) \
+    F(ASKS,  trigger, a->client, a->name, 0, 0, a->options, a->cancel, a->made) \
+    F(ASKS,  cancel_triggers, a->client, a->name, a->cancel, a->made) \
+    F(LOCAL, advance, a->client, a->by, a->cancel) \
     F(ASKS,  forget, a->client, a->name, a->cancel) \
     F(ASKS,  delete_job, a->client, a->name, a->cancel) \
     F(LOCAL, election_new, a->client, a->name, a->options, a->made) \
@@ -26,12 +32,15 @@
     F(ASKS,  election_members, a->election, a->cancel, a->made) \
     F(LOCAL, job_new, a->client, a->name, a->options, a->made) \
     F(ASKS,  job_try_run, a->job, 0, a->work, NULL, a->cancel) \
+    F(ASKS,  job_run_owed, a->job, 0, a->work, NULL, a->cancel) \
     F(LOOPS, job_run, a->job, a->work, NULL, a->cancel) \
     F(ASKS,  job_try_tick, a->job, 0, a->cancel, a->made) \
     F(ASKS,  job_force_tick, a->job, a->cancel, a->made) \
     F(ASKS,  job_wait_tick, a->job, a->cancel, a->made) \
     F(LOCAL, job_start, a->job, a->cancel, a->made) \
     F(LOCAL, job_start_once, a->job, 0, a->cancel, a->made) \
+    F(LOCAL, job_start_owed, a->job, 0, a->cancel, a->made) \
+    F(LOCAL, job_ticks, a->job, 0, 1, a->cancel, a->made) \
     F(ASKS,  job_status, a->job, a->cancel, a->made) \
     F(LOCAL, lease_id, a->lease, a->made) \
     F(LOCAL, lease_fence, a->lease, NULL) \
@@ -39,6 +48,8 @@
     F(LOCAL, lease_tag, a->lease, NULL) \
     F(LOCAL, lease_keys, a->lease, a->made) \
     F(LOCAL, lease_tick, a->lease, NULL, NULL) \
+    F(LOCAL, lease_cause, a->lease, a->made) \
+    F(LOCAL, lease_hand_over, a->lease) \
     F(LOCAL, lease_ensure_held, a->lease) \
     F(LOCAL, lease_remaining, a->lease, NULL) \
     F(LOCAL, lease_wait_lost, a->lease, a->wait, a->cancel, NULL) \

@@ -10,7 +10,7 @@ struct arguments {
     const char *url, *name, *after, *value, *token, *failure, *const *keys;
     const void *bytes;
     ticklease_work work;
-    double wait, ttl;
+    double wait, ttl, by;
     ticklease_handle *made;
     ticklease_error *error;
 };

@@ -114,7 +114,9 @@ TEST(every_function_refuses_a_duration_that_is_not_one) {
     for (size_t i = 0; i < COUNT(bad); i++) {
         a = good, a.wait = bad[i], expect_refusals(a, "wait", "wait");
         a = good, a.ttl = bad[i], expect_refusals(a, "ttl", "ttl");
+        a = good, a.by = bad[i], expect_refusals(a, "by", "by");
     }
+    a = good, a.by = -1, expect_refusals(a, "by", "by");
     a = good, a.ttl = -1, expect_refusals(a, "ttl", "ttl");
     expect_no_effect(good);
 }
@@ -129,8 +131,17 @@ TEST(an_option_that_is_unknown_or_of_the_wrong_type_is_named) {
         SAME(f->call(&a), TICKLEASE_INVALID_ARGUMENT);
         CONTAINS(ticklease_error_message(error), "colour");
     }
-    const char *bad[] = {"ttl=true",    "ttl=soon", "ttl=nan", "attempts=1.5",
-                         "attempts=-1", "spread=1", "label=7"};
+    const char *bad[] = {"ttl=true",
+                         "ttl=soon",
+                         "ttl=nan",
+                         "attempts=1.5",
+                         "attempts=-1",
+                         "spread=1",
+                         "label=7",
+                         "catch_up=true",
+                         "retry_delay=-1",
+                         "history=10001",
+                         "checkpoint_per_tick=1"};
     for (size_t i = 0; i < COUNT(bad); i++) {
         ticklease_error error = 0;
         ticklease_options options = options_of(format(ONE_TICK " %s", about = bad[i]));
@@ -156,6 +167,14 @@ TEST(counts_and_times_out_of_range_are_refused) {
         ticklease_probe_answer(a.probe, TICKLEASE_VERDICT_ALIVE, &a.bytes, NULL, 1, NULL),
         ticklease_renew(a.client, "no token", 0, 0, NULL),
         ticklease_lease_tick(lease_of(a.client, "plain", ""), NULL, NULL, NULL),
+        ticklease_lease_cause(lease_of(a.client, "plain2", ""), a.made, NULL),
+        ticklease_lease_hand_over(lease_of(a.client, "plain3", ""), NULL),
+        ticklease_job_run_owed(a.job, INT64_MAX, a.work, NULL, 0, NULL),
+        ticklease_job_ticks(a.job, INT64_MAX, 1, 0, a.made, NULL),
+        ticklease_job_ticks(a.job, 0, SIZE_MAX, 0, a.made, NULL),
+        ticklease_trigger(a.client, "held", INT64_MIN, 0, 0, 0, a.made, NULL),
+        ticklease_trigger(a.client, "held", 1, INT64_MAX, 0, 0, a.made, NULL),
+        ticklease_trigger(a.client, "held", 0, 1, 0, 0, a.made, NULL),
         ticklease_connect("nothing://here", 0, 0, a.made, NULL),
     };
     for (size_t i = 0; i < COUNT(statuses); i++) {

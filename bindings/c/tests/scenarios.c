@@ -2,6 +2,7 @@
 #include "scenarios.h"
 
 #include <stdio.h>
+#include <time.h>
 
 static struct object objects[32];
 static size_t object_count;
@@ -11,6 +12,12 @@ struct object *object_called(const char *name) {
         if (strcmp(objects[i].name, name) == 0) return &objects[i];
     }
     FAIL("nothing is called %s", name);
+}
+
+int64_t time_called(const char *word) {
+    struct tm time = {0};
+    if (strptime(word, "%Y-%m-%dT%H:%M:%SZ", &time)) return timegm(&time) * 1000000LL;
+    return time_of(object_called(word)->handle);
 }
 
 static void keep(struct object object, const char *name) {
@@ -27,6 +34,19 @@ static void end_scenario(void) {
     }
 }
 
+static void take_option(struct step *step, const char *word) {
+    const char *value = strchr(word, '=') + 1,
+               *name = format("%.*s", (int)(value - word - 1), word);
+    step->has_options = true;
+    bool flag = strcmp(value, "true") == 0;
+    if (strcmp(name, "force") == 0) step->force = flag;
+    else if (strcmp(name, "skip") == 0) step->skip = flag;
+    else if (strcmp(name, "hand_over") == 0) step->hand_over = flag;
+    else if (strcmp(name, "at") == 0) step->at = time_called(value);
+    else if (strcmp(name, "until") == 0) step->until = time_called(value);
+    else set_option(step->options, word);
+}
+
 static void run_step(char *line) {
     char *expected = strstr(line, " => "), *word;
     CHECK(expected);
@@ -38,10 +58,8 @@ static void run_step(char *line) {
     for (size_t count = 0; (word = strsep(&line, " "));) {
         if (strcmp(word, "as") == 0) {
             name = strsep(&line, " ");
-        } else if (strncmp(word, "force=", 6) == 0) {
-            step.force = strcmp(word, "force=true") == 0;
         } else if (strchr(word, '=')) {
-            set_option(step.options, word);
+            take_option(&step, word);
         } else {
             CHECK(count < COUNT(step.words));
             step.words[count++] = word;
@@ -70,8 +88,10 @@ TEST(the_shared_scenarios_pass) {
         if (strncmp(line, "scenario ", 9) == 0) {
             end_scenario();
             new_namespace();
-            keep((struct object){.verbs = client_verbs, .handle = client_of("a")}, "a");
-            keep((struct object){.verbs = client_verbs, .handle = client_of("b")}, "b");
+            keep((struct object){.verbs = client_verbs, .handle = client_of("a"), .owner = "a"},
+                 "a");
+            keep((struct object){.verbs = client_verbs, .handle = client_of("b"), .owner = "b"},
+                 "b");
         } else if (*line && *line != '#') {
             run_step(line);
             steps++;

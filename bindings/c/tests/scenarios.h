@@ -13,8 +13,10 @@ struct object {
     /* Of a job. */
     ticklease_client client;
     char job[32];
-    /* Of an election that has started. */
-    struct call candidate;
+    /* Of a client. */
+    char owner[32];
+    /* Of a job or an election that has started. */
+    struct call worker;
 };
 
 struct step {
@@ -22,11 +24,18 @@ struct step {
     const char *verb;
     char *words[2];
     ticklease_options options;
-    bool force;
+    bool has_options;
+    /* The options that are no options in C. */
+    bool force, skip, hand_over;
+    int64_t at, until;
     ticklease_error error;
 };
 
 struct object *object_called(const char *name);
+
+/* The microseconds of an RFC 3339 time in UTC, or of the tick with this name. */
+int64_t time_called(const char *word);
+
 const char *client_verbs(struct step *step);
 
 #endif

@@ -36,15 +36,27 @@ ticklease_options options_of(const char *settings) {
     return options;
 }
 
-ticklease_client client_of(const char *owner) {
+static const char *current_namespace(void) {
     if (!*namespace) new_namespace();
-    const char *url = getenv("TICKLEASE_TEST_URL");
+    return namespace;
+}
+
+static ticklease_client connect_to(const char *url, const char *owner) {
     ticklease_options options =
-        options_of(format("namespace=%s owner=%s timeout=20", namespace, owner));
+        options_of(format("namespace=%s owner=%s timeout=20", current_namespace(), owner));
     ticklease_client client;
-    OK(ticklease_connect, url ? url : default_url, options, 0, &client);
+    OK(ticklease_connect, url, options, 0, &client);
     FREE(options);
     return client;
+}
+
+ticklease_client client_of(const char *owner) {
+    const char *url = getenv("TICKLEASE_TEST_URL");
+    return connect_to(url ? url : default_url, owner);
+}
+
+ticklease_client client_at_time(const char *owner, const char *time) {
+    return connect_to(format("memory://%s?now=%s", current_namespace(), time), owner);
 }
 
 ticklease_job job_of(ticklease_client client, const char *name, const char *settings) {
@@ -87,6 +99,12 @@ ticklease_handle next_work(ticklease_task task) {
     return work;
 }
 
+int64_t time_of(ticklease_lease tick) {
+    int64_t at;
+    OK(ticklease_lease_tick, tick, &at, NULL);
+    return at;
+}
+
 const char *take_text(ticklease_text text) {
     const char *copy = format("%s", ticklease_text_data(text));
     FREE(text);
@@ -97,6 +115,20 @@ const char *status_field(ticklease_client client, const char *job, const char *p
     ticklease_text json;
     OK(ticklease_job_status_by_name, client, job, 0, &json);
     return json_text(take_text(json), path);
+}
+
+const char *history_field(ticklease_client client, const char *job, const char *path) {
+    ticklease_text json;
+    OK(ticklease_history, client, job, 0, 0, &json);
+    return json_text(take_text(json), path);
+}
+
+void request_runs(ticklease_client client, const char *job, int count) {
+    for (int i = 0; i < count; i++) {
+        ticklease_text answer;
+        OK(ticklease_trigger, client, job, 0, 0, 0, 0, &answer);
+        FREE(answer);
+    }
 }
 
 const char *holder_of(ticklease_client client, const char *prefix) {

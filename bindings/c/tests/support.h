@@ -37,18 +37,29 @@ void set_option(ticklease_options options, const char *setting);
 ticklease_options options_of(const char *settings);
 
 ticklease_client client_of(const char *owner);
+
+/* A client of the namespace's own store in memory, which stands at `time` until it is advanced. */
+ticklease_client client_at_time(const char *owner, const char *time);
+
 ticklease_job job_of(ticklease_client client, const char *name, const char *settings);
 ticklease_lease lease_of(ticklease_client client, const char *key, const char *settings);
 ticklease_ledger ledger_of(ticklease_client client);
 ticklease_task scheduler_of(ticklease_client client, int concurrency);
 ticklease_queue queue_of(void);
 ticklease_handle next_work(ticklease_task task);
+int64_t time_of(ticklease_lease tick);
 
 /* Frees the text, and gives a copy in a buffer of `format`. */
 const char *take_text(ticklease_text text);
 
 /* A field of a job's status. */
 const char *status_field(ticklease_client client, const char *job, const char *path);
+
+/* A field of a job's history, with a path like "0.outcome". */
+const char *history_field(ticklease_client client, const char *job, const char *path);
+
+/* Requests so many extra runs of a job. */
+void request_runs(ticklease_client client, const char *job, int count);
 
 /* The owner of the first held key with this prefix, or "null". */
 const char *holder_of(ticklease_client client, const char *prefix);

@@ -1,4 +1,5 @@
 /* pthread_cancel, pthread_exit and C++ exceptions: the host survives, and no grant leaks. */
+#include <stdio.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -7,9 +8,10 @@
 #include "mock.h"
 
 static bool is_cancellation_point(const struct function *f) {
-    const char *points = " try_acquire acquire job_try_run job_run job_try_tick job_force_tick"
-                         " job_wait_tick task_next queue_next ledger_admit lease_wait_lost"
-                         " lease_wait_stopping lease_wait_cancelled probe_wait_cancelled ";
+    const char *points =
+        " try_acquire acquire job_try_run job_run job_try_tick job_force_tick"
+        " job_run_owed job_wait_tick task_next queue_next ledger_admit lease_wait_lost"
+        " lease_wait_stopping lease_wait_cancelled probe_wait_cancelled ";
     return strstr(points, format(" %s ", f->name + strlen("ticklease_")));
 }
 
@@ -73,11 +75,12 @@ TEST(a_thread_that_waits_for_ever_can_be_cancelled_and_joined) {
     struct call calls[16] = {{.run = run_log_next}};
     size_t count = 1;
     EACH_FUNCTION(f) {
-        bool is_try = strstr(f->name, "_try_") || strstr(f->name, "_force_") || takes(f, "ledger");
+        bool is_try = strstr(f->name, "_try_") || strstr(f->name, "_force_") ||
+                      strstr(f->name, "_owed") || takes(f, "ledger");
         if (!is_cancellation_point(f) || is_try) continue;
         calls[count++] = (struct call){.run = run_function, .on = f - functions, .context = &a};
     }
-    SAME(count, 9);
+    SAME(count, 10);
     for (size_t i = 0; i < count; i++) block_in(&calls[i]);
     for (size_t i = 0; i < count; i++) SAME(pthread_cancel(calls[i].thread), 0);
     for (size_t i = 0; i < count; i++) {
@@ -210,11 +213,34 @@ TEST(a_try_run_uses_up_no_tick_whenever_its_thread_is_cancelled) {
     }
 }
 
+static ticklease_status run_owed(struct call *call) {
+    return ticklease_job_run_owed(call->on, 0, count_run, call->context, 0, NULL);
+}
+
+TEST(run_owed_loses_and_repeats_no_run_whenever_its_thread_is_cancelled) {
+    ticklease_client client = client_of("a");
+    for (int round = 0; round < 40; round++) {
+        char name[16];
+        sprintf(name, "job%d", round);
+        int runs = 0;
+        struct call call = {
+            .run = run_owed, .on = job_of(client, name, "cron=-"), .context = &runs};
+        request_runs(client, name, 3);
+        launch(&call);
+        usleep(round * round * 5);
+        pthread_cancel(call.thread);
+        CHECK(ends_cancelled(&call) || runs == 3);
+        EVENTUALLY((run_owed(&call), strcmp(status_field(client, name, "requested"), "0") == 0));
+        SAME(runs, 3);
+    }
+}
+
 enum way_out { CANCELLATION, THREAD_EXIT, EXCEPTION };
+enum runner { TRY_RUN, RUN_OWED, LOOP };
 
 struct leaving {
     enum way_out way;
-    bool is_loop;
+    enum runner runner;
     ticklease_job job;
     ticklease_lease tick;
 };
@@ -230,7 +256,9 @@ static const char *leave(ticklease_lease tick, void *context) {
 
 static void run_job(void *context) {
     struct leaving *leaving = context;
-    if (leaving->is_loop) ticklease_job_run(leaving->job, leave, leaving, 0, NULL);
+    if (leaving->runner == LOOP) ticklease_job_run(leaving->job, leave, leaving, 0, NULL);
+    else if (leaving->runner == RUN_OWED)
+        ticklease_job_run_owed(leaving->job, 0, leave, leaving, 0, NULL);
     else ticklease_job_try_run(leaving->job, 0, leave, leaving, 0, NULL);
     FAIL("the call returned");
 }
@@ -241,11 +269,11 @@ static ticklease_status run_leaving(struct call *call) {
 
 static void leave_work_by(enum way_out way) {
     ticklease_client client = client_of("a");
-    for (int is_loop = 0; is_loop < 2; is_loop++) {
-        const char *name = about = is_loop ? "loop" : "once";
+    const char *names[] = {[TRY_RUN] = "once", [RUN_OWED] = "owed", [LOOP] = "loop"};
+    for (enum runner runner = TRY_RUN; runner <= LOOP; runner++) {
+        const char *name = about = names[runner];
         struct leaving leaving = {
-            way, is_loop, job_of(client, name, ONE_TICK " run_on_start=true ttl=10m attempts=2"),
-            0};
+            way, runner, job_of(client, name, ONE_TICK " run_on_start=true ttl=10m attempts=2"), 0};
         struct call call = {.run = run_leaving, .context = &leaving};
         launch(&call);
         EVENTUALLY(__atomic_load_n(&leaving.tick, __ATOMIC_SEQ_CST));
@@ -255,8 +283,8 @@ static void leave_work_by(enum way_out way) {
         SAME_TEXT(status_field(client, name, "last_run.outcome"), "failure");
         CONTAINS(status_field(client, name, "last_run.error"), "did not return");
         CHECK(is_free(client, name));
-        if (!is_loop) continue;
-        /* A loop that went on would have taken this attempt. */
+        if (runner == TRY_RUN) continue;
+        /* A task that went on would have taken this attempt. */
         uint32_t attempt;
         OK(ticklease_job_wait_tick, leaving.job, 0, &leaving.tick);
         OK(ticklease_lease_tick, leaving.tick, NULL, &attempt);

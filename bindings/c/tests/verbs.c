@@ -1,15 +1,23 @@
 /* The verbs of the shared scenarios. */
+#include <inttypes.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "scenarios.h"
 
 #define IS(name) (strcmp(s->verb, name) == 0)
 
 /* Calls a function on the step's subject, and returns its status in words unless that is OK. */
-#define TRY(function, ...)                                                              \
-    do {                                                                                \
-        ticklease_status status = function(s->subject->handle, __VA_ARGS__, &s->error); \
-        if (status != TICKLEASE_OK) return in_words(s, status);                         \
+#define TRY(function, ...) TRY_WITH(function, s->subject->handle, __VA_ARGS__)
+
+/* The same for a function that takes a client and the name of a job. */
+#define TRY_BY_NAME(function, ...) \
+    TRY_WITH(function, s->subject->client, s->subject->job, __VA_ARGS__)
+
+#define TRY_WITH(function, ...)                                     \
+    do {                                                            \
+        ticklease_status status = function(__VA_ARGS__, &s->error); \
+        if (status != TICKLEASE_OK) return in_words(s, status);     \
     } while (0)
 
 #define RETURN(result, ...) \
@@ -60,6 +68,18 @@ static const char *list(const char *array, const char *fields) {
     return index ? out : "none";
 }
 
+static int length_of(const char *array) {
+    int length = 0;
+    for (char index[16]; sprintf(index, "%d", length), json_find(array, index);) length++;
+    return length;
+}
+
+static const char *time_in_words(int64_t micros) {
+    static char out[32];
+    strftime(out, sizeof out, "%Y-%m-%dT%H:%M:%SZ", gmtime(&(time_t){micros / 1000000}));
+    return out;
+}
+
 static ticklease_handle *make(struct step *s, const char *(*verbs)(struct step *)) {
     s->made.verbs = verbs;
     return &s->made.handle;
@@ -69,6 +89,7 @@ static const char *lease_verbs(struct step *s) {
     const char *word = s->words[0];
     ticklease_text text;
     uint64_t fence, other;
+    int64_t at;
     uint32_t attempt;
     bool flag;
     if (IS("is_held")) return truth(ticklease_lease_is_held(s->subject->handle));
@@ -77,6 +98,13 @@ static const char *lease_verbs(struct step *s) {
     if (IS("keys")) RETURN(list(take_text(text), ""), ticklease_lease_keys, &text);
     if (IS("checkpoint")) RETURN(take_text(text), ticklease_lease_checkpoint, &text);
     if (IS("attempt")) RETURN(format("%u", attempt), ticklease_lease_tick, NULL, &attempt);
+    if (IS("at")) RETURN(time_in_words(at), ticklease_lease_tick, &at, NULL);
+    if (IS("millis_after"))
+        RETURN(format("%" PRId64, (at - time_called(word)) / 1000), ticklease_lease_tick, &at,
+               NULL);
+    if (IS("cause")) RETURN(take_text(text), ticklease_lease_cause, &text);
+    if (IS("hand_over"))
+        return in_words(s, ticklease_lease_hand_over(s->subject->handle, &s->error));
     if (IS("renew")) RETURN("ok", ticklease_lease_renew, 0, 0);
     if (IS("save_checkpoint")) RETURN("ok", ticklease_lease_save_checkpoint, word, strlen(word), 0);
     if (IS("clear_checkpoint")) RETURN("ok", ticklease_lease_clear_checkpoint, 0);
@@ -87,30 +115,126 @@ static const char *lease_verbs(struct step *s) {
     RETURN(truth(fence > other), ticklease_lease_fence, &fence);
 }
 
-struct run {
-    const char *failure, *result;
+struct work {
+    const char *failure;
+    bool hands_over;
+    int runs;
 };
 
-static const char *work(ticklease_lease tick, void *context) {
-    struct run *run = context;
+static const char *do_work(ticklease_lease tick, void *context) {
+    struct work *work = context;
     CHECK(ticklease_lease_is_held(tick));
-    run->result = run->failure ? "failed" : "ran";
-    return run->failure;
+    if (work->hands_over) OK(ticklease_lease_hand_over, tick);
+    work->runs++;
+    return work->failure;
+}
+
+static const char *result_of(struct work work, const char *success) {
+    return !work.runs ? "not called" : work.failure ? "failed" : success;
+}
+
+static const char *start_worker(struct step *s, ticklease_status (*run)(struct call *)) {
+    s->subject->worker.run = run;
+    launch(&s->subject->worker);
+    return "ok";
+}
+
+static const char *stop_worker(struct step *s) {
+    struct call *worker = &s->subject->worker;
+    OK(ticklease_task_stop, worker->on, 0);
+    SAME(join(worker), TICKLEASE_DONE);
+    FREE(worker->on);
+    return "ok";
+}
+
+static ticklease_status run_ticks(struct call *call) {
+    ticklease_status status;
+    while ((status = run_task_next(call)) == TICKLEASE_OK) {
+        OK(ticklease_lease_finish, call->result, NULL, 0, NULL);
+        FREE(call->result);
+    }
+    return status;
+}
+
+static const char *wait_status(struct step *s) {
+    for (double end = now() + 20; now() < end; nap()) {
+        ticklease_text text;
+        TRY(ticklease_job_status, 0, &text);
+        if (atoi(field(text, s->words[0])) >= atoi(s->words[1])) return "true";
+    }
+    return "false";
+}
+
+static const char *history(struct step *s) {
+    ticklease_text text;
+    TRY_BY_NAME(ticklease_history, atoi(s->words[0]), 0, &text);
+    return list(take_text(text), "outcome,cause,attempt");
+}
+
+static const char *gaps(struct step *s) {
+    ticklease_text text;
+    TRY_BY_NAME(ticklease_history, 0, 0, &text);
+    const char *entry;
+    static char out[1024];
+    int used = 0;
+    for (int i = 0; (entry = json_find(ticklease_text_data(text), format("%d", i))); i++) {
+        if (strcmp(json_text(entry, "outcome"), "missed") != 0) continue;
+        used += snprintf(out + used, sizeof out - used, "%s%s/%s/%s", used ? "," : "",
+                         json_text(entry, "tick"), json_text(entry, "last_tick"),
+                         json_text(entry, "count"));
+        CHECK(used < (int)sizeof out);
+    }
+    FREE(text);
+    return used ? out : "none";
+}
+
+static const char *trigger(struct step *s) {
+    ticklease_text text;
+    TRY_BY_NAME(ticklease_trigger, s->at, s->until, s->options, 0, &text);
+    const char *answer = take_text(text);
+    int requested = length_of(json_find(answer, "requested"));
+    return format("%d:%s", requested, list(json_text(answer, "left_out"), "reason"));
+}
+
+static const char *verbs_by_job_name(struct step *s) {
+    ticklease_text text;
+    if (IS("history")) return history(s);
+    if (IS("gaps")) return gaps(s);
+    if (IS("trigger")) return trigger(s);
+    if (IS("cancel_triggers")) {
+        TRY_BY_NAME(ticklease_cancel_triggers, 0, &text);
+        return take_text(text);
+    }
+    if (IS("pause") && s->has_options) TRY_BY_NAME(ticklease_pause_with, s->options, 0);
+    else if (IS("pause")) TRY_BY_NAME(ticklease_pause, 0);
+    else if (IS("resume") && s->skip) TRY_BY_NAME(ticklease_resume_skipping, 0);
+    else if (IS("resume")) TRY_BY_NAME(ticklease_resume, 0);
+    else if (IS("forget")) TRY_BY_NAME(ticklease_forget, 0);
+    else return NULL;
+    return "ok";
 }
 
 static const char *job_verbs(struct step *s) {
-    struct run run = {s->words[0], "not called"};
+    const char *word = s->words[0];
+    struct work work = {.failure = word, .hands_over = s->hand_over};
     ticklease_text text;
     if (IS("try_tick")) RETURN("ok", ticklease_job_try_tick, 0, 0, make(s, lease_verbs));
-    if (IS("try_run")) RETURN(run.result, ticklease_job_try_run, 0, work, &run, 0);
+    if (IS("try_run")) RETURN(result_of(work, "ran"), ticklease_job_try_run, 0, do_work, &work, 0);
+    if (IS("run_owed"))
+        RETURN(result_of(work, format("%d", work.runs)), ticklease_job_run_owed, 0, do_work, &work,
+               0);
+    if (IS("start"))
+        RETURN(start_worker(s, run_ticks), ticklease_job_start, 0, &s->subject->worker.on);
+    if (IS("stop")) return stop_worker(s);
     if (IS("outcome")) RETURN(field(text, "last_run.outcome"), ticklease_job_status, 0, &text);
     if (IS("is_paused"))
         RETURN(truth(*field(text, "paused") == '{'), ticklease_job_status, 0, &text);
-    if (IS("pause")) OK(ticklease_pause, s->subject->client, s->subject->job, 0);
-    else if (IS("resume")) OK(ticklease_resume, s->subject->client, s->subject->job, 0);
-    else if (IS("forget")) OK(ticklease_forget, s->subject->client, s->subject->job, 0);
-    else return NULL;
-    return "ok";
+    if (IS("status")) RETURN(field(text, word), ticklease_job_status, 0, &text);
+    if (IS("wait_status")) return wait_status(s);
+    if (IS("ticks"))
+        RETURN(list(take_text(text), ""), ticklease_job_ticks, time_called(word), atoi(s->words[1]),
+               0, &text);
+    return verbs_by_job_name(s);
 }
 
 static ticklease_status run_terms(struct call *call) {
@@ -124,7 +248,6 @@ static ticklease_status run_terms(struct call *call) {
 }
 
 static const char *election_verbs(struct step *s) {
-    struct call *candidate = &s->subject->candidate;
     ticklease_text text;
     if (IS("members"))
         RETURN(list(take_text(text), "owner,label,is_leader"), ticklease_election_members, 0,
@@ -135,17 +258,9 @@ static const char *election_verbs(struct step *s) {
         }
         return "false";
     }
-    if (IS("start")) {
-        TRY(ticklease_election_start, 0, &candidate->on);
-        candidate->run = run_terms;
-        launch(candidate);
-        return "ok";
-    }
-    if (!IS("stop")) return NULL;
-    OK(ticklease_task_stop, candidate->on, 0);
-    SAME(join(candidate), TICKLEASE_DONE);
-    FREE(candidate->on);
-    return "ok";
+    if (IS("start"))
+        RETURN(start_worker(s, run_terms), ticklease_election_start, 0, &s->subject->worker.on);
+    return IS("stop") ? stop_worker(s) : NULL;
 }
 
 static const char *pin_verbs(struct step *s) {
@@ -220,6 +335,11 @@ const char *client_verbs(struct step *s) {
     if (IS("election"))
         RETURN("ok", ticklease_election_new, word, options, make(s, election_verbs));
     if (IS("ledger")) RETURN("ok", ticklease_ledger_new, word, options, make(s, ledger_verbs));
+    if (IS("advance")) RETURN("ok", ticklease_advance, atof(word), 0);
+    if (IS("connect_at")) {
+        *make(s, client_verbs) = client_at_time(strcpy(s->made.owner, s->subject->owner), word);
+        return "ok";
+    }
     if (IS("close")) RETURN("ok", ticklease_close, 0);
     if (!IS("job")) return NULL;
     s->made.client = s->subject->handle;
