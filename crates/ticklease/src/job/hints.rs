@@ -47,6 +47,8 @@ impl Rules {
             SkipReason::NotDue => (self.is_too_late(moment) && last.is_none_or(|last| last.tick < current)).then(|| {
                 format!("{ticks}; check that the caller's timer and the schedule use the same time zone")
             }),
+            // Its timer may fire as often as it likes, and loses no tick by firing at the wrong time.
+            SkipReason::AlreadyRan if self.policy.catch_up.is_some() => None,
             SkipReason::AlreadyRan if self.schedule.is_cron() => {
                 (since_claim > self.late().unwrap_or(DEFAULT_LATE).max(DEFAULT_LATE)).then(|| {
                     format!("{ticks}; check that the caller's timer and the schedule name the same days, times and zone")

@@ -233,6 +233,13 @@ impl Client {
         Ok(Some(JobStatus::of(&entry, self.0.store.time())).filter(JobStatus::is_job))
     }
 
+    /// The schedule that the job called `name` last ran on, for the CLI to read days in its zone.
+    #[doc(hidden)]
+    pub async fn job_schedule(&self, name: &str) -> Result<Option<Schedule>> {
+        let record = Record::of(&self.0.store.entry(&user_key(name)?).await?)?;
+        Ok(record.schedule.as_ref().and_then(Schedule::from_stored))
+    }
+
     /// Every job whose name starts with `prefix`, whichever client runs it, in byte order.
     pub async fn jobs(&self, prefix: &str) -> Result<Vec<JobStatus>> {
         Ok(self.jobs_page(prefix, None, usize::MAX).await?.items)
