@@ -87,7 +87,7 @@ async fn a_listing_of_many_pages_is_whole_and_in_order_with_or_without_a_tempora
         };
         let table = run("status").await;
         let sections: Vec<Vec<&str>> = table.split("\n\n").map(|it| it.lines().collect()).collect();
-        assert_eq!(sections.iter().map(Vec::len).collect::<Vec<_>>(), [3, 1002, 2002, 641]);
+        assert_eq!(sections.iter().map(Vec::len).collect::<Vec<_>>(), [3, 1002, 3003, 641]);
         assert!(sections[1][1..].iter().map(|row| row.split(' ').next().unwrap()).eq(&names));
         assert_eq!(sections[1][0].find("SCHEDULE"), sections[1][1001].find("every 1h"));
 
@@ -95,7 +95,7 @@ async fn a_listing_of_many_pages_is_whole_and_in_order_with_or_without_a_tempora
         let samples = gauges.lines().filter_map(|line| Some(line.split_once('{')?.0));
         let samples: Vec<&str> = samples.collect();
         let counts: Vec<usize> = samples.chunk_by(|a, b| a == b).map(<[_]>::len).collect();
-        assert_eq!(counts, [1001, 1001, 1001, 4004]);
+        assert_eq!(counts, [1001, 1001, 1001, 1001, 1001, 1001, 1001, 4004]);
     }
 }
 

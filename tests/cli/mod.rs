@@ -1,10 +1,15 @@
 //! The `ticklease` program.
 
+mod advice;
 mod children;
 mod echoes;
 mod leftovers;
 mod listings;
 mod operator;
+mod owed;
+mod past;
 mod terminal;
 mod ticks;
+mod times;
+mod triggers;
 mod usage;

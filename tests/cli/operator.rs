@@ -3,17 +3,10 @@
 use serde_json::{Value, json};
 use ticklease::JobState;
 
+use super::past::assert_has;
 use crate::support::{cli::*, sim::Sim, *};
 
 const HOSTILE: &str = "\u{1b}[2J\u{9b}31m\u{7f}\u{202e}\r\n\"\\";
-
-#[track_caller]
-fn assert_has(text: &str, words: &[&str]) {
-    assert!(
-        text.lines().any(|line| words.iter().all(|word| line.contains(word))),
-        "no line has all of {words:?}:\n{text}"
-    );
-}
 
 on_stores! {
     [Shared]
@@ -103,10 +96,12 @@ async fn json_keeps_its_fields_and_no_format_lets_control_characters_through() {
     );
     status["leases"].as_array_mut().unwrap().pop();
     let holder = json!({ "key": "text", "lease_id": "text", "owner": "text", "label": "text", "fence": "number", "since": "time", "until": "time", "revoked": false });
-    let run = |forced, error: Value| json!({ "tick": "time", "attempt": "number", "forced": forced, "owner": "text", "started": "time", "ended": "time", "outcome": "text", "outcome_name": "text", "error": error });
+    let run = |forced, error: Value| json!({ "tick": "time", "attempt": "number", "forced": forced, "owner": "text", "started": "time", "ended": "time", "outcome": "text", "outcome_name": "text", "error": error, "cause": "text" });
     let job = json!({
         "name": "text", "schedule": "text", "state": "text", "holder": holder, "last_run": run(true, "text".into()), "last_success": run(false, Value::Null),
-        "paused": { "by": "text", "at": "time" }, "overdue_since": null, "next_at": "time", "problem": null, "store_time": "time",
+        "paused": { "by": "text", "at": "time", "reason": null, "until": null }, "overdue_since": null, "next_at": "time", "problem": null, "store_time": "time",
+        "current_run": null, "catch_up": null, "owed": "number", "owed_since": null, "retry_at": null, "requested": "number", "requested_since": null,
+        "missed": "number", "missed_from": null, "missed_until": null,
     });
     assert_eq!(
         shape(&status),
@@ -171,7 +166,7 @@ async fn every_subcommand_has_an_example_and_completions() {
     let shell = Shell::new(None);
     let completions = shell.run("completions bash", "").await.success();
     for name in
-        "run tick lock status check pause resume forget revoke doctor completions schema".split(' ')
+        "run tick lock status check history trigger next pause resume forget revoke doctor completions schema".split(' ')
     {
         assert_has(&shell.run(&format!("{name} --help"), "").await.success(), &["Example"]);
         assert!(completions.contains(name));

@@ -4,7 +4,7 @@ import re
 
 from pages import blocks, prose
 
-LOCAL, TICK, RUN, LOCK = blocks("docs/cli.md", "sh")
+LOCAL, TICK, RUN, LOCK, BILL, BILLING = blocks("docs/cli.md", "sh")
 
 
 def test_the_first_try_needs_no_server_and_runs_once(hosts):
@@ -26,6 +26,18 @@ def test_each_holder_of_a_lock_runs_under_a_greater_fence(hosts):
     hosts.run(LOCK * 2, hosts.store)
     first, second = map(int, hosts.runs())
     assert first < second
+
+
+def test_a_script_that_is_stopped_hands_over_and_each_page_is_charged_once(hosts):
+    # At page 5, TERM goes to the whole process group, as it does from ticklease.
+    charge = hosts.folder / "charge.sh"
+    charge.write_text('#!/bin/sh\n[ "$2" != 5 ] || kill -TERM 0\necho "$2" >>runs\n')
+    charge.chmod(0o755)
+    (hosts.folder / "bill.sh").write_text(BILL)
+    hosts.run(hosts.adapt(BILLING), hosts.store, status=75)
+    assert len(hosts.runs()) == 6
+    hosts.run(hosts.adapt(BILLING), hosts.store)
+    assert hosts.runs() == [str(page) for page in range(40)]
 
 
 def test_the_page_has_the_commands_and_flags_that_the_help_has(hosts):

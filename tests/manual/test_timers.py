@@ -6,7 +6,7 @@ import shlex
 
 from pages import blocks, only
 
-NIGHTLY, RETRYING = blocks("docs/recipes/crontab.md", "crontab")
+NIGHTLY, RETRYING, CATCHING_UP = blocks("docs/recipes/crontab.md", "crontab")
 VARIABLES, SERVICE, TIMER = blocks("docs/recipes/systemd.md", "ini")
 DEPLOYMENT, CRON_JOB = blocks("docs/recipes/kubernetes.md", "yaml")
 
@@ -50,6 +50,13 @@ def test_the_retrying_crontab_repeats_a_failed_tick_until_it_succeeds(hosts):
         hosts.run(*cron_command(hosts, RETRYING))
     first, second = hosts.runs()
     assert first == second
+
+
+def test_the_crontab_that_catches_up_is_silent_and_serves_a_request(hosts):
+    hosts.assert_one_of_three_runs(*cron_command(hosts, CATCHING_UP))
+    hosts.run("ticklease trigger invoices", hosts.store)
+    assert hosts.run(*cron_command(hosts, CATCHING_UP)) == ""
+    assert len(hosts.runs()) == 2
 
 
 def test_hosts_with_the_systemd_unit_run_the_script_once(hosts):

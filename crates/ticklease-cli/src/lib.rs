@@ -1,6 +1,8 @@
 //! The `ticklease` command, as a library, so that another package can ship it. It is for Unix.
 
+mod advice;
 mod args;
+mod checkpoint;
 mod child;
 mod commands;
 mod echo;
@@ -8,6 +10,7 @@ mod exit;
 mod output;
 mod report;
 mod signals;
+mod time;
 
 use std::ffi::OsString;
 

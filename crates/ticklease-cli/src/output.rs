@@ -69,7 +69,7 @@ pub(crate) fn json(value: &serde_json::Value, margin: &str) -> String {
 }
 
 pub(crate) fn install_log(level: Level) {
-    // `tick` has its own line for a tick that is not due.
+    // `tick` prints a skip's hint itself, so that it says one line and not two.
     let filter = Targets::new()
         .with_target("ticklease", level)
         .with_target("ticklease::not_due", LevelFilter::OFF);

@@ -14,6 +14,15 @@ pub(crate) struct Ended {
 }
 
 impl Ended {
+    pub(crate) fn not_started(why: Exit) -> Self {
+        Self { status: why.status, failure: why.message, must_report: true, interrupted: false }
+    }
+
+    /// Whether this is the command's own status, and not one that ticklease gave the run.
+    pub(crate) fn exited_with(&self, status: u8) -> bool {
+        self.status == status && !self.must_report
+    }
+
     /// Takes in what the release said: the lease may have been lost unnoticed.
     pub(crate) fn after_release(self, lease: &Lease, released: ticklease::Result<bool>) -> Self {
         match released {

@@ -35,7 +35,7 @@ impl Group {
         command: &[OsString],
         relaunch: &[OsString],
         lease: &Lease,
-        variables: &[(&str, String)],
+        variables: &[(&str, OsString)],
     ) -> io::Result<Self> {
         // Orphans come to this process, so that it can reap them and see the group empty.
         #[cfg(target_os = "linux")]

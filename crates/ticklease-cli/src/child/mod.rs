@@ -46,13 +46,15 @@ impl Runner {
 
     /// Gives an outcome or a refund that the store has not taken yet up to a TTL to get there.
     /// Without that, a short outage would make a tick run again, or not at all.
-    pub(crate) async fn flush(&mut self, client: &ticklease::Client) {
-        let _ =
-            self.signals.unless_ended(tokio::time::timeout(self.work.ttl, client.flush())).await;
+    ///
+    /// Returns false if a signal or the store's silence has ended the wait.
+    pub(crate) async fn flush(&mut self, client: &ticklease::Client) -> bool {
+        let flushed = tokio::time::timeout(self.work.ttl, client.flush());
+        matches!(self.signals.unless_ended(flushed).await, Ok(Ok(_)))
     }
 
     /// Runs the command, and returns once its whole process group is gone.
-    pub(crate) async fn run(&mut self, lease: &Lease, variables: &[(&str, String)]) -> Ended {
+    pub(crate) async fn run(&mut self, lease: &Lease, variables: &[(&str, OsString)]) -> Ended {
         match group::Group::spawn(&self.work.command, &self.relaunch, lease, variables) {
             Ok(group) => {
                 watch::Watch::new(group, lease, &self.work, self.mode)
@@ -60,13 +62,7 @@ impl Runner {
                     .await
             }
             Err(error) => {
-                let exit = cannot_start(Path::new(&self.work.command[0]), &error);
-                Ended {
-                    status: exit.status,
-                    failure: exit.message,
-                    must_report: true,
-                    interrupted: false,
-                }
+                Ended::not_started(cannot_start(Path::new(&self.work.command[0]), &error))
             }
         }
     }

@@ -1,7 +1,9 @@
 //! Follows a running command: its signals, its lease's deadline and its end.
 
 use std::{
+    ffi::OsString,
     io::{IsTerminal, stdin, stdout},
+    path::Path,
     time::Duration,
 };
 
@@ -31,7 +33,13 @@ pub(super) struct Watch<'a> {
     terminal: Terminal,
     lease: &'a Lease,
     mode: Mode,
+    title: String,
     grace: Duration,
+    drains: bool,
+    /// Until when the command may go on undisturbed, though ticklease was asked to end.
+    drain_until: Option<Duration>,
+    /// Whether ticklease got a signal that asks for an end, whatever the command made of it.
+    asked_to_end: bool,
     /// How long before the lease's deadline the group gets TERM.
     notice: Duration,
     /// The leader's exit status, and what to record of it.
@@ -49,6 +57,13 @@ fn now() -> Duration {
     SystemClock::new().monotonic()
 }
 
+/// The program, and its script if it has one. Other arguments may be secrets, and are left out.
+fn title(command: &[OsString]) -> String {
+    let script = command.get(1).filter(|argument| Path::new(argument).is_file());
+    let words = command.first().into_iter().chain(script).map(|word| word.to_string_lossy());
+    words.collect::<Vec<_>>().join(" ")
+}
+
 impl<'a> Watch<'a> {
     pub(super) fn new(group: Group, lease: &'a Lease, work: &WorkArgs, mode: Mode) -> Self {
         let mut terminal = Terminal::new(group.leader);
@@ -64,7 +79,11 @@ impl<'a> Watch<'a> {
             terminal,
             lease,
             mode,
+            title: title(&work.command),
             grace: work.grace,
+            drains: work.drain,
+            drain_until: None,
+            asked_to_end: false,
             notice,
             exited,
             leftovers_until: None,
@@ -92,7 +111,7 @@ impl<'a> Watch<'a> {
             }
             tokio::select! {
                 biased;
-                signal = signals.next() => self.forward(signal),
+                signal = signals.next() => self.receive(signal),
                 () = self.lease.wait_lost(), if self.lease.is_held() => {}
                 () = tokio::time::sleep(self.next_look()) => {}
             }
@@ -103,10 +122,14 @@ impl<'a> Watch<'a> {
         match change {
             WaitStatus::Exited(_, 0) => self.exited = Some((exit::OK, None)),
             WaitStatus::Exited(_, code) => {
-                self.exited = Some((code as u8, Some(format!("exit status {code}"))))
+                self.exited =
+                    Some((code as u8, Some(format!("exit status {code} from {}", self.title))))
             }
             WaitStatus::Signaled(_, signal, _) => {
-                self.exited = Some((exit::of_signal(signal), Some(format!("killed by {signal}"))))
+                self.exited = Some((
+                    exit::of_signal(signal),
+                    Some(format!("killed by {signal} while running {}", self.title)),
+                ))
             }
             WaitStatus::Stopped(_, Signal::SIGTTIN | Signal::SIGTTOU) if self.terminal.lend() => {
                 self.group.signal(Signal::SIGCONT)
@@ -139,6 +162,10 @@ impl<'a> Watch<'a> {
 
     fn enforce(&mut self) {
         self.group.follow(self.lease);
+        if self.drain_until.take_if(|until| *until <= now()).is_some() && !self.told_to_end {
+            tracing::warn!("the command has not finished within --grace, so it gets TERM");
+            self.forward(Signal::SIGTERM);
+        }
         let remaining = self.lease.remaining();
         let lease_is_ending = !self.lease.is_held() || remaining <= self.notice;
         self.cut_short |= lease_is_ending && self.exited.is_none();
@@ -188,9 +215,20 @@ impl<'a> Watch<'a> {
     /// Often enough that the guard hears of each renewal long before the old deadline.
     fn next_look(&self) -> Duration {
         let until_notice = self.lease.remaining().saturating_sub(self.notice);
-        let is_ending = self.kill_at.is_some() || self.exited.is_some();
+        let is_ending = self.kill_at.or(self.drain_until).is_some() || self.exited.is_some();
         let pause = if is_ending { Duration::from_millis(10) } else { until_notice / 4 };
         pause.clamp(Duration::from_millis(1), Duration::from_secs(1))
+    }
+
+    fn receive(&mut self, signal: Signal) {
+        if asks_to_end(signal) {
+            let is_first = !std::mem::replace(&mut self.asked_to_end, true);
+            self.drain_until = (self.drains && is_first).then(|| now().saturating_add(self.grace));
+            if self.drain_until.is_some() {
+                return tracing::info!("got {signal}; the command has --grace to finish");
+            }
+        }
+        self.forward(signal);
     }
 
     fn forward(&mut self, signal: Signal) {
@@ -215,8 +253,9 @@ impl<'a> Watch<'a> {
 
     fn ended(&mut self) -> Ended {
         let (status, failure) = self.exited.take().unwrap_or_default();
+        let interrupted = self.interrupted || self.asked_to_end;
         if !self.cut_short {
-            return Ended { status, failure, must_report: false, interrupted: self.interrupted };
+            return Ended { status, failure, must_report: false, interrupted };
         }
         let cause = self.lease.ensure_held().map_or_else(
             |lost| lost.to_string(),
@@ -228,11 +267,6 @@ impl<'a> Watch<'a> {
             },
         );
         let failure = Some(format!("the command was ended, as {cause}"));
-        Ended {
-            status: exit::LEASE_LOST,
-            failure,
-            must_report: true,
-            interrupted: self.interrupted,
-        }
+        Ended { status: exit::LEASE_LOST, failure, must_report: true, interrupted }
     }
 }

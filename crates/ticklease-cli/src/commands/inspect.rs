@@ -3,13 +3,16 @@
 use std::time::Duration;
 
 use serde_json::json;
-use ticklease::{Client, Holder, Page, Severity, Timestamp, format_duration};
+use ticklease::{
+    Client, Clock, Holder, Page, Schedule, Severity, SystemClock, Timestamp, format_duration,
+};
 
 use super::control::known_job;
 use crate::{
     exit::{self, Result},
     output::{self, print, say},
     report,
+    time::{Calendar, TypedTime},
 };
 
 pub(super) enum Format {
@@ -94,16 +97,42 @@ pub(super) async fn check(client: &Client, name: &str, max_age: Duration) -> Res
     let last = ended.map_or("has never succeeded".into(), |ended| {
         format!("last succeeded {}", report::relative(ended, job.store_time))
     });
+    let notes: String = report::notes(&job).iter().map(|note| format!("; {note}")).collect();
     if is_recent {
-        say(format_args!("OK: {name:?} {last}"))?;
+        say(format_args!("OK: {name:?} {last}{notes}"))?;
         return Ok(exit::OK);
     }
-    let reasons: String = report::notes(&job).iter().map(|note| format!("; {note}")).collect();
     say(format_args!(
-        "STALE: {name:?} {last}, and the limit is {}{reasons}",
+        "STALE: {name:?} {last}, and the limit is {}{notes}",
         format_duration(max_age)
     ))?;
     Ok(exit::NO)
+}
+
+pub(super) async fn history(client: &Client, name: &str, limit: u32, as_json: bool) -> Result {
+    known_job(client, name).await?;
+    let entries = client.history(name, limit as usize).await?;
+    if as_json {
+        let (store, namespace) = (client.store(), report::namespace(client));
+        let report =
+            json!({ "store": store, "namespace": namespace, "name": name, "entries": entries });
+        print(output::json(&report, "") + "\n")?;
+    } else if entries.is_empty() {
+        say(format_args!("{name:?} has no history: it has not run yet, or it keeps none."))?;
+    } else {
+        report::print_history(&entries)?;
+    }
+    Ok(exit::OK)
+}
+
+pub(super) fn next(schedule: &Schedule, after: TypedTime, count: usize) -> Result {
+    let after = Calendar::new(schedule, SystemClock::new().wall()).after(after)?;
+    let mut ticks = schedule.ticks_after(after).peekable();
+    if ticks.peek().is_none() {
+        output::complain(&format!("the schedule {schedule} has no tick after {after:.0}"));
+    }
+    ticks.take(count).try_for_each(|tick| print(format_args!("{tick}\n")))?;
+    Ok(exit::OK)
 }
 
 pub(super) async fn doctor(client: &Client, as_json: bool) -> Result {

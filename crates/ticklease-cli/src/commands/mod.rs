@@ -2,14 +2,19 @@
 
 mod control;
 mod inspect;
+mod skipped;
 mod store;
+mod trigger;
 mod work;
 
 use std::ffi::OsString;
 
-use self::inspect::Format;
+use ticklease::PauseOptions;
+
+use self::{inspect::Format, work::Worker};
 use crate::{
     args::{Cli, Command},
+    child::Mode,
     exit::{self, Result},
     output,
 };
@@ -18,24 +23,13 @@ pub(crate) async fn dispatch(cli: Cli, relaunch: Vec<OsString>) -> Result {
     let store = &cli.store;
     match cli.command {
         Command::Run { job, run_on_start, work } => {
-            work::run(
-                store,
-                &job.name,
-                job.options(&work).run_on_start(run_on_start),
-                work,
-                relaunch,
-            )
-            .await
+            let options = job.options(&work).run_on_start(run_on_start);
+            Worker::new(job, options, work, relaunch, Mode::Loop)?.run(store).await
         }
         Command::Tick { job, early, at, force, work } => {
             let options = job.options(&work).early_up_to(std::time::Duration::from_secs(60), 4);
             let options = early.into_iter().fold(options, ticklease::JobOptions::early);
-            let which = if force {
-                work::Which::Forced
-            } else {
-                at.map_or(work::Which::Nearest, work::Which::At)
-            };
-            work::tick(store, &job.name, options, which, work, relaunch).await
+            Worker::new(job, options, work, relaunch, Mode::Once)?.tick(store, at, force).await
         }
         Command::Lock { keys, wait, work } => work::lock(store, &keys, wait, work, relaunch).await,
         Command::Status { prefix, json, prometheus } => {
@@ -54,11 +48,24 @@ pub(crate) async fn dispatch(cli: Cli, relaunch: Vec<OsString>) -> Result {
         Command::Doctor { json } => {
             store.with_client(async |client| inspect::doctor(client, json).await).await
         }
-        Command::Pause { name } => {
-            store.with_client(async |client| control::pause(client, &name).await).await
+        Command::History { name, limit, json } => {
+            store
+                .with_client(async |client| inspect::history(client, &name, limit, json).await)
+                .await
         }
-        Command::Resume { name } => {
-            store.with_client(async |client| control::resume(client, &name).await).await
+        Command::Trigger(args) => {
+            store.with_client(async |client| trigger::trigger(client, &args).await).await
+        }
+        Command::Next { name, schedule, after, count } => {
+            inspect::next(&schedule.options().schedule(&name.unwrap_or_default())?, after, count)
+        }
+        Command::Pause { name, reason, duration } => {
+            let options = reason.into_iter().fold(PauseOptions::new(), PauseOptions::reason);
+            let options = duration.into_iter().fold(options, PauseOptions::duration);
+            store.with_client(async |client| control::pause(client, &name, &options).await).await
+        }
+        Command::Resume { name, skip } => {
+            store.with_client(async |client| control::resume(client, &name, skip).await).await
         }
         Command::Forget { name, delete } => {
             store.with_client(async |client| control::forget(client, &name, delete).await).await

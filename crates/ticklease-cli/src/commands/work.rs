@@ -2,104 +2,136 @@
 
 use std::{ffi::OsString, time::Duration};
 
-use ticklease::{Attempt, Job, JobOptions, Skip, SkipReason, Tick, Timestamp};
+use ticklease::{Attempt, Client, Clock, Job, JobOptions, SystemClock, Tick, Timestamp};
 
+use super::skipped::explain;
 use crate::{
-    args::{StoreArgs, WorkArgs},
+    args::{JobArgs, StoreArgs, WorkArgs},
+    checkpoint::CheckpointFile,
     child::{Ended, Mode, Runner},
     exit::{self, Exit, Result},
+    time::{Calendar, TypedTime},
 };
 
-pub(super) async fn run(
-    store: &StoreArgs,
-    name: &str,
+/// Runs a job's command for the ticks that this host wins.
+pub(super) struct Worker {
+    job: JobArgs,
     options: JobOptions,
-    work: WorkArgs,
-    relaunch: Vec<OsString>,
-) -> Result {
-    options.check(name)?;
-    let mut runner = Runner::new(work, relaunch, Mode::Loop)?;
-    let ticks = async |client: &ticklease::Client| {
-        let job = client.job(name, options)?;
-        tracing::info!(job = name, schedule = %job.schedule(), owner = client.owner(), "waiting for ticks");
-        let mut ticks = job.tick_loop();
-        while let Ok(tick) = runner.signals.unless_ended(ticks.next()).await {
-            if run_tick(&mut runner, &tick?).await.interrupted {
-                break;
-            }
+    runner: Runner,
+}
+
+impl Worker {
+    /// Fails on whatever would make each run fail, so that no tick is used up.
+    pub(super) fn new(
+        job: JobArgs,
+        options: JobOptions,
+        work: WorkArgs,
+        relaunch: Vec<OsString>,
+        mode: Mode,
+    ) -> Result<Self> {
+        options.check(&job.name)?;
+        if job.checkpoint_per_tick {
+            CheckpointFile::holding(None)?;
         }
-        runner.flush(client).await;
-        Ok(exit::OK)
-    };
-    store.with_client(ticks).await
-}
+        Ok(Self { job, options, runner: Runner::new(work, relaunch, mode)? })
+    }
 
-async fn run_tick(runner: &mut Runner, tick: &Tick) -> Ended {
-    let variables = [
-        ("TICKLEASE_TICK", tick.at().to_string()),
-        ("TICKLEASE_ATTEMPT", tick.attempt().to_string()),
-    ];
-    let ended = runner.run(tick, &variables).await;
-    let released = tick.finish(&ended.failure.as_ref().map_or(Ok(()), Err)).await;
-    ended.after_release(tick, released)
-}
+    pub(super) async fn run(mut self, store: &StoreArgs) -> Result {
+        let ticks = async |client: &Client| {
+            let job = client.job(&self.job.name, self.options.clone())?;
+            tracing::info!(job = job.name(), schedule = %job.schedule(), owner = client.owner(), "waiting for ticks");
+            let mut ticks = job.tick_loop();
+            while let Ok(tick) = self.runner.signals.unless_ended(ticks.next()).await {
+                if self.run_tick(&tick?).await.interrupted {
+                    break;
+                }
+            }
+            self.runner.flush(client).await;
+            Ok(exit::OK)
+        };
+        store.with_client(ticks).await
+    }
 
-pub(super) enum Which {
-    Nearest,
-    At(Timestamp),
-    Forced,
-}
-
-pub(super) async fn tick(
-    store: &StoreArgs,
-    name: &str,
-    options: JobOptions,
-    which: Which,
-    work: WorkArgs,
-    relaunch: Vec<OsString>,
-) -> Result {
-    options.check(name)?;
-    let mut runner = Runner::new(work, relaunch, Mode::Once)?;
-    let once = async |client: &ticklease::Client| {
-        let job = client.job(name, options)?;
-        let attempt = async {
-            match which {
-                Which::Nearest => job.try_tick().await,
-                Which::At(at) => job.try_tick_at(at).await,
-                Which::Forced => job.force_tick().await,
+    pub(super) async fn tick(
+        mut self,
+        store: &StoreArgs,
+        at: Option<TypedTime>,
+        force: bool,
+    ) -> Result {
+        let schedule = self.options.schedule(&self.job.name)?;
+        let calendar = Calendar::new(&schedule, SystemClock::new().wall());
+        let at = at.map(|at| calendar.one_tick(at)).transpose()?;
+        let once = async |client: &Client| {
+            let job = client.job(&self.job.name, self.options.clone())?;
+            if force {
+                self.force(client, &job).await
+            } else {
+                self.take_owed(client, &job, at).await
             }
         };
-        let attempt = runner.unless_ended(attempt).await?;
-        runner.flush(client).await;
+        store.with_client(once).await
+    }
+
+    async fn force(&mut self, client: &Client, job: &Job) -> Result {
+        let attempt = self.runner.unless_ended(job.force_tick()).await?;
+        self.runner.flush(client).await;
         match attempt? {
             Attempt::Granted(tick) => {
-                let ended = run_tick(&mut runner, &tick).await;
-                runner.flush(client).await;
+                let ended = self.run_tick(&tick).await;
+                self.runner.flush(client).await;
                 ended.into_exit()
             }
-            Attempt::Skipped(skip) if matches!(which, Which::Forced) => {
-                Err(Exit::new(exit::BUSY, skip.to_string()))
-            }
-            Attempt::Skipped(skip) if skip.reason == SkipReason::NotDue => {
-                Err(not_due(&job, &skip))
-            }
-            Attempt::Skipped(skip) => {
-                tracing::info!(job = name, "skipped: {skip}");
-                Ok(exit::OK)
-            }
+            Attempt::Skipped(skip) => Err(Exit::new(exit::BUSY, skip.to_string())),
         }
-    };
-    store.with_client(once).await
-}
+    }
 
-fn not_due(job: &Job, skip: &Skip) -> Exit {
-    let (name, schedule, now) = (job.name(), job.schedule(), skip.store_time);
-    let (zone, next) = (schedule.tz().unwrap_or("UTC"), skip.next_at.unwrap_or(now));
-    let message = format!(
-        "no tick of {name:?} ({schedule}) is due: the store's time is {now:.0}, the zone is {zone}, and the next \
-         tick is at {next}; check that the timer uses the same zone, or raise --late"
-    );
-    Exit::new(exit::NOT_DUE, message)
+    async fn take_owed(&mut self, client: &Client, job: &Job, at: Option<Timestamp>) -> Result {
+        let mut owed = job.owed_ticks(at);
+        let attempt = self.runner.unless_ended(owed.next()).await?;
+        let mut is_ending = !self.runner.flush(client).await;
+        let mut tick = match attempt? {
+            Attempt::Granted(tick) => tick,
+            Attempt::Skipped(skip) => return explain(job, &skip, self.job.catch_up.is_some()),
+        };
+        loop {
+            let ended = self.run_tick(&tick).await;
+            is_ending |= !self.runner.flush(client).await;
+            if is_ending || ended.interrupted || ended.failure.is_some() {
+                return ended.into_exit();
+            }
+            let Ok(attempt) = self.runner.signals.unless_ended(owed.next()).await else {
+                return Ok(exit::OK);
+            };
+            is_ending = !self.runner.flush(client).await;
+            let Some(next) = attempt?.granted() else { return Ok(exit::OK) };
+            tick = next;
+        }
+    }
+
+    async fn run_tick(&mut self, tick: &Tick) -> Ended {
+        let ended = self.run_command(tick).await.unwrap_or_else(Ended::not_started);
+        let hands_over = self.job.hand_over_status.is_some_and(|status| ended.exited_with(status));
+        if hands_over {
+            tick.hand_over();
+        }
+        let failure = ended.failure.as_ref().filter(|_| !hands_over);
+        let released = tick.finish(&failure.map_or(Ok(()), Err)).await;
+        ended.after_release(tick, released)
+    }
+
+    async fn run_command(&mut self, tick: &Tick) -> Result<Ended> {
+        let mut variables = vec![
+            ("TICKLEASE_TICK", tick.at().to_string().into()),
+            ("TICKLEASE_ATTEMPT", tick.attempt().to_string().into()),
+            ("TICKLEASE_CAUSE", tick.cause().as_str().into()),
+        ];
+        if !self.job.checkpoint_per_tick {
+            return Ok(self.runner.run(tick, &variables).await);
+        }
+        let file = CheckpointFile::holding(tick.checkpoint())?;
+        variables.push(("TICKLEASE_CHECKPOINT", file.path().into()));
+        Ok(file.save_during(tick, self.runner.run(tick, &variables)).await)
+    }
 }
 
 pub(super) async fn lock(
@@ -112,7 +144,7 @@ pub(super) async fn lock(
     let options = work.lease_options();
     options.check()?;
     let mut runner = Runner::new(work, relaunch, Mode::Once)?;
-    let locked = async |client: &ticklease::Client| {
+    let locked = async |client: &Client| {
         let lease = runner.unless_ended(client.acquire(keys, Some(wait), &options)).await??;
         runner.run(&lease, &[]).await.after_release(&lease, lease.release().await).into_exit()
     };

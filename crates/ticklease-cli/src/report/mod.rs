@@ -1,17 +1,23 @@
-//! What `status`, `check` and `doctor` show, as text.
+//! What the subcommands that report show, as text.
 
+mod history;
 mod json;
+mod notes;
 mod prometheus;
 mod spool;
 mod status;
 mod table;
+mod triggered;
 
 use std::io::{self, BufWriter, Write};
 
+pub(crate) use history::print_history;
 pub(crate) use json::JsonObject;
+pub(crate) use notes::notes;
 pub(crate) use prometheus::Gauges;
-pub(crate) use status::{Tables, notes};
-use ticklease::{Client, Finding, Timestamp, format_duration};
+pub(crate) use status::Tables;
+use ticklease::{Client, Finding, Run, Timestamp, format_duration};
+pub(crate) use triggered::print_triggered;
 
 use self::table::Table;
 use crate::{echo, output::distinct};
@@ -38,6 +44,16 @@ pub(crate) fn print_findings(client: &Client, findings: &[Finding]) -> io::Resul
     writeln!(out)?;
     table.write(&mut out)?;
     out.flush()
+}
+
+/// Its `outcome` is the nearest older word, `abandoned`, though it is no failure.
+fn is_handed_over(run: &Run) -> bool {
+    run.outcome_name == "handed_over"
+}
+
+/// Such as `1 tick` or `3 ticks`.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A duration in its two largest units, such as `3h12m`.

@@ -4,11 +4,49 @@ use std::io::{self, Write};
 
 use ticklease::{JobState, JobStatus, Outcome, Timestamp};
 
-use super::spool::Spool;
+use super::{is_handed_over, spool::Spool};
 use crate::output::{is_unsafe, printable};
 
 const STATES: [JobState; 4] =
     [JobState::Running, JobState::Idle, JobState::Paused, JobState::Overdue];
+
+/// A gauge's name, its help, and its value for a job, if the job has one.
+type PerJob = (&'static str, &'static str, fn(&JobStatus) -> Option<f64>);
+
+const PER_JOB: [PerJob; 9] = [
+    ("last_success_timestamp_seconds", "When the last successful run ended, or 0.", |job| {
+        Some(job.last_success.as_ref().and_then(|run| run.ended).map_or(0.0, seconds))
+    }),
+    ("next_tick_timestamp_seconds", "When the next tick is.", |job| job.next_at.map(seconds)),
+    ("last_run_failed", "1 if the last run failed, was abandoned or lost its holder.", failed),
+    ("handed_over", "1 if the last run was handed over, and waits for a replica.", |job| {
+        Some(job.last_run.as_ref().is_some_and(is_handed_over).into())
+    }),
+    ("owed_ticks", "How many ticks have had no attempt and can still have one.", |job| {
+        Some(job.owed as f64)
+    }),
+    ("requested_runs", "How many runs were requested and have not ended.", |job| {
+        Some(job.requested as f64)
+    }),
+    ("missed_ticks", "How many ticks of the latest gap were missed and not run since.", |job| {
+        Some(job.missed as f64)
+    }),
+    ("retry_timestamp_seconds", "When a failed tick's next attempt may start.", |job| {
+        job.retry_at.map(seconds)
+    }),
+    ("pause_end_timestamp_seconds", "When the pause ends by itself.", |job| {
+        job.paused.as_ref()?.until.map(seconds)
+    }),
+];
+
+fn failed(job: &JobStatus) -> Option<f64> {
+    match job.last_run.as_ref().filter(|run| !is_handed_over(run)).map(|run| run.outcome) {
+        None | Some(Outcome::Running | Outcome::Success) => Some(0.0),
+        Some(Outcome::Failure | Outcome::Abandoned | Outcome::Lost) => Some(1.0),
+        // A later release wrote it, and either number could be wrong.
+        Some(_) => None,
+    }
+}
 
 struct Gauge {
     name: &'static str,
@@ -32,9 +70,7 @@ impl Gauge {
 
 pub(crate) struct Gauges {
     namespace: String,
-    last_success: Gauge,
-    next_tick: Gauge,
-    failed: Gauge,
+    per_job: [Gauge; PER_JOB.len()],
     state: Gauge,
 }
 
@@ -42,31 +78,16 @@ impl Gauges {
     pub(crate) fn new(namespace: String) -> Self {
         Self {
             namespace,
-            last_success: Gauge::new(
-                "last_success_timestamp_seconds",
-                "When the last successful run ended, or 0.",
-            ),
-            next_tick: Gauge::new("next_tick_timestamp_seconds", "When the next tick is."),
-            failed: Gauge::new(
-                "last_run_failed",
-                "1 if the last run failed, was abandoned or lost its holder.",
-            ),
+            per_job: PER_JOB.map(|(name, help, _)| Gauge::new(name, help)),
             state: Gauge::new("state", "1 for the state that the job is in."),
         }
     }
 
     pub(crate) fn add(&mut self, job: &JobStatus) {
         let labels = labels(&self.namespace, &job.name);
-        let succeeded = job.last_success.as_ref().and_then(|run| run.ended);
-        self.last_success.add(&labels, Some(succeeded.map_or(0.0, seconds)));
-        self.next_tick.add(&labels, job.next_at.map(seconds));
-        let failed = match job.last_run.as_ref().map(|run| run.outcome) {
-            None | Some(Outcome::Running | Outcome::Success) => Some(0.0),
-            Some(Outcome::Failure | Outcome::Abandoned | Outcome::Lost) => Some(1.0),
-            // A later release wrote it, and either number could be wrong.
-            Some(_) => None,
-        };
-        self.failed.add(&labels, failed);
+        for (gauge, (.., value)) in self.per_job.iter_mut().zip(PER_JOB) {
+            gauge.add(&labels, value(job));
+        }
         let unlisted = Some(job.state).filter(|state| !STATES.contains(state));
         for state in STATES.into_iter().chain(unlisted) {
             let labels = format!("{labels},state=\"{}\"", state.as_str());
@@ -76,7 +97,7 @@ impl Gauges {
 
     pub(crate) fn print(self) -> io::Result<()> {
         let mut out = io::stdout().lock();
-        for gauge in [self.last_success, self.next_tick, self.failed, self.state] {
+        for gauge in self.per_job.into_iter().chain([self.state]) {
             io::copy(&mut gauge.lines.into_reader(), &mut out)?;
         }
         out.flush()

@@ -1,10 +1,10 @@
-//! The tables of `status`, and the notes that say why a job has not run.
+//! The tables of `status`.
 
 use std::io::{self, BufWriter, Write};
 
-use ticklease::{Client, Holder, JobState, JobStatus, Outcome, Timestamp};
+use ticklease::{Client, Holder, JobStatus, Timestamp};
 
-use super::{Table, heading, relative, roughly};
+use super::{Table, heading, is_handed_over, notes, relative, roughly};
 use crate::{
     echo,
     output::{distinct, printable},
@@ -36,7 +36,8 @@ impl Tables {
     }
 
     pub(crate) fn add_job(&mut self, job: &JobStatus) {
-        let (run, when) = (job.last_run.as_ref(), |time| relative(time, job.store_time));
+        let run = job.current_run.as_ref().or(job.last_run.as_ref());
+        let when = |time| relative(time, job.store_time);
         let name = distinct(&job.name);
         notes(job).into_iter().for_each(|note| self.notes.row([format!("{name}:"), note]));
         let cells = [
@@ -46,7 +47,9 @@ impl Tables {
             run.map(|run| when(run.started)),
             run.map(|run| distinct(&run.owner)),
             run.and_then(|run| run.duration()).map(roughly),
-            run.map(|run| run.outcome.as_str().into()),
+            run.map(|run| {
+                if is_handed_over(run) { &run.outcome_name } else { run.outcome.as_str() }.into()
+            }),
             job.last_success.as_ref().and_then(|run| run.ended).map(when),
             job.next_at.map(when),
         ];
@@ -89,50 +92,4 @@ impl Tables {
         }
         out.flush()
     }
-}
-
-/// Whatever keeps the job from running or succeeding, each with what to do about it.
-pub(crate) fn notes(job: &JobStatus) -> Vec<String> {
-    let when = |time| relative(time, job.store_time);
-    let mut notes: Vec<String> =
-        job.problem.iter().map(|problem| format!("cannot run: {problem}")).collect();
-    notes.extend(job.paused.iter().map(|pause| {
-        format!(
-            "paused by {} {}; `ticklease resume` lifts that",
-            distinct(&pause.by),
-            when(pause.at)
-        )
-    }));
-    match (&job.holder, job.overdue_since) {
-        (Some(holder), Some(due)) if job.state == JobState::Running => notes.push(format!(
-            "the tick of {due:.0} waits for the run that {} began {}; `ticklease revoke` ends that run",
-            distinct(&holder.owner), when(holder.since),
-        )),
-        (Some(holder), _) if job.state != JobState::Running => notes.push(format!(
-            "no tick starts while {} holds a plain lease on this name (or a forgotten run), taken {}; `ticklease revoke` ends it",
-            distinct(&holder.owner), when(holder.since),
-        )),
-        (_, Some(due)) if job.problem.is_none() => notes.push(format!(
-            "no replica has asked for the tick of {due:.0} ({}); check that one is up, on this store and namespace",
-            when(due),
-        )),
-        _ => {}
-    }
-    if let Some(run) = &job.last_run {
-        let attempt = format!("attempt {} at the tick of {:.0}", run.attempt, run.tick);
-        notes.extend(match run.outcome {
-            Outcome::Failure => Some(format!(
-                "{attempt} failed: {}",
-                run.error.as_deref().unwrap_or("no reason was given")
-            )),
-            Outcome::Abandoned => Some(format!("{attempt} was given back with no outcome")),
-            Outcome::Lost => Some(format!(
-                "{attempt} never finished: {} died or lost the store",
-                distinct(&run.owner)
-            )),
-            Outcome::Running | Outcome::Success => None,
-            _ => Some(format!("{attempt} has an outcome that only a later ticklease can show")),
-        });
-    }
-    notes
 }

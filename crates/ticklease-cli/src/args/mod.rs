@@ -1,17 +1,21 @@
 //! The command line.
 
+mod work;
+
 use std::{ffi::OsString, time::Duration};
 
 use clap::{
     Args, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind, parser::ValueSource,
 };
-use ticklease::{JobOptions, LeaseOptions, Timestamp, parse_duration};
+use ticklease::parse_duration;
 use tracing::Level;
 
+pub(crate) use self::work::{JobArgs, ScheduleArgs, WorkArgs};
 use crate::{
-    echo,
+    advice, echo,
     exit::{self, Exit, Result},
     output,
+    time::TypedTime,
 };
 
 const EXAMPLES: &str = "\
@@ -21,12 +25,14 @@ Examples:
   ticklease tick invoices --cron '0 3 * * *' --tz Europe/Paris -- ./invoices.sh
   ticklease lock migrations --wait 5m -- ./migrate.sh
   ticklease status
+  ticklease trigger invoices --at yesterday
 
-Durations look like 500ms, 90s, 1h30m, 7d or PT5M.
+Durations look like 500ms, 90s, 1h30m, 7d or PT5M. Times look like 2027-01-05, yesterday,
+2027-01-05T03:00 (all in the job's zone) or 2027-01-05T02:00Z.
 
 Exit status: the command's own; 0 for a tick that is busy, already ran or is paused; 1 a check
-failed or the job is unknown; 2 usage; 3 no tick is due; 69 the store cannot be used; 70 the lease
-was lost; 75 the lock is busy.";
+or a request failed, or the job is unknown; 2 usage; 3 no tick is due or left to request; 69 the
+store cannot be used; 70 the lease was lost; 75 the lock is busy, or a wait ran out.";
 
 /// Run a command once per tick across hosts, on the database you already have.
 #[derive(Parser)]
@@ -83,7 +89,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         work: WorkArgs,
     },
-    /// Try once for the current tick: for crontab, a systemd timer or a CronJob
+    /// Run the current tick, and all that is owed or requested: for crontab, a systemd timer or a CronJob
     #[command(after_help = "Example, in each host's crontab:\n  \
         0 3 * * * ticklease tick invoices --cron '0 3 * * *' --url postgres://db/app -- ./invoices.sh")]
     Tick {
@@ -92,9 +98,9 @@ pub(crate) enum Command {
         /// Wait for a tick that is this near [default: a quarter of the period, up to 60s]
         #[arg(long, value_name = "D", value_parser = parse_duration, allow_hyphen_values = true)]
         early: Option<Duration>,
-        /// Ask for the tick at or before this time (RFC 3339), as the scheduler fired it
+        /// Ask for the tick at or before this time, as the scheduler fired it, or for this day's tick
         #[arg(long, value_name = "TIME", conflicts_with = "force")]
-        at: Option<Timestamp>,
+        at: Option<TypedTime>,
         /// Run now, under the lease, even if the tick has run or the job is paused
         #[arg(long)]
         force: bool,
@@ -122,7 +128,7 @@ pub(crate) enum Command {
         /// Print JSON, whose fields are stable
         #[arg(long)]
         json: bool,
-        /// Print each job's state and last success in Prometheus's text format
+        /// Print each job's state, last success and backlog in Prometheus's text format
         #[arg(long, conflicts_with = "json")]
         prometheus: bool,
     },
@@ -135,17 +141,56 @@ pub(crate) enum Command {
         #[arg(long, value_name = "D", value_parser = parse_duration, allow_hyphen_values = true)]
         max_age: Duration,
     },
+    /// Show the job's runs and the ticks that it missed, newest first
+    #[command(after_help = "Example:\n  ticklease history invoices --limit 7")]
+    History {
+        /// The job's name
+        name: String,
+        /// How many entries to show
+        #[arg(long, value_name = "N", default_value = "20", value_parser = clap::value_parser!(u32).range(1..))]
+        limit: u32,
+        /// Print JSON, whose fields are stable
+        #[arg(long)]
+        json: bool,
+    },
+    /// Ask the job's replicas for an extra run, or for ticks that failed or were missed
+    #[command(after_help = "Examples:\n  ticklease trigger invoices --wait 10m\n  \
+        ticklease trigger invoices --at 2027-01-04 --until yesterday --dry-run")]
+    Trigger(TriggerArgs),
+    /// Print a schedule's coming ticks, in UTC. It needs no store
+    #[command(after_help = "Example:\n  ticklease next --cron '0 3 * * *' --tz Europe/Paris")]
+    Next {
+        /// The job's name, which only --spread needs
+        name: Option<String>,
+        #[command(flatten)]
+        schedule: ScheduleArgs,
+        /// Start after this time, or with this day
+        #[arg(long, value_name = "TIME", default_value = "now")]
+        after: TypedTime,
+        /// How many ticks to print
+        #[arg(long, value_name = "N", default_value = "5")]
+        count: usize,
+    },
     /// Stop every host from starting the job's ticks
-    #[command(after_help = "Example:\n  ticklease pause invoices")]
+    #[command(after_help = "Example:\n  ticklease pause invoices --reason 'new prices' --for 2h")]
     Pause {
         /// The job's name
         name: String,
+        /// Why, for status to show
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+        /// End the pause after this long
+        #[arg(long = "for", value_name = "D", value_parser = parse_duration, allow_hyphen_values = true)]
+        duration: Option<Duration>,
     },
     /// Lift a pause. The current tick then runs, unless it has run or is too old
     #[command(after_help = "Example:\n  ticklease resume invoices")]
     Resume {
         /// The job's name
         name: String,
+        /// Give up the ticks that are owed, which the history then shows as missed
+        #[arg(long)]
+        skip: bool,
     },
     /// Clear the job's last claim. This re-arms the current tick, which can then run again
     #[command(after_help = "Example:\n  ticklease forget invoices")]
@@ -186,82 +231,34 @@ pub(crate) enum Command {
 }
 
 #[derive(Args)]
-#[command(group = clap::ArgGroup::new("schedule").required(true).args(["every", "cron"]))]
-pub(crate) struct JobArgs {
-    /// The job's name, the same on every host
+pub(crate) struct TriggerArgs {
+    /// The job's name
     pub(crate) name: String,
-    /// Tick at each multiple of this period since the Unix epoch
-    #[arg(long, value_name = "D", value_parser = parse_duration, allow_hyphen_values = true)]
-    every: Option<Duration>,
-    /// Tick by a cron expression: 5 fields, 6 with the seconds first, or a name such as @daily
-    #[arg(long, value_name = "EXPRESSION", value_parser = without_password)]
-    cron: Option<String>,
-    /// The IANA time zone of --cron [default: UTC]
-    #[arg(long, value_name = "ZONE", value_parser = without_password)]
-    tz: Option<String>,
-    /// Shift the ticks of --every later
-    #[arg(long, value_name = "D", value_parser = parse_duration, allow_hyphen_values = true)]
-    offset: Option<Duration>,
-    /// Derive the offset from the job's name
+    /// Ask for the tick at or before this time, or for this day's ticks, and not for an extra run
+    #[arg(long, value_name = "TIME")]
+    pub(crate) at: Option<TypedTime>,
+    /// Also ask for each later tick up to this time, or to the end of this day
+    #[arg(long, value_name = "TIME", requires = "at")]
+    pub(crate) until: Option<TypedTime>,
+    /// Also run the ticks that did not fail and were not missed, even those that succeeded
     #[arg(long)]
-    spread: bool,
-    /// How long after its time a tick may start [default: 1h for --cron, no limit for --every]
-    #[arg(long, value_name = "D", value_parser = parse_duration, allow_hyphen_values = true)]
-    late: Option<Duration>,
-    /// How often a tick may be tried if it fails or its host dies
-    #[arg(long, value_name = "N", default_value = "1")]
-    attempts: u32,
-}
-
-#[derive(Args)]
-pub(crate) struct WorkArgs {
-    /// How long the lease outlives a dead host; it is renewed while the command runs
-    #[arg(long, value_name = "D", value_parser = parse_duration, default_value = "30s", allow_hyphen_values = true)]
-    pub(crate) ttl: Duration,
-    /// End the command and the lease after this long
-    #[arg(long, value_name = "D", value_parser = parse_duration, allow_hyphen_values = true)]
-    pub(crate) max_hold: Option<Duration>,
-    /// How long the command has between TERM and KILL
-    #[arg(long, value_name = "D", value_parser = parse_duration, default_value = "10s", allow_hyphen_values = true)]
-    pub(crate) grace: Duration,
-    /// What the lease is for, shown to whoever finds it held
-    #[arg(long, default_value = "", hide_default_value = true)]
-    label: String,
-    /// The command and its arguments. No shell reads them
-    #[arg(last = true, required = true, value_name = "COMMAND")]
-    pub(crate) command: Vec<OsString>,
+    pub(crate) again: bool,
+    /// Wait this long, or "forever", and exit 0 for a success, 1 for a failure, or else 75
+    #[arg(long, value_name = "D", value_parser = parse_wait, allow_hyphen_values = true)]
+    pub(crate) wait: Option<Duration>,
+    /// Only say what would be requested
+    #[arg(long, conflicts_with = "wait")]
+    pub(crate) dry_run: bool,
+    /// Withdraw all the job's requests
+    #[arg(long, conflicts_with_all = ["at", "until", "again", "wait", "dry_run"])]
+    pub(crate) cancel: bool,
+    /// Print JSON, whose fields are stable
+    #[arg(long)]
+    pub(crate) json: bool,
 }
 
 fn parse_wait(text: &str) -> ticklease::Result<Duration> {
     if text == "forever" { Ok(Duration::MAX) } else { parse_duration(text) }
-}
-
-/// A schedule's errors repeat single fields of it, in which a password could not be recognised.
-fn without_password(text: &str) -> std::result::Result<String, &'static str> {
-    ticklease_core::kit::split_at_password(text)
-        .map_or(Ok(text.into()), |_| Err("it is no part of a schedule"))
-}
-
-impl JobArgs {
-    pub(crate) fn options(&self, work: &WorkArgs) -> JobOptions {
-        let options = self.every.map_or_else(
-            || JobOptions::cron(self.cron.clone().unwrap_or_default()),
-            JobOptions::every,
-        );
-        let options = self.tz.iter().fold(options, JobOptions::tz);
-        let options = self.offset.into_iter().fold(options, JobOptions::offset);
-        let options = self.late.into_iter().fold(options, JobOptions::late);
-        let options = work.max_hold.into_iter().fold(options, JobOptions::max_hold);
-        options.spread(self.spread).attempts(self.attempts).ttl(work.ttl).label(&work.label)
-    }
-}
-
-impl WorkArgs {
-    pub(crate) fn lease_options(&self) -> LeaseOptions {
-        self.max_hold
-            .into_iter()
-            .fold(LeaseOptions::new().ttl(self.ttl).label(&self.label), LeaseOptions::max_hold)
-    }
 }
 
 impl Cli {
@@ -279,10 +276,16 @@ impl Cli {
 pub(crate) fn parse(args: Vec<OsString>) -> Result<Cli> {
     let matches = Cli::command().try_get_matches_from(args).map_err(explain)?;
     let mut cli = Cli::from_arg_matches(&matches).map_err(explain)?;
-    if cli.store.local && matches.value_source("url") == Some(ValueSource::CommandLine) {
+    let is_typed = |flag| matches.value_source(flag) == Some(ValueSource::CommandLine);
+    if cli.store.local && is_typed("url") {
         return Err(Exit::new(exit::USAGE, "--url and --local each name a store; give one"));
     }
     cli.store.url.take_if(|url| url.trim().is_empty());
+    advice::remember(
+        cli.store.url.as_deref().filter(|_| is_typed("url")),
+        cli.store.local,
+        is_typed("namespace").then_some(&cli.store.namespace),
+    );
     Ok(cli)
 }
 
