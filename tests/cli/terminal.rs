@@ -63,7 +63,8 @@ async fn a_loops_command_gets_the_terminal_when_it_reads_and_ctrl_c_stops_the_lo
 async fn ctrl_c_ends_the_wait_for_what_the_command_left_running() {
     let mut terminal = Terminal::open();
     // The leftover writes once ticklease has reaped the command and has the terminal again.
-    let leftover = "until read -r _ _ _ _ group _ _ front _ < /proc/$PPID/stat; [ $group = $front ]; \
+    let leftover = "while [ -e /proc/$$ ]; do sleep 0.05; done; \
+                    until read -r _ _ _ _ group _ _ front _ < /proc/$PPID/stat; [ $group = $front ]; \
                     do sleep 0.05; done; echo left >> out; sleep 600";
     terminal.press(&format!(
         "$T lock x --local --grace 10m -- sh -c '({leftover}) & exit 7'; echo $? >> out\n"
