@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, mem::MaybeUninit};
 
-use ticklease_host::{Job, Lease, Next, Task, Value, stop_on};
+use ticklease_host::{Cancel, Job, Lease, Next, Task, Value, stop_on};
 
 use crate::{boundary::*, handles::*, status::*, steps::*, waiter::*};
 
@@ -40,7 +40,7 @@ extern "C" fn begin_job_try_run(
         let cancel = blocking_cancel(cancel)?;
         let task = wait(get::<Job>(job)?.try_run(time(at)?), cancel.as_ref())?;
         match wait_cancellably(task.next(), cancel.as_ref()).await? {
-            Next::Lease(tick) => perform(&task, tick, &work).await?,
+            Next::Lease(tick) => perform(&task, tick, &work, None).await?,
             skip => return handle_of(skip.into()).map(drop),
         }
         // The work has run, so its outcome is waited for whatever is cancelled.
@@ -48,12 +48,16 @@ extern "C" fn begin_job_try_run(
     })
 }
 
-async fn perform(task: &Task, tick: Lease, work: &Work) -> Result {
+async fn perform(task: &Task, tick: Lease, work: &Work, cancel: Option<&Cancel>) -> Result {
     let handle = handle_of(Value::Lease(tick.clone()))?;
     let mut lent = LentTick { task, tick: &tick, handle, has_returned: false };
     let failure = work.call(handle).await;
     lent.has_returned = true;
     drop(lent);
+    if cancel.is_some_and(Cancel::is_cancelled) {
+        // Before the tick ends, or the task could claim the next one first.
+        drop(task.stop());
+    }
     wait(tick.finish(failure), None).map(drop)
 }
 
@@ -105,9 +109,9 @@ extern "C" fn begin_job_run(
     steps_with_work(work, context, error, async move |work| {
         let cancel = blocking_cancel(cancel)?;
         let task = wait(get::<Job>(job)?.start(), None)?;
-        cancel.map(|cancel| stop_on(&task, &cancel)).transpose()?;
+        cancel.as_ref().map(|cancel| stop_on(&task, cancel)).transpose()?;
         while let Next::Lease(tick) = wait_cancellably(task.next(), None).await? {
-            perform(&task, tick, &work).await?;
+            perform(&task, tick, &work, cancel.as_ref()).await?;
         }
         Ok(())
     })
@@ -143,9 +147,9 @@ extern "C" fn begin_job_run_owed(
         let cancel = blocking_cancel(cancel)?;
         let task = wait(get::<Job>(job)?.run_owed(time(at)?), cancel.as_ref())?;
         let mut next = wait_cancellably(task.next(), cancel.as_ref()).await?;
-        cancel.map(|cancel| stop_on(&task, &cancel)).transpose()?;
+        cancel.as_ref().map(|cancel| stop_on(&task, cancel)).transpose()?;
         while let Next::Lease(tick) = next {
-            perform(&task, tick, &work).await?;
+            perform(&task, tick, &work, cancel.as_ref()).await?;
             next = wait_cancellably(task.next(), None).await?;
         }
         if let Next::Done(_) = next { Ok(()) } else { handle_of(next.into()).map(drop) }

@@ -41,6 +41,11 @@ impl Cancel {
     pub fn cancel(&self) {
         self.0.get_or_default().cancel();
     }
+
+    /// Whether it has been cancelled in this process.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.get().is_some_and(CancellationToken::is_cancelled)
+    }
 }
 
 /// Something that waits and gives a `T`, not yet started.
