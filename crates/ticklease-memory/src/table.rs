@@ -39,7 +39,8 @@ impl Table {
         Self {
             shards: std::array::from_fn(|_| Mutex::default()),
             // Starting from the time keeps fences growing across restarts of the process.
-            last_number: AtomicI64::new(origin.0.as_microsecond().max(0)),
+            // A test can set a time that is beyond the highest fence.
+            last_number: AtomicI64::new(origin.0.as_microsecond().clamp(0, 1 << 52)),
             clock,
             origin,
             hub,
