@@ -18,15 +18,20 @@ pub(crate) fn is_default<T: Default + PartialEq>(field: &T) -> bool {
     *field == T::default()
 }
 
+/// How many bytes `c` takes in a JSON string.
+pub(crate) fn json_bytes(c: char) -> usize {
+    match c {
+        '"' | '\\' | '\n' | '\r' | '\t' => 2,
+        '\0'..' ' => 6,
+        _ => c.len_utf8(),
+    }
+}
+
 /// The start of `text` that takes at most `bytes` in JSON.
 pub(crate) fn cut(text: &str, bytes: usize) -> &str {
     let mut used = 0;
     let mut too_many = text.char_indices().skip_while(|(_, c)| {
-        used += match c {
-            '"' | '\\' | '\n' | '\r' | '\t' => 2,
-            '\0'..' ' => 6,
-            _ => c.len_utf8(),
-        };
+        used += json_bytes(*c);
         used <= bytes
     });
     &text[..too_many.next().map_or(text.len(), |(end, _)| end)]

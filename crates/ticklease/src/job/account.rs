@@ -202,3 +202,6 @@ impl Rules {
         pass(record, &self.schedule, until.min(just_before(spared)), MISSED, None)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -95,3 +95,6 @@ impl Rules {
             .then_some("unknown")
     }
 }
+
+#[cfg(test)]
+mod tests;

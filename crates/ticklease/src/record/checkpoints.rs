@@ -77,3 +77,6 @@ impl TickCheckpoints {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;

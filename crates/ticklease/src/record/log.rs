@@ -9,10 +9,13 @@ use std::{collections::BTreeMap, ops::Range};
 use serde::{Deserialize, Serialize};
 use ticklease_core::Timestamp;
 
-use super::claim::{Claim, HANDED_OVER};
+use super::{
+    claim::{Claim, HANDED_OVER},
+    requests::Ticks,
+};
 use crate::{
     Outcome,
-    codec::{Other, cut, is_default},
+    codec::{Other, cut, is_default, json_bytes},
 };
 
 /// The entries of a block.
@@ -22,6 +25,8 @@ const HEAVY_BYTES: usize = 1024;
 /// The record's limits, which only blocks that cannot be written let it reach.
 const MOST_ENTRIES: usize = 64;
 const MOST_BYTES: usize = 16 * 1024;
+/// How many of a gap's ticks are remembered as run.
+const MOST_RAN: usize = 256;
 
 pub(crate) const MISSED: &str = "missed";
 
@@ -131,7 +136,7 @@ impl Logged {
     }
 
     fn text_bytes(&self) -> usize {
-        self.error.as_ref().map_or(0, String::len)
+        self.error.as_ref().map_or(0, |error| error.chars().map(json_bytes).sum())
     }
 }
 
@@ -153,8 +158,23 @@ pub(crate) struct Missed {
     pub(crate) count: u64,
     /// The number of its entry. It leaves the status when that leaves the history.
     entry: u64,
+    /// The latest of those that have been run since, so that a second run is not counted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    ran: Ticks,
     #[serde(flatten)]
     other: Other,
+}
+
+impl Missed {
+    fn note_run(&mut self, tick: Timestamp) {
+        if let (Err(place), true) =
+            (self.ran.binary_search(&tick), (self.first..=self.last).contains(&tick))
+        {
+            self.count = self.count.saturating_sub(1);
+            self.ran.0.insert(place, tick);
+            self.ran.0.drain(..self.ran.len().saturating_sub(MOST_RAN));
+        }
+    }
 }
 
 /// The part of the history that is in the record.
@@ -224,10 +244,8 @@ impl Log {
 
     pub(super) fn push_run(&mut self, run: Logged, keep: u32) {
         let fills_a_gap = run.attempt.is_none() && !run.extra && run.outcome() != HANDED_OVER;
-        if let Some(missed) =
-            self.missed.as_mut().filter(|missed| (missed.first..=missed.last).contains(&run.tick()))
-        {
-            missed.count = missed.count.saturating_sub(fills_a_gap.into());
+        if let Some(missed) = self.missed.as_mut().filter(|_| fills_a_gap) {
+            missed.note_run(run.tick());
         }
         self.push(run, keep);
     }
@@ -249,8 +267,8 @@ impl Log {
         }
         if gap.outcome() == MISSED {
             let (first, last, count) = (gap.tick(), gap.last_tick(), gap.count());
-            self.missed =
-                Some(Missed { first, last, count, entry: self.end(), other: Other::new() });
+            let (entry, ran, other) = (self.end(), Ticks::default(), Other::new());
+            self.missed = Some(Missed { first, last, count, entry, ran, other });
         }
         self.push(gap, keep);
     }
@@ -302,3 +320,6 @@ impl Log {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

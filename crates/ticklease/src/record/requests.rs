@@ -215,3 +215,6 @@ impl TryFrom<Steps> for Ticks {
         ticks.collect::<Option<_>>().map(Self).ok_or("a requested tick is out of range")
     }
 }
+
+#[cfg(test)]
+mod tests;

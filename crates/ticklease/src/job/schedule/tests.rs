@@ -79,3 +79,49 @@ fn names_that_differ_in_their_last_bytes_spread_over_the_whole_period() {
     (0..1000).for_each(|n| tenths[spread(&format!("sync-{n}"), s(10)).as_secs() as usize] += 1);
     assert!(tenths.iter().all(|count| (60..140).contains(count)), "{tenths:?}");
 }
+
+#[test]
+fn counting_ticks_agrees_with_visiting_each_across_changes_of_clocks() {
+    // Lord Howe moves its clocks by half an hour, Havana at midnight, and Apia skipped a day.
+    let changes = [
+        ("Europe/Paris", "2030-03-31T01:00Z"),
+        ("Europe/Paris", "2030-10-27T01:00Z"),
+        ("Australia/Lord_Howe", "2030-04-06T15:00Z"),
+        ("Australia/Lord_Howe", "2030-10-05T15:30Z"),
+        ("America/Havana", "2030-03-10T05:00Z"),
+        ("America/Havana", "2030-11-03T05:00Z"),
+        ("Pacific/Apia", "2011-12-30T10:00Z"),
+    ];
+    let expressions =
+        ["30 2 * * *", "0 0 * * SUN", "*/20 * * * *", "15,45 0-3 * * *", "*/30 */20 1,2 * * *"];
+    for (tz, change) in changes {
+        let change: Timestamp = change.parse().unwrap();
+        let every = Schedule::every(s(5000), s(7)).unwrap();
+        for schedule in expressions.map(|it| cron(it, tz)).into_iter().chain([every]) {
+            let times = [-300_000, -3600, -1, 0, 1799, 3600, 90_000, 300_000]
+                .map(|seconds| Timestamp::from_second(change.as_second() + seconds).unwrap());
+            let ticks: Vec<_> =
+                schedule.ticks_after(times[0]).take_while(|it| *it <= times[7]).collect();
+            for (after, until) in times.iter().flat_map(|after| times.map(|until| (*after, until)))
+            {
+                let visited = ticks.iter().filter(|tick| after < **tick && **tick <= until).count();
+                assert_eq!(
+                    schedule.count(after, until),
+                    visited as u64,
+                    "{schedule} {after} {until}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn two_schedules_have_the_same_ticks_only_if_they_do_all_year() {
+    let same = |a: Schedule, b| a.has_ticks_of(&b, at("12:00:00"));
+    assert!(same(cron("@daily", "UTC"), Schedule::every(s(86_400), s(0)).unwrap()));
+    assert!(same(cron("0 3 * * 1-5", "Europe/Paris"), cron("0 0 3 * * MON-FRI", "Europe/Berlin")));
+    assert!(same(cron("-", "UTC"), cron("-", "Europe/Paris")));
+    assert!(!same(cron("0 3 * * *", "UTC"), cron("0 3 * * *", "Europe/London")));
+    assert!(!same(cron("0 3 * * *", "UTC"), cron("0 3 * 1-11 *", "UTC")));
+    assert!(!same(cron("* * * * *", "UTC"), cron("* 1-23 * * *", "UTC")));
+}

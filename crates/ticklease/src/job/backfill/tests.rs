@@ -1,0 +1,75 @@
+use serde_json::json;
+
+use super::*;
+use crate::{
+    fixtures::{at, claim, entry, with},
+    job::account::View,
+    record::Claim,
+};
+
+/// An hourly job at 10:30, whose tick of 10:00 has succeeded.
+fn hourly() -> (Record, Rules, Moment) {
+    let last = with(claim("10:00:00", 1, Some("success")), "cause", "schedule");
+    let record = json!({
+        "format": 1, "schedule": {"every": "1h"}, "cursor": at("10:00:00"),
+        "last": last, "last_success": last,
+    });
+    let View { record, rules } = View::of(&entry(record), at("10:30:00")).unwrap();
+    let (rules, moment) = rules.unwrap();
+    (record, rules, moment)
+}
+
+#[test]
+fn times_name_the_ticks_at_or_before_them_and_never_one_that_is_to_come() {
+    let (_, rules, _) = hourly();
+    let named =
+        |from, until: Option<&str>, now| rules.named_ticks(at(from), until.map(at), at(now)).ok();
+    let ticks = |ticks: &[&str]| Some(ticks.iter().map(|tick| at(tick)).collect::<Vec<_>>());
+    assert_eq!(named("08:59:59", None, "10:30:00"), ticks(&["08:00:00"]));
+    assert_eq!(
+        named("08:30:00", Some("10:00:00"), "10:30:00"),
+        ticks(&["08:00:00", "09:00:00", "10:00:00"])
+    );
+    assert_eq!(named("10:31:00", None, "10:30:00"), ticks(&["10:00:00"]));
+    assert_eq!(named("10:31:01", None, "10:30:00"), None);
+    assert_eq!(named("11:00:00", None, "10:59:59"), None);
+}
+
+#[test]
+fn a_tick_is_requested_only_if_the_history_shows_that_it_did_not_succeed() {
+    let run = |tick, outcome: &str| Claim {
+        tick: at(tick),
+        outcome: Some(outcome.into()),
+        ..Claim::default()
+    };
+    let ours = |outcome| Logged::run(&run("05:00:00", outcome));
+    let gap = |outcome| Logged::gap([at("04:00:00"), at("06:00:00")], 3, outcome, None);
+    let extra = |outcome| Logged::run(&Claim { extra: true, ..run("05:00:00", outcome) });
+    let by_old =
+        |from| Logged::run(&Claim { unseen_from: Some(at(from)), ..run("07:00:00", "success") });
+    let (record, rules, moment) = hourly();
+    // Newest first.
+    for (history, expected) in [
+        (vec![], Some("unknown")),
+        (vec![ours("failure")], None),
+        (vec![ours("lost")], None),
+        (vec![ours("abandoned")], None),
+        (vec![gap(MISSED)], None),
+        (vec![gap("unknown")], Some("unknown")),
+        (vec![ours("a later release's word")], Some("unknown")),
+        (vec![ours("success"), gap(MISSED)], Some("succeeded")),
+        (vec![ours("failure"), ours("success")], Some("succeeded")),
+        (vec![extra("success"), ours("failure")], None),
+        (vec![extra("failure")], Some("unknown")),
+        (vec![by_old("05:00:00"), ours("failure")], Some("unknown")),
+        (vec![by_old("06:00:00"), ours("failure")], None),
+    ] {
+        let reason =
+            |again| rules.reason_against((&record, &history), at("05:00:00"), again, moment);
+        assert_eq!((reason(false), reason(true)), (expected, None), "{history:?}");
+    }
+    assert_eq!(
+        rules.reason_against((&record, &[]), at("10:00:00"), false, moment),
+        Some("succeeded")
+    );
+}
