@@ -29,6 +29,7 @@ mod doctor;
 mod faults;
 mod formats;
 mod harm;
+mod history;
 mod jobs;
 mod layers;
 mod leases;

@@ -1,6 +1,7 @@
 //! Today's code beside each release's. `make compat` builds the releases and runs these tests, and
 //! `make test` leaves them out.
 
+mod billing;
 mod c;
 mod flags;
 mod replicas;

@@ -1,7 +1,9 @@
 //! Each folder here has what a format version stored, on every backend. All of them must open,
 //! whole, for ever. Never change one: a new version adds a folder, by running these tests with
 //! `TICKLEASE_WRITE_SAMPLES=tests/formats/vN`. A new store adds its files to the newest folder in
-//! the same way, with only its own test chosen.
+//! the same way, with only its own test chosen, and so do new fields.
+
+pub mod missed_ticks;
 
 use std::fs;
 

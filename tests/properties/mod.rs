@@ -4,6 +4,7 @@
 //! input that fails belongs in `tests/text.rs`, or among its property's samples.
 
 mod inputs;
+mod records;
 mod schedules;
 mod stored;
 mod urls;

@@ -8,7 +8,7 @@ use ticklease_core::{Backend, Commit, Key, Namespace, Read, Target, Write};
 use super::{check, inputs::text_like};
 use crate::support::{sim::Sim, *};
 
-fn paused_runtime() -> tokio::runtime::Runtime {
+pub fn paused_runtime() -> tokio::runtime::Runtime {
     tokio::runtime::Builder::new_current_thread().enable_all().start_paused(true).build().unwrap()
 }
 

@@ -1,5 +1,13 @@
 //! The client's rules, on virtual time, where "never missing" and "not before" are exact.
 
+mod advance;
+mod catch_up;
+mod costs;
+mod hand_over;
 mod keeper;
 mod loops;
+mod retries;
+mod rollout;
+mod schedules;
 mod tries;
+mod triggers;

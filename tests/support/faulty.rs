@@ -47,6 +47,7 @@ struct Plan {
     always: Option<Fault>,
     calls: Vec<&'static str>,
     declared: Option<Capabilities>,
+    is_deaf: bool,
 }
 
 #[derive(Clone, Default)]
@@ -72,6 +73,11 @@ impl Faults {
     /// Answers `capabilities` in the backend's place.
     pub fn declare(&self, capabilities: Capabilities) {
         self.0.lock().declared = Some(capabilities);
+    }
+
+    /// From now on, no new waiter is notified.
+    pub fn deafen(&self) {
+        self.0.lock().is_deaf = true;
     }
 
     pub fn count(&self, operation: &str) -> usize {
@@ -190,6 +196,6 @@ impl Coordinator for Faulty {
     }
 
     fn wakeups(&self, keys: &[Key]) -> Wakeups {
-        self.0.wakeups(keys)
+        if self.1.0.lock().is_deaf { Wakeups::none() } else { self.0.wakeups(keys) }
     }
 }

@@ -19,6 +19,7 @@ pub mod cli;
 pub mod disk;
 pub mod faulty;
 pub mod fixture;
+pub mod manual;
 pub mod network;
 pub mod process;
 pub mod proxy;

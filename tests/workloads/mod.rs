@@ -1,5 +1,6 @@
 //! Coordination that real services had written by hand, on every store.
 
+mod billing;
 mod cleanup;
 mod housekeeping;
 mod segments;
