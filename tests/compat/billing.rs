@@ -23,7 +23,9 @@ fn start(jobs: &[Job], charges: &Charges) -> Vec<Running> {
             charges.push((tick.at(), page));
             async move {
                 tick.save_checkpoint(&[page + 1]).await.map_err(|error| error.to_string())?;
-                (page == 0).then(|| tick.hand_over());
+                if page == 0 {
+                    tick.hand_over();
+                }
                 if page == 1 { Err("it broke".to_owned()) } else { Ok(()) }
             }
         })

@@ -214,7 +214,9 @@ async fn run_owed_takes_all_in_turn_and_stops_at_a_failure_or_a_hand_over() {
     assert_eq!(world.ran().await, "2 catch_up, 3 catch_up");
 
     let hands_over = world.work_if(|tick| {
-        (tick.at() == jan("5T03:00")).then(|| tick.hand_over());
+        if tick.at() == jan("5T03:00") {
+            tick.hand_over();
+        }
         true
     });
     assert!(matches!(job.run_owed(hands_over).await, Ok(Ran::Succeeded(2))));

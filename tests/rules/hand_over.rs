@@ -24,6 +24,20 @@ async fn a_stop_hands_the_tick_to_another_loop_at_once_and_uses_no_attempt() {
 }
 
 #[tokio::test]
+async fn work_that_hands_over_and_then_outlasts_its_grace_is_still_handed_over() {
+    let (world, started) = (Manual::starting("1T03:00").await, Log::new());
+    let (job, log) = (world.job(nightly().run_on_start(true).grace(ms(20))).await, started.clone());
+    let running = job.start(move |tick| {
+        tick.hand_over();
+        log.push(());
+        std::future::pending::<Result<(), String>>()
+    });
+    eventually!(started.len() == 1);
+    running.stop().await.unwrap();
+    assert_eq!(world.history().await, "1 handed_over");
+}
+
+#[tokio::test]
 async fn a_tick_that_was_handed_over_is_no_success_and_comes_first_however_late() {
     let world = Manual::starting("1T03:00").await;
     let job = world.job(nightly()).await;
@@ -49,7 +63,9 @@ async fn a_loop_that_is_alone_goes_on_with_its_own_hand_over_after_a_moment() {
     let (world, runs) = (Manual::starting("1T02:59").await, Log::new());
     let _running = world.job(nightly()).await.start(world.work_if(move |tick| {
         runs.push(());
-        (runs.len() < 3).then(|| tick.hand_over());
+        if runs.len() < 3 {
+            tick.hand_over();
+        }
         true
     }));
     world.go_to("1T04:00").await;

@@ -1,6 +1,7 @@
 //! The client's rules, on virtual time, where "never missing" and "not before" are exact.
 
 mod advance;
+mod archive;
 mod catch_up;
 mod costs;
 mod hand_over;
