@@ -59,6 +59,7 @@ async fn a_time_that_names_no_tick_is_refused_with_the_reason() {
         ("trigger j --at tuesday", &["--at", "yesterday", "2027-01-05T03:00"]),
         ("trigger j --at 2026-02-30", &["--at", "give a day"]),
         ("trigger j --at 2026-01-05T03:00[Asia/Tokyo]", &["--at", "offset"]),
+        ("trigger j --at 2200-01-06", &["2200-01-06T02:00:00Z is in the future"]),
         ("trigger j --at 9999-12-31", &["out of range"]),
         ("tick j --every 1h --at yesterday -- true", &["several ticks", "time of day"]),
         ("next --every 1h --spread", &["NAME"]),

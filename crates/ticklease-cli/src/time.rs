@@ -122,8 +122,9 @@ impl<'a> Calendar<'a> {
             return Err(Exit::new(exit::USAGE, "--until is before --at"));
         }
         let first = if at.is_day() { self.first_tick(at, end)? } else { start };
-        let is_today = last.is_day() && last_span.contains(&self.now);
-        Ok((first, if is_today { self.now.max(first) } else { end }))
+        // A day that is yet to come stays in the future, for the library to refuse.
+        let so_far = end.min(self.now).max(first).max(*last_span.start());
+        Ok((first, if last.is_day() { so_far } else { end }))
     }
 
     /// The time that names one tick. A day does so only if it has just one.

@@ -111,7 +111,7 @@ fn owed(job: &JobStatus) -> Option<String> {
 fn requested(job: &JobStatus) -> Option<String> {
     let since = job.requested_since?;
     Some(format!(
-        "has {} to finish, first asked for {}; {} withdraws the requests",
+        "has {} to finish, the oldest from {}; {} withdraws the requests",
         counted(job.requested, "requested run"),
         relative(since, job.store_time),
         command("trigger", &job.name, "--cancel"),
