@@ -74,6 +74,19 @@ async fn a_requested_tick_that_has_run_meanwhile_is_not_run_again() {
 }
 
 #[tokio::test]
+async fn a_tick_that_waits_for_its_retry_gets_none_after_a_request_has_run_it() {
+    let options = nightly().catch_up(days(7)).attempts(2).retry_delay(days(2));
+    let (world, job) = Manual::after_one_night(options).await;
+    world.go_to("2T03:00").await;
+    let running = won(job.try_tick().await);
+    assert_eq!(world.trigger(nights(2, 2).again(true)).await, "2");
+    fail(running).await;
+    world.go_to("3T12:00").await;
+    let _running = job.start(world.work());
+    assert_eq!(world.ran().await, "2 trigger, 3 catch_up");
+}
+
+#[tokio::test]
 async fn a_requested_tick_that_a_new_window_makes_owed_runs_once() {
     let (world, _) = Manual::after_one_night(nightly()).await;
     world.go_to("5T12:00").await;

@@ -77,8 +77,7 @@ pub(super) fn reconcile(
             if let Some((schedule, current)) =
                 schedule.and_then(|it| Some((it, it.at_or_before(now).ok()?)))
             {
-                pass_unseen(record, Some(schedule), current, now);
-                rearm(record, current, current);
+                adopt_old_forget(record, schedule, current, now);
             }
         }
         _ => record.cursor = record.cursor.or(record.since),
@@ -110,6 +109,20 @@ fn adopt_old_claim(
     claim.unseen_from = Some(pass_unseen(record, schedule, claim.tick, now));
     record.rearmed = None;
     (record.open, record.last) = (Some(claim.clone()), Some(claim));
+}
+
+fn adopt_old_forget(record: &mut Record, schedule: &Schedule, current: Timestamp, now: Timestamp) {
+    let cursor = record.cursor;
+    if record.options.attempts > 1 {
+        // 0.1 may have tried the tick at the cursor again, and no claim is left to say so.
+        record.cursor = cursor.and_then(|it| schedule.at_or_before(it).ok()).map(just_before);
+    }
+    pass_unseen(record, Some(schedule), current, now);
+    rearm(record, current, current);
+    if cursor < Some(current) {
+        // The history has nothing on this tick yet, so it is missed unless it runs.
+        record.cursor = Some(just_before(current));
+    }
 }
 
 /// Moves the cursor to `tick`, over ticks that 0.1 may have run, and returns the first of them.

@@ -46,6 +46,14 @@ impl Rules {
         Ok(ticks)
     }
 
+    /// Whether `entry` is a missed gap in another schedule. A tick of this one may have run
+    /// between two of its ticks.
+    pub(super) fn is_foreign_gap(&self, entry: &Logged) -> bool {
+        entry.outcome() == MISSED
+            && entry.count() > 1
+            && self.schedule.count(just_before(entry.tick()), entry.last_tick()) != entry.count()
+    }
+
     /// Why `tick` is left out of a request, if it is. The `history` comes newest first.
     pub(super) fn reason_against(
         &self,
@@ -83,16 +91,20 @@ impl Rules {
         {
             return Some("succeeded");
         }
+        // A run that may follow a success says nothing of the earlier ones, which the history may
+        // have lost, or never had if 0.1 made them.
         let hides = |entry: &Logged| {
-            entry.unseen_from.is_some_and(|first| (first..entry.tick()).contains(&tick))
+            entry.unseen_from.is_some_and(|first| {
+                (first..entry.tick()).contains(&tick)
+                    || (entry.tick() == tick && entry.may_follow_success())
+            })
         };
-        let latest = history
-            .iter()
-            .find(|entry| is_about(entry) || hides(entry))
-            .filter(|entry| is_about(entry));
         let did_not_succeed = [MISSED, "failure", "abandoned", "lost", HANDED_OVER];
-        (!latest.is_some_and(|entry| did_not_succeed.contains(&entry.outcome())))
-            .then_some("unknown")
+        let is_doubtful = |entry: &Logged| {
+            hides(entry) || (is_about(entry) && !did_not_succeed.contains(&entry.outcome()))
+        };
+        let mut known = history.iter().take_while(|entry| !is_doubtful(entry));
+        (!known.any(|entry| is_about(entry) && !entry.may_follow_success())).then_some("unknown")
     }
 }
 

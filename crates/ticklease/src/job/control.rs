@@ -12,6 +12,7 @@ use super::{
     Job,
     account::{View, give_up, rearm},
     archive::delete_blocks,
+    decide::MAX_SKEW,
 };
 use crate::{
     Client,
@@ -138,9 +139,12 @@ impl Client {
             match rules.as_ref().filter(|(rules, _)| !rules.schedule.is_never()) {
                 Some((rules, moment)) => {
                     let claimed = record.last.as_ref().map(|last| last.tick).or(record.rearmed);
-                    let owed = claimed
-                        .filter(|tick| rules.policy.catch_up.is_some() && *tick <= moment.now);
-                    rearm(record, owed.unwrap_or(moment.current), moment.current);
+                    // A replica whose clock is a little ahead may have claimed the coming tick.
+                    let reach = moment.next.min(later(moment.now, MAX_SKEW));
+                    let claimed = claimed.filter(|tick| *tick <= reach);
+                    let current = moment.current.max(claimed.unwrap_or(moment.current));
+                    let owed = claimed.filter(|_| rules.policy.catch_up.is_some());
+                    rearm(record, owed.unwrap_or(current), current);
                 }
                 None => {
                     (record.last, record.since, record.floor, record.cursor) =

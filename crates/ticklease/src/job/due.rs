@@ -158,7 +158,8 @@ impl Rules {
         is_loop: bool,
         moment: Moment,
     ) -> Option<(Due, bool)> {
-        let latest_start = record.claims().map(|claim| claim.started).max();
+        let unrequested = record.claims().filter(|claim| claim.request.is_none());
+        let latest_start = unrequested.map(|claim| claim.started).max();
         let next_of = |request: &Request| {
             let due = Due {
                 not_before: request

@@ -5,13 +5,17 @@ use ticklease_core::{Result, Timestamp};
 use super::{
     Cause,
     account::{give_up, move_cursor, reconcile},
-    decide::{Decision, Situation, Want, check_skew},
+    decide::{Decision, MAX_SKEW, Situation, Want, check_skew},
     due::Due,
     rules::{Moment, Rules, just_before},
 };
 use crate::{
+    Outcome,
     env::{between, earlier},
-    record::{Claim, Policy, Record, log::Logged},
+    record::{
+        Claim, Policy, Record,
+        log::{Logged, MISSED},
+    },
 };
 
 /// An attempt that makes 0.1 think that none is left.
@@ -38,6 +42,8 @@ pub(super) struct Replaced {
     rearmed: Option<Timestamp>,
     /// The cursor that the claim has left.
     cursor_after: Option<Timestamp>,
+    /// The tick, if the claim was the first to account for it.
+    first_of: Option<Timestamp>,
 }
 
 impl Rules {
@@ -139,13 +145,11 @@ impl Rules {
         want: Want,
         moment: Moment,
     ) -> Claim {
-        let is_current =
-            if due.extra { self.schedule.is_never() } else { due.tick == moment.current };
-        let is_latest = record.last.as_ref().is_none_or(|last| last.tick <= due.tick);
         // 0.1 knows nothing of these, so it must leave the retries to others.
         let bars_old = |policy: &Policy| policy.checkpoint_per_tick || policy.retry_delay.is_some();
         let is_masked =
             due.request.is_some() || bars_old(&self.policy) || bars_old(&record.options);
+        let mut pending = record.requests.pending.iter();
         let trigger = match due.cause {
             Cause::Force | Cause::Trigger => "force",
             _ if want.is_loop() => "loop",
@@ -162,11 +166,26 @@ impl Rules {
             trigger: trigger.into(),
             cause: Some(due.cause.as_str().into()),
             request: due.request.clone(),
+            again: pending.any(|it| it.again && Some(&it.id) == due.request.as_ref()),
             extra: due.extra,
-            aside: !is_latest || (due.request.is_some() && !is_current),
+            aside: !self.goes_in_last(record, due, moment),
             started: moment.now,
             ..Claim::default()
         }
+    }
+
+    /// Whether the claim for `due` replaces the record's `last`. A requested run does so only where
+    /// nothing else would keep a replica from running its tick again.
+    fn goes_in_last(&self, record: &Record, due: &Due, moment: Moment) -> bool {
+        let is_current =
+            if due.extra { self.schedule.is_never() } else { due.tick == moment.current };
+        let is_plain = is_current || due.request.is_none();
+        let Some(last) = &record.last else { return is_plain };
+        let may_be_retried = last.tick == due.tick && !last.succeeded();
+        // It may still be the current tick for a replica whose clock is behind.
+        let is_recent =
+            || self.schedule.after(due.tick).is_ok_and(|next| between(next, moment.now) < MAX_SKEW);
+        last.tick <= due.tick && (is_plain || (!due.extra && (may_be_retried || is_recent())))
     }
 
     /// Enters `claim` in the record.
@@ -179,6 +198,8 @@ impl Rules {
             ahead: record.ahead.clone(),
             rearmed: record.rearmed,
             cursor_after: None,
+            first_of: (!claim.extra && record.cursor < Some(tick) && !record.ahead.contains(&tick))
+                .then_some(tick),
         };
         if !claim.aside {
             let stored = if is_in_turn { None } else { Rules::stored_in(record) };
@@ -226,11 +247,22 @@ impl Replaced {
             record.behind.clone_from(&self.behind);
             record.rearmed = record.rearmed.or(self.rearmed);
         }
+        let is_followed_by_old = record.last.as_ref().is_some_and(|last| {
+            last.lease != lease && Some(&last.lease) != self.last.as_ref().map(|it| &it.lease)
+        });
         if is_ours(&record.last) {
             record.last.clone_from(&self.last);
         }
         if record.cursor == self.cursor_after {
             (record.cursor, record.ahead) = (self.cursor, self.ahead.clone());
+        } else if let Some(tick) = self.first_of {
+            record.ahead.retain(|ahead| *ahead != tick);
+            if record.cursor >= Some(tick) {
+                // The cursor has passed the tick meanwhile, and took it for one that ran.
+                let outcome = if is_followed_by_old { Outcome::Unknown.as_str() } else { MISSED };
+                let gap = Logged::gap([tick, tick], 1, outcome, None);
+                record.history.push_gap(gap, record.options.history, |_| false);
+            }
         }
         record.open = None;
         true

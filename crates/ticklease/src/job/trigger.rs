@@ -184,7 +184,9 @@ impl Client {
                 let ticks = rules
                     .named_ticks(at, options.until, now)
                     .map_err(|error| error.context(format_args!("job {name:?}")))?;
-                let history = history.newest(&self.0.store, key, &view.record, usize::MAX).await?;
+                let mut history =
+                    history.newest(&self.0.store, key, &view.record, usize::MAX).await?;
+                history.retain(|entry| !rules.is_foreign_gap(entry));
                 for tick in ticks {
                     match rules.reason_against(
                         (&view.record, &history),

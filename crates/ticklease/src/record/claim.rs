@@ -38,6 +38,9 @@ pub(crate) struct Claim {
     /// The id of the request that it serves.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) request: Option<String>,
+    /// Whether that request runs its ticks even if they have succeeded.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) again: bool,
     /// Whether `tick` is the time of a request, and no tick of the schedule.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) extra: bool,

@@ -57,6 +57,9 @@ pub(crate) struct Logged {
     pub(crate) error: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) extra: bool,
+    /// As in [`Claim`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    again: bool,
     /// A gap's last tick, and how many it has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) gap: Option<(Timestamp, u64)>,
@@ -86,6 +89,7 @@ impl Logged {
             outcome: unless(Outcome::Success.as_str(), outcome),
             error: claim.error.as_deref().map(|error| cut(error, 3 * 1024).into()),
             extra: claim.extra,
+            again: claim.again,
             unseen_from: claim.unseen_from,
             ..Self::default()
         }
@@ -133,6 +137,11 @@ impl Logged {
 
     pub(crate) fn outcome(&self) -> &str {
         self.outcome.as_deref().unwrap_or(Outcome::Success.as_str())
+    }
+
+    /// Whether it is a run that was made even if its tick had succeeded.
+    pub(crate) fn may_follow_success(&self) -> bool {
+        self.again || (self.cause() == "force" && self.attempt.is_some())
     }
 
     fn text_bytes(&self) -> usize {

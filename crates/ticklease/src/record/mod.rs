@@ -151,6 +151,8 @@ impl Record {
         self.requests.note_run(claim, self.options.attempts);
         if claim.succeeded() {
             self.tick_checkpoints.remove(claim);
+            self.behind
+                .take_if(|it| it.tick == claim.tick && it.lease != claim.lease && !claim.extra);
         }
     }
 

@@ -47,6 +47,9 @@ fn a_tick_is_requested_only_if_the_history_shows_that_it_did_not_succeed() {
     let extra = |outcome| Logged::run(&Claim { extra: true, ..run("05:00:00", outcome) });
     let by_old =
         |from| Logged::run(&Claim { unseen_from: Some(at(from)), ..run("07:00:00", "success") });
+    let repeated = Logged::run(&Claim { again: true, ..run("05:00:00", "failure") });
+    let forced = Claim { trigger: "force".into(), attempt: 2, ..run("05:00:00", "failure") };
+    let forced_by_old = Claim { unseen_from: Some(at("05:00:00")), ..forced.clone() };
     let (record, rules, moment) = hourly();
     // Newest first.
     for (history, expected) in [
@@ -63,6 +66,12 @@ fn a_tick_is_requested_only_if_the_history_shows_that_it_did_not_succeed() {
         (vec![extra("failure")], Some("unknown")),
         (vec![by_old("05:00:00"), ours("failure")], Some("unknown")),
         (vec![by_old("06:00:00"), ours("failure")], None),
+        (vec![repeated.clone()], Some("unknown")),
+        (vec![repeated.clone(), gap("unknown")], Some("unknown")),
+        (vec![repeated, ours("failure")], None),
+        (vec![Logged::run(&forced)], Some("unknown")),
+        (vec![Logged::run(&forced), ours("failure")], None),
+        (vec![Logged::run(&forced_by_old), ours("failure")], Some("unknown")),
     ] {
         let reason =
             |again| rules.reason_against((&record, &history), at("05:00:00"), again, moment);
@@ -72,4 +81,11 @@ fn a_tick_is_requested_only_if_the_history_shows_that_it_did_not_succeed() {
         rules.reason_against((&record, &[]), at("10:00:00"), false, moment),
         Some("succeeded")
     );
+}
+
+#[test]
+fn a_missed_gap_of_another_schedule_says_nothing_of_the_ticks_between_its_own() {
+    let (_, rules, _) = hourly();
+    let gap = |count| Logged::gap([at("04:00:00"), at("06:00:00")], count, MISSED, None);
+    assert_eq!([2, 3].map(|count| rules.is_foreign_gap(&gap(count))), [true, false]);
 }
