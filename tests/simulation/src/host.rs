@@ -4,11 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
-use ticklease::{Client, Registry};
+use ticklease::{Client, HistoryEntry, Registry};
 use tokio::{runtime::Runtime, task::JoinHandle};
 
 use crate::{
-    actors::{self, Actor},
+    actors::{self, Actor, JOB},
     dice::Dice,
     network::Link,
     world::{SimClock, World},
@@ -60,7 +60,7 @@ impl Host {
                 .timeout(self.world.dice.millis(500..2500));
             let client = builder.connect().now_or_never().unwrap().unwrap();
             clients.push(client.clone());
-            Actor { world: link.world, client, intent: link.intent }
+            Actor { world: self.world.clone(), client, link, clock: self.clock.clone() }
         });
         drop(context);
         Process { clients, actors, closing: None, runtime }
@@ -113,6 +113,12 @@ impl Host {
                 }));
             }
         }
+    }
+
+    /// The job's whole history. It is for the calm, when every call is answered at once.
+    pub(crate) fn read_history(&self) -> Vec<HistoryEntry> {
+        let process = self.process.as_ref().unwrap();
+        process.runtime.block_on(process.clients[0].history(JOB, usize::MAX)).unwrap()
     }
 
     /// Ends the actors, and leaves their clients open.

@@ -15,6 +15,7 @@ mod host;
 mod network;
 mod oracle;
 mod run;
+mod setup;
 mod world;
 
 use std::{
@@ -40,10 +41,9 @@ fn run_seeds(seeds: Range<u64>) -> Result<Counts, String> {
             }
             let (report, mut result) = (run::run(seed, false), result.lock());
             match (report.violation, &mut *result) {
-                (_, Err(_)) => return,
-                (Some(violation), _) => {
-                    *result = Err(format!("seed {seed}: {violation}\nreplay: simulate {seed}"))
-                }
+                (_, Err((first, _))) if *first < seed => return,
+                (Some(violation), _) => *result = Err((seed, violation)),
+                (None, Err(_)) => return,
                 (None, Ok(counts)) => {
                     report.counts.iter().for_each(|(name, n)| *counts.entry(name).or_default() += n)
                 }
@@ -53,7 +53,8 @@ fn run_seeds(seeds: Range<u64>) -> Result<Counts, String> {
     std::thread::scope(|scope| {
         (0..std::thread::available_parallelism().unwrap().get()).for_each(|_| _ = scope.spawn(work))
     });
-    result.into_inner()
+    let explain = |(seed, violation)| format!("seed {seed}: {violation}\nreplay: simulate {seed}");
+    result.into_inner().map_err(explain)
 }
 
 fn main() -> ExitCode {
@@ -100,7 +101,18 @@ mod tests {
             "schedule changes",
             "operator commands",
             "leases lost",
-            "ticks granted",
+            "ticks on schedule",
+            "ticks caught up",
+            "ticks triggered",
+            "ticks forced",
+            "ticks granted to old replicas",
+            "hand-overs",
+            "per-tick checkpoints passed on",
+            "requests cancelled",
+            "pauses that ran out",
+            "missed gaps",
+            "unknown gaps",
+            "histories of three blocks",
             "repeated attempts",
             "checkpoints saved",
             "records swept",

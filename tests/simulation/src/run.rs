@@ -9,11 +9,13 @@ use std::{
 use ticklease::Clock;
 
 use crate::{
-    actors::{JOBS, LONGEST_TTL, PERIOD},
+    actors::LONGEST_TTL,
     host::Host,
+    setup::Cadence,
     world::{Report, World},
 };
 
+const PERIOD: Duration = Duration::from_secs(Cadence::USUAL.period as u64);
 const STORM: Duration = Duration::from_secs(25);
 /// For the last fault to end, a late request to land, its lease to expire, and a loop to look.
 const RECOVERY: Duration = Duration::from_secs(22);
@@ -35,6 +37,7 @@ fn note_panics() {
 pub(crate) fn run(seed: u64, is_traced: bool) -> Report {
     note_panics();
     let world = World::new(seed, is_traced);
+    world.trace(format_args!("{:?}", world.setup));
     if !world.has_clock {
         world.count("stores with no clock");
     }
@@ -45,20 +48,21 @@ pub(crate) fn run(seed: u64, is_traced: bool) -> Report {
 
     world.calm_down();
     pass(&world, &mut hosts, RECOVERY, 0);
-    let (now, period) = (world.clock.wall().as_second(), PERIOD.as_secs() as i64);
-    let tick = (now / period + 1) * period;
+    let tick = Cadence::USUAL.after(world.clock.wall());
     pass(&world, &mut hosts, PERIOD * 2, 0);
-    for job in JOBS {
-        world.check(
-            world.oracle.has_run(job, tick),
-            format_args!("the faults ended, and {job} missed tick {tick}"),
-        );
-    }
+    world.check(
+        world.has_run(tick),
+        format_args!("the faults ended, and the job missed tick {tick}"),
+    );
 
     hosts.iter().for_each(Host::retire);
     pass(&world, &mut hosts, LONGEST_TTL + PERIOD, 0);
     for entry in world.entries() {
         world.check(entry.holder.is_none(), format_args!("held past its TTL: {entry:?}"));
+    }
+    if world.report.lock().violation.is_none() {
+        world.judge_requests();
+        world.judge_history(&hosts[0].read_history());
     }
     drop(hosts);
     let panic = PANIC.take();

@@ -15,7 +15,12 @@ use parking_lot::Mutex;
 use ticklease::{Clock, Memory, Timestamp};
 use ticklease_core::{Backend, Coordinator, Entry, Key, Namespace, Page, Read, Target};
 
-use crate::{Counts, dice::Dice, oracle::Oracle};
+use crate::{
+    Counts,
+    dice::Dice,
+    oracle::{Oracle, SKEW},
+    setup::Setup,
+};
 
 /// A whole hour, so that every schedule has a tick at true time 0.
 const START_SECOND: i64 = 1_893_456_000;
@@ -55,7 +60,7 @@ pub(crate) struct World {
     pub(crate) bad_key_stalls: bool,
     /// The share of calls that meet a fault, in percent.
     pub(crate) fault_rate: u64,
-    pub(crate) attempts: u32,
+    pub(crate) setup: Setup,
     /// Set once faults, and the actors' own mischief, have ended.
     calm: AtomicBool,
     events: Mutex<BTreeMap<(Duration, u64), Event>>,
@@ -82,7 +87,7 @@ impl World {
             notifies: dice.percent(50),
             bad_key_stalls: dice.percent(50),
             fault_rate: dice.pick(&[0, 3, 10, 25, 40]),
-            attempts: dice.pick(&[1, 1, 2, 3]),
+            setup: Setup::new(&dice),
             calm: AtomicBool::new(false),
             events: Mutex::default(),
             serial: AtomicU64::new(0),
@@ -95,6 +100,16 @@ impl World {
 
     pub(crate) fn now(&self) -> Duration {
         self.clock.monotonic()
+    }
+
+    /// The latest that a client can take the time to be.
+    pub(crate) fn latest_time(&self) -> Timestamp {
+        self.clock.wall() + if self.has_clock { Duration::ZERO } else { SKEW }
+    }
+
+    /// The earliest that a client can take the time to be, in a call that it makes now.
+    pub(crate) fn earliest_time(&self) -> Timestamp {
+        self.clock.wall() - if self.has_clock { Duration::ZERO } else { SKEW }
     }
 
     pub(crate) fn serial(&self) -> u64 {

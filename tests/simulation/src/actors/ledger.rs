@@ -22,7 +22,7 @@ impl Actor {
             _ => Verdict::alive(IDS.into_iter().filter(|_| dice.percent(60))),
         };
         let note = |verdict: &Verdict, entries: &Vec<_>| {
-            let Intent::Sweep(probes) = &mut *self.intent.lock() else { return };
+            let Intent::Sweep(probes) = &mut *self.link.intent.lock() else { return };
             let probe =
                 Probe { lease: lease.id(), verdict: verdict.clone(), entries: entries.clone() };
             Arc::make_mut(probes).insert(target.clone(), probe);
@@ -59,7 +59,7 @@ pub(super) async fn write(actor: Actor) {
 
 /// Stands for election, and sweeps while it leads.
 pub(super) async fn sweep(actor: Actor) {
-    *actor.intent.lock() = Intent::Sweep(Arc::default());
+    actor.intend(Intent::Sweep(Arc::default()));
     let options = ElectionOptions::new().ttl(actor.ttl()).grace(actor.world.dice.millis(0..500));
     let election = actor.client.election(LEADER, options).unwrap();
     let lead = move |lease: Lease| {

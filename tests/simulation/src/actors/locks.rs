@@ -1,6 +1,6 @@
 use ticklease::LeaseOptions;
 
-use super::{Actor, BAD_KEY, JOBS, KEYS};
+use super::{Actor, BAD_KEY, JOB, KEYS};
 
 /// Takes plain leases on overlapping keys, and ends them in every way there is.
 pub(super) async fn lock(actor: Actor) {
@@ -9,7 +9,7 @@ pub(super) async fn lock(actor: Actor) {
         actor.nap(10..800).await;
         let mut keys: Vec<&str> = (0..=dice.below(2)).map(|_| dice.pick(&KEYS)).collect();
         if world.mischief(5) {
-            keys.insert(0, dice.pick(&JOBS));
+            keys.insert(0, JOB);
         }
         if world.mischief(5) {
             keys.push(BAD_KEY);

@@ -1,50 +1,67 @@
-//! The programs that run on each host. They use the public API alone.
+//! The programs that run on each host. Those of this release use the public API alone.
 
 mod bystander;
 mod jobs;
 mod ledger;
 mod locks;
+mod old_release;
 mod operator;
 
 use std::{ops::Range, pin::pin, sync::Arc, task::Poll, time::Duration};
 
-use parking_lot::Mutex;
 use ticklease::{Client, Lease};
 use tokio::task::JoinHandle;
 
-use crate::{oracle::Intent, world::World};
+use crate::{
+    network::Link,
+    oracle::Intent,
+    world::{SimClock, World},
+};
 
-pub(crate) const JOBS: [&str; 2] = ["looped", "timed"];
+pub(crate) const JOB: &str = "job";
 pub(crate) const LEADER: &str = "leader";
 /// It can be acquired, and then every write that names it fails or stalls.
 pub(crate) const BAD_KEY: &str = "bad";
 const KEYS: [&str; 3] = ["a", "b", "c"];
-/// Host 0 keeps to this period, and the others may change theirs at each start.
-pub(crate) const PERIOD: Duration = Duration::from_secs(2);
 pub(crate) const LONGEST_TTL: Duration = Duration::from_secs(4);
 
 #[derive(Clone)]
 pub(crate) struct Actor {
     pub(crate) world: Arc<World>,
     pub(crate) client: Client,
-    pub(crate) intent: Arc<Mutex<Intent>>,
+    pub(crate) link: Link,
+    /// The host's.
+    pub(crate) clock: SimClock,
 }
 
 /// `connect` makes a client for a role. Those whose intent the oracle needs have their own.
 pub(crate) fn start(host: usize, mut connect: impl FnMut(&str) -> Actor) -> Vec<JoinHandle<()>> {
     let service = connect("service");
-    vec![
-        tokio::spawn(jobs::run_loop(service.clone(), host)),
-        tokio::spawn(jobs::run_timer(service.clone(), host)),
-        tokio::spawn(locks::lock(service.clone())),
-        tokio::spawn(bystander::hold(service.clone(), host)),
-        tokio::spawn(ledger::write(service)),
-        tokio::spawn(ledger::sweep(connect("sweeper"))),
-        tokio::spawn(operator::operate(connect("operator"), host)),
-    ]
+    let (world, setup) = (&service.world, &service.world.setup);
+    let mut actors = vec![tokio::spawn(operator::operate(connect("operator"), host))];
+    actors.push(if host > 0 && setup.has_old_replicas && world.mischief(60) {
+        tokio::spawn(old_release::run(connect("old"), host))
+    } else if world.dice.percent(setup.loops) {
+        tokio::spawn(jobs::run_loop(service.clone(), host))
+    } else {
+        tokio::spawn(jobs::run_timer(service.clone(), host))
+    });
+    if setup.has_leases {
+        actors.extend([
+            tokio::spawn(locks::lock(service.clone())),
+            tokio::spawn(bystander::hold(service.clone(), host)),
+            tokio::spawn(ledger::write(service.clone())),
+            tokio::spawn(ledger::sweep(connect("sweeper"))),
+        ]);
+    }
+    actors
 }
 
 impl Actor {
+    fn intend(&self, intent: Intent) {
+        *self.link.intent.lock() = intent;
+    }
+
     async fn nap(&self, millis: Range<u64>) {
         tokio::time::sleep(self.world.dice.millis(millis)).await;
     }

@@ -1,18 +1,18 @@
-//! One holder, growing fences, counted attempts, and what may change a job's record.
+//! One holder, growing fences, and who may lift a pause or save a checkpoint.
 
 use std::sync::Arc;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use ticklease::{Clock, Lease, LeaseId, Tick};
+use ticklease::{Clock, Lease, LeaseId};
 use ticklease_core::{Entry, Key};
 
-use super::{Belief, Intent, Oracle, json};
-use crate::world::World;
+use super::{Belief, Intent, runs, stored::Stored};
+use crate::{actors::JOB, world::World};
 
 impl World {
     /// An actor was handed `lease`.
     pub(crate) fn believe(self: &Arc<Self>, lease: &Lease) -> Belief {
-        self.trace(format_args!("handed over: {lease:?}"));
+        self.trace(format_args!("handed: {lease:?}"));
         self.count("leases granted");
         let (mut state, serial) = (self.oracle.0.lock(), self.serial());
         if !state.forced.contains(&lease.id()) {
@@ -39,41 +39,12 @@ impl World {
         Belief(self.clone(), serial)
     }
 
-    /// An actor was handed `tick`, not by force.
-    pub(crate) fn believe_tick(self: &Arc<Self>, tick: &Tick) -> Belief {
-        let belief = self.believe(tick);
-        self.count("ticks granted");
-        if tick.attempt() > 1 {
-            self.count("repeated attempts");
-        }
-        self.check(
-            !self.has_clock || tick.at() <= self.clock.wall(),
-            format_args!("granted early: {tick:?}"),
-        );
-        let mut state = self.oracle.0.lock();
-        let forgets = state.forgets_before[&tick.id()];
-        let grants =
-            state.grants.entry((tick.key().into(), tick.at().as_second(), forgets)).or_default();
-        *grants += 1;
-        self.check(
-            *grants <= self.attempts,
-            format_args!("a tick was granted {grants} times: {tick:?}"),
-        );
-        belief
-    }
-
     fn check_nobody_else_believes(&self, state: &super::State, key: &str, holder: LeaseId) {
         for other in state.leases.values().filter(|other| other.keys().any(|held| held == key)) {
             let is_fine =
                 other.id() == holder || state.forced.contains(&other.id()) || !other.is_held();
             self.check(is_fine, format_args!("two holders of {key}: {holder} and {other:?}"));
         }
-    }
-}
-
-impl Oracle {
-    pub(crate) fn has_run(&self, job: &str, tick: i64) -> bool {
-        self.0.lock().grants.keys().any(|(name, at, _)| (name.as_str(), *at) == (job, tick))
     }
 }
 
@@ -88,40 +59,37 @@ pub(super) fn judge_change(
     let holder = before.holder.as_ref().map(|holder| holder.id);
     match (holder, &after.holder) {
         (Some(ended), None) if matches!(intent, Intent::ForceRevoke) => state.forced.push(ended),
-        (None, Some(new)) => {
-            world.check_nobody_else_believes(&state, name, new.id);
-            let forgets = state.forgets.get(name).map_or(0, Vec::len);
-            state.forgets_before.entry(new.id).or_insert(forgets);
-        }
+        (None, Some(new)) => world.check_nobody_else_believes(&state, name, new.id),
         _ => {}
     }
     if before.version() == after.version() {
         return;
     }
 
-    let (old, new) = (json(before), json(after));
-    if let Intent::Forget(command) = intent {
-        let forgets = state.forgets.entry(name.into()).or_default();
-        world.check(
-            !forgets.contains(command),
-            format_args!("one forget cleared two claims of {name}"),
-        );
-        forgets.push(*command);
+    let (old, new) = (Stored::of(before), Stored::of(after));
+    if let (Some(pause), None) = (&old.paused, &new.paused) {
+        let is_over = pause.until.is_some_and(|until| until <= world.latest_time());
+        let is_resumed = matches!(intent, Intent::Resume | Intent::ResumeSkipping);
+        world.count(if is_resumed { "pauses resumed" } else { "pauses that ran out" });
+        world.check(is_over || is_resumed, format_args!("the pause of {name} was undone"));
     }
-    if !old["paused"].is_null() {
-        let is_kept = !new["paused"].is_null() || matches!(intent, Intent::Resume);
-        world.check(is_kept, format_args!("the pause of {name} was undone"));
-        let is_claim = holder.is_none() && after.holder.is_some();
-        world.check(
-            !is_claim || matches!(intent, Intent::ForceTick),
-            format_args!("{name} ran while paused"),
-        );
-    }
-    if old["checkpoint"] != new["checkpoint"] {
+    let judge_checkpoint = |text: &str| {
         world.count("checkpoints saved");
         // Actors start each checkpoint with their lease's id.
-        let saved = BASE64_STANDARD.decode(new["checkpoint"].as_str().unwrap_or_default()).unwrap();
+        let saved = BASE64_STANDARD.decode(text).unwrap();
         let is_holders = holder.is_some_and(|id| saved.starts_with(id.to_string().as_bytes()));
         world.check(is_holders, format_args!("a stale holder saved a checkpoint of {name}"));
+        saved
+    };
+    if old.checkpoint != new.checkpoint {
+        judge_checkpoint(new.checkpoint.as_deref().unwrap_or_default());
+    }
+    for added in new.tick_checkpoints.iter().filter(|it| !old.tick_checkpoints.contains(it)) {
+        let (saved, saver) =
+            (judge_checkpoint(&added.bytes), holder.and_then(|id| state.job.index_of(id)));
+        state.job.checkpoints.extend(saver.map(|saver| (saver, saved)));
+    }
+    if name == JOB {
+        runs::judge_write(world, &mut state.job, intent, [before, after], [&old, &new]);
     }
 }

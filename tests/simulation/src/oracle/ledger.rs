@@ -2,10 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use ticklease::{Clock, LeaseId, Pin, Timestamp, Verdict};
+use ticklease::{LeaseId, Pin, Timestamp, Verdict};
 use ticklease_core::{Entry, Key};
 
-use super::{Belief, Intent, SKEW, json};
+use super::{Belief, Intent, json};
 use crate::{actors::LEADER, world::World};
 
 pub(crate) const RETENTION: Duration = Duration::from_secs(4);
@@ -115,5 +115,5 @@ pub(super) fn judge_record(world: &World, intent: &Intent, before: &Entry, after
 }
 
 fn has_outlived(world: &World, start: Timestamp) -> bool {
-    start + RETENTION <= world.clock.wall() + if world.has_clock { Duration::ZERO } else { SKEW }
+    start + RETENTION <= world.latest_time()
 }

@@ -1,8 +1,14 @@
 //! The guarantees. The oracle sees what each holder believes and each change in the store, and
 //! shares no code with the client.
 
+mod grants;
+mod history;
 mod leases;
 mod ledger;
+mod order;
+mod requests;
+mod runs;
+mod stored;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -11,7 +17,10 @@ use serde_json::Value as Json;
 use ticklease::{Lease, LeaseId, Pin};
 use ticklease_core::Entry;
 
-pub(crate) use self::ledger::{Probe, RETENTION};
+pub(crate) use self::{
+    ledger::{Probe, RETENTION},
+    runs::Outcome,
+};
 use crate::world::World;
 
 /// How far apart the hosts' clocks are, on a store with no clock.
@@ -23,8 +32,16 @@ pub(crate) enum Intent {
     #[default]
     Other,
     Resume,
-    /// With a number for each command.
+    ResumeSkipping,
+    /// Each command has a number of its own.
     Forget(u64),
+    Trigger {
+        command: u64,
+        again: bool,
+    },
+    CancelTriggers,
+    /// An old replica takes this lease's claim back.
+    OldRefund(LeaseId),
     ForceTick,
     ForceRevoke,
     /// The latest probe of each target.
@@ -42,11 +59,7 @@ struct State {
     /// Leases that an operator ended by force, which leaves their holders only the fence.
     forced: Vec<LeaseId>,
     fences: BTreeMap<String, u64>,
-    /// For each job the `forget` commands that took effect, and for each claim how many by then.
-    forgets: BTreeMap<String, Vec<u64>>,
-    forgets_before: BTreeMap<LeaseId, usize>,
-    /// By job, tick and forgets before.
-    grants: BTreeMap<(String, i64, usize), u32>,
+    job: runs::Account,
 }
 
 /// Shows a lease or a pin to the oracle until it is dropped.
