@@ -117,7 +117,7 @@ type JobStatus struct {
 	// Who paused it, and when. Nil if there is none.
 	Paused *Pause `json:"paused"`
 
-	// The first tick that no replica claimed, if the job is overdue. Zero if there is none.
+	// The first tick that no replica claimed or took over, if the job is overdue. Zero if there is none.
 	OverdueSince time.Time `json:"overdue_since,omitzero"`
 
 	// Its next tick. Zero if there is none.

@@ -280,7 +280,7 @@ class JobStatus:
     paused: Pause | None = None
     """Who paused it, and when."""
     overdue_since: datetime | None = None
-    """The first tick that no replica claimed, if the job is overdue."""
+    """The first tick that no replica claimed or took over, if the job is overdue."""
     next_at: datetime | None = None
     """Its next tick."""
     problem: str | None = None

@@ -49,6 +49,10 @@ fn held_up(job: &JobStatus) -> Option<String> {
             revoke(),
         )),
         (_, Some(_)) if job.problem.is_some() => None,
+        (_, Some(_)) if job.last_run.as_ref().is_some_and(is_handed_over) => Some(
+            "no replica has taken over the run; check that one is up, on this store and namespace"
+                .into(),
+        ),
         (_, Some(due)) if job.owed > 0 => Some(format!(
             "no replica has asked for the tick of {due:.0} ({}); check that one is up, on this store and namespace",
             when(due),

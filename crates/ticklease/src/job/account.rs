@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Outcome,
-    env::earlier,
+    env::{between, earlier},
     record::{
         Claim, Record,
         log::{Logged, MISSED},
@@ -148,7 +148,8 @@ fn pass_unseen(
 
 /// Lets `tick` run again, and takes back whatever lies beyond the `current` tick by a wrong clock.
 pub(super) fn rearm(record: &mut Record, tick: Timestamp, current: Timestamp) {
-    (record.last, record.floor) = (None, None);
+    (record.last, record.floor) = (None, record.floor.min(Some(just_before(tick))));
+    record.changed = record.changed.min(Some(current));
     (record.rearmed, record.since) = (Some(tick), Some(just_before(tick)));
     record.cursor = Some(record.cursor.map_or(current, |cursor| cursor.min(current)));
     record.ahead.retain(|ahead| *ahead <= current);
@@ -175,7 +176,8 @@ fn pass(
         let end = ran_ahead.map_or(until, just_before);
         if let Some(first) = schedule.after(cursor).ok().filter(|first| *first <= end) {
             let last = schedule.at_or_before(end).unwrap_or(first);
-            let gap = Logged::gap([first, last], schedule.count(cursor, end), outcome, why);
+            let mut gap = Logged::gap([first, last], schedule.count(cursor, end), outcome, why);
+            gap.schedule = Some(schedule.stored().into());
             let follows = |tick| schedule.after(tick).is_ok_and(|next| next == first);
             record.history.push_gap(gap.clone(), record.options.history, follows);
             gaps.push(gap);
@@ -200,6 +202,27 @@ pub(super) fn give_up(
 }
 
 impl Rules {
+    /// Gives up what the `old` schedule leaves unclaimed up to `start`, and returns the gaps.
+    pub(super) fn take_over(
+        &self,
+        record: &mut Record,
+        old: Option<&Schedule>,
+        start: Timestamp,
+    ) -> Vec<Logged> {
+        const WHY: &str = "the schedule was changed";
+        // If a daily job moves to an hour that has passed, that day has a tick in neither schedule.
+        let is_lost = |tick: &Timestamp| {
+            let around =
+                old.filter(|old| !old.is_never()).and_then(|old| Moment::of(old, start).ok());
+            around.is_some_and(|old| between(*tick, old.next) < between(old.current, *tick))
+        };
+        let lost = self.schedule.at_or_before(start).ok().filter(is_lost);
+        let mut gaps = give_up(record, old, lost.map_or(start, just_before), WHY);
+        gaps.extend(give_up(record, Some(&self.schedule), start, WHY));
+        record.changed = record.changed.max(Some(start));
+        gaps
+    }
+
     /// Enters the ticks before `spared` that can no longer be claimed as missed, and returns the gaps.
     pub(super) fn pass_missed(
         &self,

@@ -1,8 +1,11 @@
 //! Which of the ticks that a trigger names may run. No I/O.
 
+use std::collections::BTreeSet;
+
 use ticklease_core::{Error, Result, Timestamp};
 
 use super::{
+    Schedule,
     decide::MAX_SKEW,
     rules::{Moment, Rules, just_before},
 };
@@ -15,10 +18,55 @@ use crate::{
     },
 };
 
+/// An entry of the history, and which ticks it is about.
+#[derive(Debug)]
+pub(super) struct Known {
+    entry: Logged,
+    /// A gap's. Without one, an entry is about its first tick alone.
+    schedule: Option<Schedule>,
+}
+
+impl Known {
+    fn has(&self, tick: Timestamp) -> bool {
+        !self.entry.extra && tick <= self.entry.last_tick() && self.at_or_before(tick) == Some(tick)
+    }
+
+    fn at_or_before(&self, time: Timestamp) -> Option<Timestamp> {
+        let first = Some(self.entry.tick()).filter(|first| *first <= time)?;
+        let within = self
+            .schedule
+            .as_ref()
+            .and_then(|it| it.at_or_before(time.min(self.entry.last_tick())).ok());
+        Some(within.unwrap_or(first))
+    }
+
+    /// They go on beyond the entry's last.
+    fn ticks_from(&self, time: Timestamp) -> impl Iterator<Item = Timestamp> {
+        let first = self.entry.tick();
+        let later =
+            self.schedule.iter().flat_map(move |it| it.ticks_after(first.max(just_before(time))));
+        Some(first).filter(|first| *first >= time).into_iter().chain(later)
+    }
+}
+
 impl Rules {
-    /// The tick at or before `at`, and each later one up to `until`.
+    pub(super) fn known(&self, history: Vec<Logged>) -> Vec<Known> {
+        let ours = self.schedule.stored();
+        let known = |entry: Logged| {
+            let schedule = entry.gap.and_then(|_| match &entry.schedule {
+                Some(stored) if !stored.same_as(&ours) => Schedule::from_stored(stored),
+                _ => Some(self.schedule.clone()),
+            });
+            Known { entry, schedule }
+        };
+        history.into_iter().map(known).collect()
+    }
+
+    /// The tick at or before `at`, and each later one up to `until`. Those from before a change
+    /// of the schedule are the ones that the history shows.
     pub(super) fn named_ticks(
         &self,
+        (record, history): (&Record, &[Known]),
         at: Timestamp,
         until: Option<Timestamp>,
         now: Timestamp,
@@ -36,28 +84,39 @@ impl Rules {
                 "{until} is in the future, as the store's time is {now:.0}; name a tick that has come"
             )));
         }
-        let ticks = self.schedule.ticks_after(just_before(self.schedule.at_or_before(at)?));
-        let ticks: Vec<_> = ticks.take_while(|tick| *tick <= until).take(MOST_TICKS + 1).collect();
+        let changed = record.changed.unwrap_or(Timestamp::MIN);
+        let before_change =
+            || history.iter().filter(|known| known.entry.tick() <= changed && !known.entry.extra);
+        let oldest =
+            before_change().map(|known| known.entry.tick()).min().unwrap_or(Timestamp::MAX);
+        let is_ours = |tick: &Timestamp| *tick > changed || *tick < oldest;
+        let ours = self.schedule.at_or_before(at)?;
+        let theirs = before_change().filter_map(|known| known.at_or_before(at));
+        let first = theirs.chain(Some(ours).filter(is_ours)).max().unwrap_or(ours);
+
+        let mut ticks = BTreeSet::new();
+        let mut add = |more: &mut dyn Iterator<Item = Timestamp>, last: Timestamp| {
+            if ticks.len() <= MOST_TICKS {
+                ticks.extend(more.take_while(|tick| *tick <= last.min(until)).take(MOST_TICKS + 1));
+            }
+        };
+        add(&mut self.schedule.ticks_after(just_before(first)), changed.min(just_before(oldest)));
+        add(&mut self.schedule.ticks_after(just_before(first).max(changed)), until);
+        for known in before_change().filter(|known| known.entry.last_tick() >= first) {
+            add(&mut known.ticks_from(first), known.entry.last_tick());
+        }
         if ticks.len() > MOST_TICKS {
             return Err(Error::invalid(format!(
                 "there are over {MOST_TICKS} ticks from {at} to {until}; request them in parts"
             )));
         }
-        Ok(ticks)
-    }
-
-    /// Whether `entry` is a missed gap in another schedule. A tick of this one may have run
-    /// between two of its ticks.
-    pub(super) fn is_foreign_gap(&self, entry: &Logged) -> bool {
-        entry.outcome() == MISSED
-            && entry.count() > 1
-            && self.schedule.count(just_before(entry.tick()), entry.last_tick()) != entry.count()
+        Ok(ticks.into_iter().collect())
     }
 
     /// Why `tick` is left out of a request, if it is. The `history` comes newest first.
     pub(super) fn reason_against(
         &self,
-        (record, history): (&Record, &[Logged]),
+        (record, history): (&Record, &[Known]),
         tick: Timestamp,
         again: bool,
         moment: Moment,
@@ -76,18 +135,20 @@ impl Rules {
         let mut claims = record.claims();
         let goes_on = claims
             .any(|claim| claim.tick == tick && self.repeat(record, claim, false, moment).is_some());
-        if goes_on || self.is_unclaimed(record, tick, moment) {
+        if goes_on {
             return Some("owed");
+        }
+        if self.is_unclaimed(record, tick, moment) {
+            // A pause may outlast it. A request for it `again` would stay if the schedule came first.
+            return (record.paused.is_none() || again).then_some("owed");
         }
         if again {
             return None;
         }
-        let is_about =
-            |entry: &Logged| !entry.extra && (entry.tick()..=entry.last_tick()).contains(&tick);
         let is_last_success =
             record.last_success.as_ref().is_some_and(|run| run.tick == tick && !run.extra);
         if is_last_success
-            || history.iter().any(|entry| is_about(entry) && entry.outcome() == "success")
+            || history.iter().any(|known| known.has(tick) && known.entry.outcome() == "success")
         {
             return Some("succeeded");
         }
@@ -100,11 +161,13 @@ impl Rules {
             })
         };
         let did_not_succeed = [MISSED, "failure", "abandoned", "lost", HANDED_OVER];
-        let is_doubtful = |entry: &Logged| {
-            hides(entry) || (is_about(entry) && !did_not_succeed.contains(&entry.outcome()))
+        let is_doubtful = |known: &Known| {
+            hides(&known.entry)
+                || (known.has(tick) && !did_not_succeed.contains(&known.entry.outcome()))
         };
-        let mut known = history.iter().take_while(|entry| !is_doubtful(entry));
-        (!known.any(|entry| is_about(entry) && !entry.may_follow_success())).then_some("unknown")
+        let mut sure = history.iter().take_while(|known| !is_doubtful(known));
+        (!sure.any(|known| known.has(tick) && !known.entry.may_follow_success()))
+            .then_some("unknown")
     }
 }
 

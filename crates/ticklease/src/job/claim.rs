@@ -331,7 +331,7 @@ impl Job {
                 job = self.name(),
                 "this replica's schedule is {:?} and the job last ran on {stored:?}; \
                  until all replicas agree, the ticks of both run, and a daily job that \
-                 moves to a later hour can run twice that day",
+                 moves to a later hour can run twice that day, or to an earlier one not at all",
                 self.schedule().to_string(),
             );
         }

@@ -143,7 +143,9 @@ impl Client {
                     let reach = moment.next.min(later(moment.now, MAX_SKEW));
                     let claimed = claimed.filter(|tick| *tick <= reach);
                     let current = moment.current.max(claimed.unwrap_or(moment.current));
-                    let owed = claimed.filter(|_| rules.policy.catch_up.is_some());
+                    let owed = claimed.filter(|tick| {
+                        rules.policy.catch_up.is_some() && record.floor < Some(*tick)
+                    });
                     rearm(record, owed.unwrap_or(current), current);
                 }
                 None => {

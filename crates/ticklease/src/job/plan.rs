@@ -87,12 +87,7 @@ impl Rules {
             if is_new {
                 self.start(record, want, moment);
             } else if is_changed {
-                missed = give_up(
-                    record,
-                    stored_schedule,
-                    self.start_time(want, moment),
-                    "the schedule was changed",
-                );
+                missed = self.take_over(record, stored_schedule, self.start_time(want, moment));
             }
             record.set_schedule(self.schedule.stored());
             missed.extend(self.pass_missed(record, moment, Timestamp::MAX));
@@ -109,7 +104,7 @@ impl Rules {
                 // Nothing would be owed, and no trigger taken, for a job that the store does not know.
                 _ => {
                     let is_needed = self.policy.catch_up.is_some() || self.schedule.is_never();
-                    is_needed && (is_new || is_changed) && matches!(decision, Decision::Skip(_))
+                    is_needed && is_new && matches!(decision, Decision::Skip(_))
                 }
             };
         Ok(Plan { decision, must_store, missed, other_schedule })

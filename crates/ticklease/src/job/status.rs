@@ -32,7 +32,7 @@ pub struct JobStatus {
     pub last_success: Option<Run>,
     /// Who paused it, and when.
     pub paused: Option<Pause>,
-    /// The first tick that no replica claimed, if the job is overdue.
+    /// The first tick that no replica claimed or took over, if the job is overdue.
     pub overdue_since: Option<Timestamp>,
     /// Its next tick.
     pub next_at: Option<Timestamp>,
@@ -162,10 +162,12 @@ impl JobStatus {
             |claim: &Option<Claim>| claim.as_ref().map(|claim| Run::of(claim, holder.as_ref()));
         let next_attempt =
             rules.and_then(|(rules, moment)| rules.scheduled(&record, true, *moment));
-        let retry_at = next_attempt.and_then(|due| due.waits_until(now));
-        let overdue = rules
-            .filter(|_| retry_at.is_none())
-            .and_then(|(rules, _)| overdue_tick(&record, &rules.schedule, now));
+        let retry_at = next_attempt.as_ref().and_then(|due| due.waits_until(now));
+        let request = rules
+            .and_then(|(rules, moment)| rules.requested(&record, Timestamp::MAX, true, *moment));
+        let overdue = rules.filter(|_| retry_at.is_none()).and_then(|(rules, _)| {
+            forsaken_tick(&record, now).or(overdue_tick(&record, &rules.schedule, now))
+        });
         let state = match (&record.open, &record.paused) {
             (Some(_), _) => JobState::Running,
             (_, Some(_)) => JobState::Paused,
@@ -188,7 +190,10 @@ impl JobStatus {
             catch_up: record.options.catch_up.map(format_duration),
             owed: rules.map_or(0, |(rules, moment)| rules.count_unclaimed(&record, *moment)),
             owed_since: rules.and_then(|(rules, moment)| rules.oldest_unclaimed(&record, *moment)),
-            retry_at,
+            retry_at: retry_at
+                .into_iter()
+                .chain(request.and_then(|(due, _)| due.waits_until(now)))
+                .min(),
             requested: record.requests.ticks() as u64,
             requested_since: record.requests.pending.first().map(|request| request.at),
             missed: missed.map_or(0, |missed| missed.count),
@@ -210,6 +215,15 @@ impl JobStatus {
             || self.problem.is_some()
             || self.requested > 0
     }
+}
+
+/// A tick that a loop handed over, if another should have taken it by now.
+fn forsaken_tick(record: &Record, now: Timestamp) -> Option<Timestamp> {
+    let is_forsaken = |claim: &&Claim| {
+        let waited = claim.ended.map_or(Duration::ZERO, |ended| between(ended, now));
+        claim.was_handed_over() && claim.trigger == "loop" && waited > Duration::from_secs(65)
+    };
+    record.claims().find(is_forsaken).map(|claim| claim.tick)
 }
 
 /// The first unclaimed tick, if a replica should have come for it by now.

@@ -103,6 +103,9 @@ impl Client {
         if options.at.is_none() && options.until.is_some() {
             return Err(Error::invalid("until needs at, which names the first tick"));
         }
+        if options.at.is_none() && options.again {
+            return Err(Error::invalid("again needs at, which names the tick to run again"));
+        }
         options.id.iter().try_for_each(|id| check_name("id", id, 128))?;
         let triggered = self.add_request(&key, options).await?;
         if triggered.id.is_some() {
@@ -181,12 +184,11 @@ impl Client {
         match (options.at, &view.rules) {
             (None, _) if is_known => triggered.requested.push(whole_micros(now)),
             (Some(at), Some((rules, moment))) => {
+                let history = rules
+                    .known(history.newest(&self.0.store, key, &view.record, usize::MAX).await?);
                 let ticks = rules
-                    .named_ticks(at, options.until, now)
+                    .named_ticks((&view.record, &history), at, options.until, now)
                     .map_err(|error| error.context(format_args!("job {name:?}")))?;
-                let mut history =
-                    history.newest(&self.0.store, key, &view.record, usize::MAX).await?;
-                history.retain(|entry| !rules.is_foreign_gap(entry));
                 for tick in ticks {
                     match rules.reason_against(
                         (&view.record, &history),

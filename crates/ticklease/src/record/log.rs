@@ -12,6 +12,7 @@ use ticklease_core::Timestamp;
 use super::{
     claim::{Claim, HANDED_OVER},
     requests::Ticks,
+    settings::StoredSchedule,
 };
 use crate::{
     Outcome,
@@ -63,6 +64,9 @@ pub(crate) struct Logged {
     /// A gap's last tick, and how many it has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) gap: Option<(Timestamp, u64)>,
+    /// The schedule whose ticks a gap has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) schedule: Option<Box<StoredSchedule>>,
     /// As in [`Claim`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) unseen_from: Option<Timestamp>,
@@ -267,7 +271,8 @@ impl Log {
         follows: impl Fn(Timestamp) -> bool,
     ) {
         let continues = |newest: &mut Logged| {
-            (&newest.outcome, &newest.error) == (&gap.outcome, &gap.error)
+            (&newest.outcome, &newest.error, &newest.schedule)
+                == (&gap.outcome, &gap.error, &gap.schedule)
                 && newest.gap.is_some_and(|(last, _)| follows(last))
         };
         if let Some(newest) = self.recent.pop_if(continues) {

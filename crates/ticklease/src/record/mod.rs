@@ -56,6 +56,9 @@ pub(crate) struct Record {
     /// No tick up to here gets an attempt by the schedule.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) floor: Option<Timestamp>,
+    /// Ticks up to here were those of other schedules.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) changed: Option<Timestamp>,
     /// The tick that `forget` lets run again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) rearmed: Option<Timestamp>,

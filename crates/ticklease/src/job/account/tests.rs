@@ -1,7 +1,7 @@
 use serde_json::{Value as Json, json};
 
 use super::*;
-use crate::fixtures::{at, claim, entry, with};
+use crate::fixtures::{at, claim, entry, s, with};
 
 /// An hourly job that has been accounted for up to 01:00.
 fn hourly() -> Json {
@@ -80,4 +80,19 @@ fn a_pause_ends_at_its_time() {
     let pause = json!({"by": "a", "at": at("01:00:00"), "until": at("01:30:00")});
     let is_paused = |now| view(with(hourly(), "paused", &pause), now).paused.is_some();
     assert_eq!(["01:29:59", "01:30:00"].map(is_paused), [true, false]);
+}
+
+#[test]
+fn a_move_to_a_time_that_has_passed_misses_the_tick_that_neither_schedule_has() {
+    let after_move = |minute: u64| {
+        let View { mut record, rules } = View::of(&entry(hourly()), at("01:55:00")).unwrap();
+        let (old, schedule) = (rules.unwrap().0, Schedule::every(s(3600), s(minute * 60)).unwrap());
+        Rules { schedule, ..old.clone() }.take_over(
+            &mut record,
+            Some(&old.schedule),
+            at("01:55:00"),
+        );
+        history(&record)
+    };
+    assert_eq!([after_move(50), after_move(10)], ["1x1 missed", ""]);
 }

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::*;
 use crate::{
-    fixtures::{at, claim, entry, with},
+    fixtures::{at, claim, entry, s, with},
     job::account::View,
     record::Claim,
 };
@@ -21,9 +21,10 @@ fn hourly() -> (Record, Rules, Moment) {
 
 #[test]
 fn times_name_the_ticks_at_or_before_them_and_never_one_that_is_to_come() {
-    let (_, rules, _) = hourly();
-    let named =
-        |from, until: Option<&str>, now| rules.named_ticks(at(from), until.map(at), at(now)).ok();
+    let (record, rules, _) = hourly();
+    let named = |from, until: Option<&str>, now| {
+        rules.named_ticks((&record, &[]), at(from), until.map(at), at(now)).ok()
+    };
     let ticks = |ticks: &[&str]| Some(ticks.iter().map(|tick| at(tick)).collect::<Vec<_>>());
     assert_eq!(named("08:59:59", None, "10:30:00"), ticks(&["08:00:00"]));
     assert_eq!(
@@ -73,6 +74,7 @@ fn a_tick_is_requested_only_if_the_history_shows_that_it_did_not_succeed() {
         (vec![Logged::run(&forced), ours("failure")], None),
         (vec![Logged::run(&forced_by_old), ours("failure")], Some("unknown")),
     ] {
+        let history = rules.known(history);
         let reason =
             |again| rules.reason_against((&record, &history), at("05:00:00"), again, moment);
         assert_eq!((reason(false), reason(true)), (expected, None), "{history:?}");
@@ -84,8 +86,44 @@ fn a_tick_is_requested_only_if_the_history_shows_that_it_did_not_succeed() {
 }
 
 #[test]
-fn a_missed_gap_of_another_schedule_says_nothing_of_the_ticks_between_its_own() {
-    let (_, rules, _) = hourly();
-    let gap = |count| Logged::gap([at("04:00:00"), at("06:00:00")], count, MISSED, None);
-    assert_eq!([2, 3].map(|count| rules.is_foreign_gap(&gap(count))), [true, false]);
+fn an_unclaimed_tick_can_be_requested_only_while_the_job_is_paused() {
+    let (mut record, rules, _) = hourly();
+    let moment = Moment::of(&rules.schedule, at("11:10:00")).unwrap();
+    let reason =
+        |record: &Record| rules.reason_against((record, &[]), at("11:00:00"), false, moment);
+    assert_eq!(reason(&record), Some("owed"));
+    record.paused = serde_json::from_value(json!({"by": "a", "at": at("10:30:00")})).unwrap();
+    assert_eq!(reason(&record), None);
+}
+
+#[test]
+fn the_ticks_from_before_a_change_of_schedule_are_those_that_the_history_shows() {
+    let (mut record, rules, moment) = hourly();
+    record.changed = Some(at("08:45:00"));
+    let mut gap = Logged::gap([at("05:30:00"), at("07:30:00")], 3, MISSED, None);
+    gap.schedule = Some(Schedule::every(s(3600), s(1800)).unwrap().stored().into());
+    let success = |tick| {
+        Logged::run(&Claim { tick: at(tick), outcome: Some("success".into()), ..Claim::default() })
+    };
+    let history =
+        rules.known(vec![success("09:00:00"), success("06:30:00"), success("08:30:00"), gap]);
+    let answer = |from, until| {
+        let ticks = rules.named_ticks((&record, &history), at(from), Some(at(until)), moment.now);
+        let word = |tick: Timestamp| {
+            let reason = rules.reason_against((&record, &history), tick, false, moment);
+            format!("{} {}", tick.strftime("%H:%M"), reason.unwrap_or("runs"))
+        };
+        ticks.unwrap().into_iter().map(word).collect::<Vec<_>>().join(", ")
+    };
+    assert_eq!(
+        answer("05:00:00", "09:00:00"),
+        "05:00 unknown, 05:30 runs, 06:30 succeeded, 07:30 runs, 08:30 succeeded, 09:00 succeeded"
+    );
+    assert_eq!(answer("08:00:00", "08:00:00"), "07:30 runs");
+    assert_eq!(answer("08:50:00", "08:50:00"), "08:30 succeeded");
+    // A tick of today's schedule is not missed for lying inside another's gap.
+    assert_eq!(
+        rules.reason_against((&record, &history), at("07:00:00"), false, moment),
+        Some("unknown")
+    );
 }

@@ -90,3 +90,10 @@ fn a_run_with_no_outcome_is_running_only_while_its_own_lease_holds_the_key() {
         assert_eq!((run.outcome, &*run.outcome_name), (outcome, name));
     }
 }
+
+#[test]
+fn a_job_is_overdue_if_no_replica_takes_over_a_tick_that_was_handed_over() {
+    let record = with(job(every("1h")), "last", claim("10:00:00", 1, Some("handed_over")));
+    let overdue_since = |now| JobStatus::of(&entry(&record), at(now)).overdue_since;
+    assert_eq!(["10:01:06", "10:01:07"].map(overdue_since), [None, Some(at("10:00:00"))]);
+}

@@ -51,7 +51,7 @@ public final class JobStatus extends Report {
     return field("paused").optional(Pause::new);
   }
 
-  /** The first tick that no replica claimed, if the job is overdue. */
+  /** The first tick that no replica claimed or took over, if the job is overdue. */
   public Optional<Instant> overdueSince() {
     return field("overdue_since").optional(Json::time);
   }
