@@ -264,6 +264,14 @@ async def test_async_work_can_hand_over_as_it_is_cancelled(connect_aio):
             await started.wait()
         assert outcomes(await job.history()) == ["handed_over"]
 
+        started.clear()
+        caller = asyncio.create_task(job.run_owed(work))
+        await started.wait()
+        caller.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await caller
+        assert outcomes(await job.history()) == ["handed_over"] * 2
+
 
 def test_work_that_raises_after_a_hand_over_has_failed(client):
     job = client.job("j", every=ONE_TICK)

@@ -209,6 +209,11 @@ impl Lease {
         Ok(())
     }
 
+    fn is_handing_over(&self) -> PyResult<bool> {
+        let result = self.0.is_handing_over();
+        Ok(result)
+    }
+
     fn is_held(&self) -> PyResult<bool> {
         let result = self.0.is_held();
         Ok(result)

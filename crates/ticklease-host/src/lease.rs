@@ -159,6 +159,11 @@ impl Lease {
         self.own_tick().map(Tick::hand_over)
     }
 
+    /// Whether it is a tick that was told to hand over.
+    pub fn is_handing_over(&self) -> bool {
+        self.own_tick().is_ok_and(Tick::is_handing_over)
+    }
+
     /// Whether it is held, by this host's clock.
     pub fn is_held(&self) -> bool {
         self.ensure_held().is_ok()

@@ -48,7 +48,9 @@ async def run_work(
             await cancel_and_wait([working])
         finally:
             # For a task's work, `finish` has done everything by the time it returns its call.
-            lease.finish(_failure(working))
+            # The library cannot see that the caller's task was cancelled.
+            is_handed_over = working.cancelled() and lease.is_handing_over()
+            lease.finish(None if is_handed_over else _failure(working))
     return working
 
 
