@@ -56,7 +56,6 @@ def test_the_unit_test_on_the_page_passes():
 def test_preloaded_gunicorn_workers_share_a_job_and_leave_the_masters_lease(
     adapt, start, observer, tmp_path
 ):
-    """Row 29."""
     for name in ("app.py", "gunicorn.conf.py"):
         (tmp_path / name).write_text(adapt(RECIPES[name]))
     shutil.copy(PROGRAMS / "preloaded.py", tmp_path)

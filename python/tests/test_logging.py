@@ -49,7 +49,6 @@ def test_a_handler_that_hangs_delays_no_renewal(client, caplog):
 
 @pytest.mark.store
 def test_debug_logging_from_eight_threads_does_not_deadlock(start):
-    """Row 32."""
     process = start(PROGRAMS / "debug_logging.py")
     process.succeed()
     for thread in range(8):

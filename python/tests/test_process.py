@@ -8,7 +8,6 @@ from support import LONG, ONE_TICK, PROGRAMS, assert_each_once, until
 
 @pytest.mark.store
 def test_forked_children_share_a_job_and_leave_the_parent_alone(start):
-    """Row 29."""
     process = start(PROGRAMS / "forks.py")
     process.succeed()
     assert len(process.lines("tick")) == 9
@@ -28,7 +27,7 @@ def exit_carelessly(start, client, url, numbers):
 
 
 def test_200_exits_with_nothing_closed_are_clean_and_free_idle_leases(start, connect, tmp_path):
-    """Row 30. Each grace and TTL is an hour, so an exit that waited for one would time out."""
+    """Each grace and TTL is an hour, so an exit that waited for one would time out."""
 
     def fifty(first):
         url = f"sqlite://{tmp_path}/{first}.db"
@@ -46,7 +45,6 @@ def test_an_exit_frees_idle_leases_and_not_those_under_work(start, observer, sha
 @pytest.mark.store
 @pytest.mark.parametrize("api", ["blocking", "asyncio"])
 def test_ctrl_c_ends_a_waiting_acquire_and_no_grant_follows(start, observer, api):
-    """Row 31."""
     with observer.acquire("k", ttl=LONG):
         process = start(PROGRAMS / "interrupted.py", api)
         process.await_lines("waiting")

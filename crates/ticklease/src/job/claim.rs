@@ -1,10 +1,7 @@
 //! Reads a job's record, decides, and claims the tick on condition that the record is unchanged.
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, atomic::AtomicBool},
     time::Duration,
 };
 
@@ -99,26 +96,11 @@ impl Job {
                 (Look::Skipped(Skipped { skip, .. }), moment) => {
                     // That nothing more is owed is no skip.
                     if !matches!(want, Want::Until(_)) {
-                        self.report(&skip, moment);
+                        self.report_skip(&skip, moment);
                     }
                     return Ok((Attempt::Skipped(skip), moment));
                 }
             }
-        }
-    }
-
-    fn report(&self, skip: &Skip, moment: Moment) {
-        self.shared().store.meter.skipped(skip.reason);
-        // A caller may well ask far more often than the job ticks.
-        let is_news = |_: &&String| {
-            skip.reason != SkipReason::AlreadyRan
-                || self.0.warned_of_repeat.lock().replace(moment.current) != Some(moment.current)
-        };
-        match skip.hint.as_ref().filter(is_news) {
-            Some(hint) => {
-                tracing::warn!(target: "ticklease::not_due", job = self.name(), schedule = %self.schedule(), "{hint}")
-            }
-            None => tracing::debug!(job = self.name(), "skipped: {skip}"),
         }
     }
 
@@ -310,30 +292,5 @@ impl Job {
             }
         };
         self.shared().background.runtime.spawn(self.shared().store.env.track(signs));
-    }
-
-    fn report_missed(&self, plan: &Plan) {
-        for gap in &plan.missed {
-            self.shared().store.meter.missed(gap.count());
-            tracing::warn!(
-                target: "ticklease::missed",
-                job = self.name(), count = gap.count(), first = %gap.tick(), last = %gap.last_tick(), why = gap.error,
-                "ticks were missed; `ticklease trigger` with `--at` and `--until` runs them"
-            );
-        }
-    }
-
-    fn warn_of_other_schedule(&self, plan: &Plan) {
-        if let Some(stored) = &plan.other_schedule
-            && !self.0.warned_of_schedule.swap(true, Ordering::Relaxed)
-        {
-            tracing::warn!(
-                job = self.name(),
-                "this replica's schedule is {:?} and the job last ran on {stored:?}; \
-                 until all replicas agree, the ticks of both run, and a daily job that \
-                 moves to a later hour can run twice that day, or to an earlier one not at all",
-                self.schedule().to_string(),
-            );
-        }
     }
 }

@@ -11,6 +11,7 @@ mod decide;
 mod due;
 mod hints;
 mod history;
+mod notices;
 mod options;
 mod owed;
 mod pace;
