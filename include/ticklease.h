@@ -155,6 +155,16 @@ typedef ticklease_handle ticklease_ledger;
 typedef ticklease_handle ticklease_task;
 
 /**
+ * One of those connections, from when the client wants it until it goes back.
+ */
+typedef ticklease_handle ticklease_loan;
+
+/**
+ * Through which you lend your own SQL connections to a client.
+ */
+typedef ticklease_handle ticklease_pool;
+
+/**
  * Work under a tick. It returns NULL, or the text of its failure, which is copied before the
  * thread does anything else. It must not free the tick, or leave by `longjmp`. If it throws or
  * its thread ends, a failure is recorded, and the unwinding goes on to the caller.
@@ -344,7 +354,8 @@ bool ticklease_probe_is_cancelled(ticklease_probe probe);
 ticklease_status ticklease_free(ticklease_handle handle);
 
 /**
- * Connects to the store at `url`. Options: namespace, owner, timeout.
+ * Connects to the store at `url`. Options: namespace, owner, timeout, user, password,
+ * password_file, lazy.
  */
 ticklease_status ticklease_connect(ticklease_string url,
                                    ticklease_options options,
@@ -1013,6 +1024,64 @@ ticklease_status ticklease_ledger_sweep(ticklease_ledger ledger,
                                         ticklease_error *error);
 
 /**
+ * Says that you have the connection, in autocommit mode, and waits for a statement to run on
+ * it. Answer or fail each before you call this again. The answer is false when the connection
+ * is to go back: see ticklease_loan_is_broken, and then free the loan.
+ *
+ * A cancellation point.
+ */
+ticklease_status ticklease_loan_next(ticklease_loan loan,
+                                     ticklease_cancel cancel,
+                                     bool *answer,
+                                     ticklease_error *error);
+
+/**
+ * The SQL to run. It has no parameters. Send it unchanged, and do not prepare it.
+ */
+ticklease_status ticklease_loan_statement(ticklease_loan loan,
+                                          ticklease_text *statement,
+                                          ticklease_error *error);
+
+/**
+ * True if the SQL is one statement whose result is one text value. Otherwise it may be
+ * several, and their rows do not matter.
+ */
+ticklease_status ticklease_loan_wants_value(ticklease_loan loan,
+                                            bool *answer,
+                                            ticklease_error *error);
+
+/**
+ * The seconds after which nobody waits for the connection, or for a statement. Then end your
+ * own wait and fail it, so that a silent server keeps no thread.
+ */
+ticklease_status ticklease_loan_timeout(ticklease_loan loan,
+                                        double *seconds,
+                                        ticklease_error *error);
+
+/**
+ * Says that the SQL ran, with its value, or with empty text if it wants none.
+ */
+ticklease_status ticklease_loan_answer(ticklease_loan loan,
+                                       ticklease_string value,
+                                       ticklease_error *error);
+
+/**
+ * Says that the SQL failed or, before the first ticklease_loan_next, that you have no
+ * connection. `sqlstate` is the server's five-character code, or NULL if it sent none.
+ */
+ticklease_status ticklease_loan_fail(ticklease_loan loan,
+                                     ticklease_string sqlstate,
+                                     ticklease_string failure,
+                                     ticklease_error *error);
+
+/**
+ * Whether to close the connection rather than give it back. It may be inside a transaction.
+ */
+ticklease_status ticklease_loan_is_broken(ticklease_loan loan,
+                                          bool *answer,
+                                          ticklease_error *error);
+
+/**
  * Unpins the record.
  */
 ticklease_status ticklease_pin_finish(ticklease_pin pin,
@@ -1025,6 +1094,38 @@ ticklease_status ticklease_pin_finish(ticklease_pin pin,
  * the work may still be running, as it may when a garbage collector frees the handle.
  */
 ticklease_status ticklease_pin_keep(ticklease_pin pin, bool *was_held, ticklease_error *error);
+
+/**
+ * Makes a pool, through which you lend your own SQL connections to one client. Have a thread
+ * wait in ticklease_pool_next before you connect.
+ */
+ticklease_status ticklease_pool_new(ticklease_pool *pool, ticklease_error *error);
+
+/**
+ * Like ticklease_connect, through the pool. Options: namespace, owner, timeout, schema, lazy.
+ */
+ticklease_status ticklease_pool_connect(ticklease_pool pool,
+                                        ticklease_options options,
+                                        ticklease_cancel cancel,
+                                        ticklease_client *client,
+                                        ticklease_error *error);
+
+/**
+ * Waits until the client wants a connection. Serve the loan with ticklease_loan_next, on
+ * another thread, since up to 8 run at once. TICKLEASE_CLOSED once the pool is closed.
+ *
+ * A cancellation point.
+ */
+ticklease_status ticklease_pool_next(ticklease_pool pool,
+                                     ticklease_cancel cancel,
+                                     ticklease_loan *loan,
+                                     ticklease_error *error);
+
+/**
+ * Lends no more, and ends the waits in ticklease_pool_next. Close the client first, which
+ * needs a connection to release its leases. Freeing the pool closes it too.
+ */
+ticklease_status ticklease_pool_close(ticklease_pool pool, ticklease_error *error);
 
 /**
  * The name of the target to probe.

@@ -32,6 +32,10 @@ pub type ticklease_pin = ticklease_handle;
 pub type ticklease_probe = ticklease_handle;
 /// A loop, a candidacy, a scheduler or a sweep, which hands out work.
 pub type ticklease_task = ticklease_handle;
+/// Through which you lend your own SQL connections to a client.
+pub type ticklease_pool = ticklease_handle;
+/// One of those connections, from when the client wants it until it goes back.
+pub type ticklease_loan = ticklease_handle;
 /// Settings by name.
 pub type ticklease_options = ticklease_handle;
 /// Cancels calls.

@@ -2,11 +2,12 @@
 
 use std::{ffi::c_void, mem::MaybeUninit};
 
-use ticklease_host::{Client, Election, Job, Lease, Ledger, Pin, Probe, Task};
+use ticklease_host::{Client, Election, Job, Lease, Ledger, Loan, Pin, Pool, Probe, Task};
 
 use crate::{boundary::*, handles::*, options::settings, status::*, steps::*, waiter::*};
 
-/// Connects to the store at `url`. Options: namespace, owner, timeout.
+/// Connects to the store at `url`. Options: namespace, owner, timeout, user, password,
+/// password_file, lazy.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_connect(
     url: ticklease_string,
@@ -1256,6 +1257,113 @@ pub extern "C" fn ticklease_ledger_sweep(
     })
 }
 
+/// Says that you have the connection, in autocommit mode, and waits for a statement to run on
+/// it. Answer or fail each before you call this again. The answer is false when the connection
+/// is to go back: see ticklease_loan_is_broken, and then free the loan.
+///
+/// A cancellation point.
+#[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
+pub extern "C" fn ticklease_loan_next(
+    loan: ticklease_loan,
+    cancel: ticklease_cancel,
+    answer: Option<&mut MaybeUninit<bool>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    enter!(begin_ticklease_loan_next(loan, cancel, answer, error))
+}
+
+extern "C" fn begin_ticklease_loan_next<'a>(
+    loan: ticklease_loan,
+    cancel: ticklease_cancel,
+    answer: Option<&'a mut MaybeUninit<bool>>,
+    error: Option<&'a mut MaybeUninit<ticklease_error>>,
+) -> Box<Steps<'a>> {
+    steps(error, async move {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Loan>(loan)?.next();
+        waiter.finish_cancellably(call, Output::Flag(answer)).await
+    })
+}
+
+/// The SQL to run. It has no parameters. Send it unchanged, and do not prepare it.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_loan_statement(
+    loan: ticklease_loan,
+    statement: Option<&mut MaybeUninit<ticklease_text>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        give(statement, || Ok(insert(Text::new(get::<Loan>(loan)?.statement()))))
+    })
+}
+
+/// True if the SQL is one statement whose result is one text value. Otherwise it may be
+/// several, and their rows do not matter.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_loan_wants_value(
+    loan: ticklease_loan,
+    answer: Option<&mut MaybeUninit<bool>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        write(answer, get::<Loan>(loan)?.wants_value())
+    })
+}
+
+/// The seconds after which nobody waits for the connection, or for a statement. Then end your
+/// own wait and fail it, so that a silent server keeps no thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_loan_timeout(
+    loan: ticklease_loan,
+    seconds: Option<&mut MaybeUninit<f64>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        write(seconds, get::<Loan>(loan)?.timeout())
+    })
+}
+
+/// Says that the SQL ran, with its value, or with empty text if it wants none.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_loan_answer(
+    loan: ticklease_loan,
+    value: ticklease_string,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        get::<Loan>(loan)?.answer(value.required("value")?);
+        Ok(())
+    })
+}
+
+/// Says that the SQL failed or, before the first ticklease_loan_next, that you have no
+/// connection. `sqlstate` is the server's five-character code, or NULL if it sent none.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_loan_fail(
+    loan: ticklease_loan,
+    sqlstate: ticklease_string,
+    failure: ticklease_string,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        get::<Loan>(loan)?.fail(sqlstate.optional("sqlstate")?, failure.required("failure")?);
+        Ok(())
+    })
+}
+
+/// Whether to close the connection rather than give it back. It may be inside a transaction.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_loan_is_broken(
+    loan: ticklease_loan,
+    answer: Option<&mut MaybeUninit<bool>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        write(answer, get::<Loan>(loan)?.is_broken())
+    })
+}
+
 /// Unpins the record.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_pin_finish(
@@ -1281,6 +1389,75 @@ pub extern "C" fn ticklease_pin_keep(
 ) -> ticklease_status {
     guard(error, || {
         write(was_held, get::<Pin>(pin)?.keep())
+    })
+}
+
+/// Makes a pool, through which you lend your own SQL connections to one client. Have a thread
+/// wait in ticklease_pool_next before you connect.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_pool_new(
+    pool: Option<&mut MaybeUninit<ticklease_pool>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        give(pool, || Ok(insert(Pool::open())))
+    })
+}
+
+/// Like ticklease_connect, through the pool. Options: namespace, owner, timeout, schema, lazy.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_pool_connect(
+    pool: ticklease_pool,
+    options: ticklease_options,
+    cancel: ticklease_cancel,
+    client: Option<&mut MaybeUninit<ticklease_client>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard_status(error, || {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Pool>(pool)?.connect(settings(options)?)?;
+        waiter.finish(call, Output::Handle(client))
+    })
+}
+
+/// Waits until the client wants a connection. Serve the loan with ticklease_loan_next, on
+/// another thread, since up to 8 run at once. TICKLEASE_CLOSED once the pool is closed.
+///
+/// A cancellation point.
+#[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
+pub extern "C" fn ticklease_pool_next(
+    pool: ticklease_pool,
+    cancel: ticklease_cancel,
+    loan: Option<&mut MaybeUninit<ticklease_loan>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    enter!(begin_ticklease_pool_next(pool, cancel, loan, error))
+}
+
+extern "C" fn begin_ticklease_pool_next<'a>(
+    pool: ticklease_pool,
+    cancel: ticklease_cancel,
+    loan: Option<&'a mut MaybeUninit<ticklease_loan>>,
+    error: Option<&'a mut MaybeUninit<ticklease_error>>,
+) -> Box<Steps<'a>> {
+    steps(error, async move {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Pool>(pool)?.next();
+        waiter.finish_cancellably(call, Output::Handle(loan)).await
+    })
+}
+
+/// Lends no more, and ends the waits in ticklease_pool_next. Close the client first, which
+/// needs a connection to release its leases. Freeing the pool closes it too.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_pool_close(
+    pool: ticklease_pool,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        get::<Pool>(pool)?.close();
+        Ok(())
     })
 }
 

@@ -172,6 +172,7 @@ pub(crate) fn handle_of(value: Value) -> Result<ticklease_handle> {
         }
         Value::Task(task) => insert(task),
         Value::Pin(pin) => insert(pin),
+        Value::Loan(loan) => insert(loan),
         Value::Probe(probe) => insert(probe),
         Value::Skip(skip) => {
             let (status, details) = (of_skip(skip.reason), Some(Json::of(&skip)?.0));

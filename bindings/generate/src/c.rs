@@ -11,7 +11,7 @@ use crate::{
 const IMPORTS: &str = "
 use std::{ffi::c_void, mem::MaybeUninit};
 
-use ticklease_host::{Client, Election, Job, Lease, Ledger, Pin, Probe, Task};
+use ticklease_host::{Client, Election, Job, Lease, Ledger, Loan, Pin, Pool, Probe, Task};
 
 use crate::{boundary::*, handles::*, options::settings, status::*, steps::*, waiter::*};
 ";
@@ -79,6 +79,8 @@ fn result(rust: &str) -> Option<(&str, &str)> {
         "Election" => ("election", "ticklease_election"),
         "Job" => ("job", "ticklease_job"),
         "Ledger" => ("ledger", "ticklease_ledger"),
+        "Loan" => ("loan", "ticklease_loan"),
+        "Pool" => ("pool", "ticklease_pool"),
         "Lease" | "Attempt<Lease>" => ("lease", "ticklease_lease"),
         "Task" | "Sweep" => ("task", "ticklease_task"),
         "Admission" => ("pin", "ticklease_pin"),

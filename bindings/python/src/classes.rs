@@ -18,7 +18,13 @@ pub(crate) struct Lease(pub(crate) ticklease_host::Lease);
 pub(crate) struct Ledger(pub(crate) ticklease_host::Ledger);
 
 #[pyclass(frozen, module = "ticklease._native")]
+pub(crate) struct Loan(pub(crate) ticklease_host::Loan);
+
+#[pyclass(frozen, module = "ticklease._native")]
 pub(crate) struct Pin(pub(crate) ticklease_host::Pin);
+
+#[pyclass(frozen, module = "ticklease._native")]
+pub(crate) struct Pool(pub(crate) ticklease_host::Pool);
 
 #[pyclass(frozen, module = "ticklease._native")]
 pub(crate) struct Probe(pub(crate) ticklease_host::Probe);
@@ -32,7 +38,9 @@ pub(crate) fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Job>()?;
     module.add_class::<Lease>()?;
     module.add_class::<Ledger>()?;
+    module.add_class::<Loan>()?;
     module.add_class::<Pin>()?;
+    module.add_class::<Pool>()?;
     module.add_class::<Probe>()?;
     module.add_class::<Task>()?;
     Ok(())

@@ -4,7 +4,7 @@ use pyo3::{IntoPyObjectExt, prelude::*};
 use ticklease_host::{Json, Value};
 
 use crate::{
-    classes::{Client, Lease, Pin, Probe, Task},
+    classes::{Client, Lease, Loan, Pin, Probe, Task},
     collector,
     errors::raise,
 };
@@ -40,6 +40,7 @@ pub(crate) fn to_python(py: Python<'_>, value: Value) -> PyResult<Py<PyAny>> {
         Value::Lease(lease) => Object(Lease(lease)).into_py_any(py),
         Value::Task(task) => Object(Task(task)).into_py_any(py),
         Value::Pin(pin) => Object(Pin(pin)).into_py_any(py),
+        Value::Loan(loan) => Object(Loan(loan)).into_py_any(py),
         Value::Probe(probe) => Object(Probe(probe)).into_py_any(py),
         Value::Skip(skip) => notice("skip", Some(Json::of(&skip).map_err(raise)?.0)),
         Value::Done(json) => notice("done", json.map(|json| json.0)),

@@ -37,6 +37,11 @@ fn connect(url: &Any<'_>, options: &Any<'_>) -> PyResult<Object<call::Call>> {
 }
 
 #[pyfunction]
+fn new_pool() -> Object<classes::Pool> {
+    Object(classes::Pool(host::Pool::open()))
+}
+
+#[pyfunction]
 fn close_all(py: Python<'_>) {
     py.detach(host::close_all);
 }
@@ -63,6 +68,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.py().get_type::<PanicException>();
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(connect, module)?)?;
+    module.add_function(wrap_pyfunction!(new_pool, module)?)?;
     module.add_function(wrap_pyfunction!(close_all, module)?)?;
     module.add_function(wrap_pyfunction!(errors::set_errors, module)?)?;
     module.add_function(wrap_pyfunction!(set_log_level, module)?)?;

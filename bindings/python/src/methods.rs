@@ -332,6 +332,43 @@ impl Ledger {
 }
 
 #[pymethods]
+impl Loan {
+    fn next(&self) -> PyResult<Object<Call>> {
+        Ok(self.0.next().into())
+    }
+
+    fn statement(&self) -> PyResult<String> {
+        let result = self.0.statement();
+        Ok(result)
+    }
+
+    fn wants_value(&self) -> PyResult<bool> {
+        let result = self.0.wants_value();
+        Ok(result)
+    }
+
+    fn timeout(&self) -> PyResult<f64> {
+        let result = self.0.timeout();
+        Ok(result)
+    }
+
+    fn answer(&self, value: &Any<'_>) -> PyResult<()> {
+        self.0.answer(read("value", value)?);
+        Ok(())
+    }
+
+    fn fail(&self, sqlstate: &Any<'_>, failure: &Any<'_>) -> PyResult<()> {
+        self.0.fail(read("sqlstate", sqlstate)?, read("failure", failure)?);
+        Ok(())
+    }
+
+    fn is_broken(&self) -> PyResult<bool> {
+        let result = self.0.is_broken();
+        Ok(result)
+    }
+}
+
+#[pymethods]
 impl Pin {
     fn is_held(&self) -> PyResult<bool> {
         let result = self.0.is_held();
@@ -350,6 +387,22 @@ impl Pin {
     fn collect(&self) -> PyResult<bool> {
         let result = self.0.collect();
         Ok(result)
+    }
+}
+
+#[pymethods]
+impl Pool {
+    fn connect(&self, options: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.connect(read("an option", options)?).map_err(raise)?.into())
+    }
+
+    fn next(&self) -> PyResult<Object<Call>> {
+        Ok(self.0.next().into())
+    }
+
+    fn close(&self) -> PyResult<()> {
+        self.0.close();
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@ use std::{fmt, sync::Arc, time::Duration};
 use async_trait::async_trait;
 
 use crate::{
-    Coordinator, Error, ErrorKind, Namespace, Result,
+    Coordinator, Credentials, Error, ErrorKind, Namespace, PoolTarget, Result,
     text::quoted,
     url::{Url, split_scheme},
 };
@@ -18,12 +18,14 @@ pub struct Target {
     /// How long the client waits for one call. It enforces that itself; a backend needs the
     /// figure only to set its driver's timeouts and to share it out among endpoints.
     pub timeout: Duration,
+    /// Those that were given apart from the URL. They replace the URL's own.
+    pub credentials: Credentials,
 }
 
 impl Target {
     /// A target from its parts. Space around the URL is dropped.
     pub fn new(url: &str, namespace: Namespace, timeout: Duration) -> Self {
-        Self { url: url.trim().into(), namespace, timeout }
+        Self { url: url.trim().into(), namespace, timeout, credentials: Credentials::default() }
     }
 
     /// The URL, which may hold a password: never put it in a message.
@@ -63,6 +65,19 @@ pub trait Backend: Send + Sync + 'static {
     /// Connects, and fails if the store cannot be used.
     async fn open(&self, target: &Target) -> Result<Arc<dyn Coordinator>>;
 
+    /// Whether it can work through the service's own pool, on a server that gives this answer to
+    /// `select version()`.
+    fn accepts_pool(&self, version: &str) -> bool {
+        let _ = version;
+        false
+    }
+
+    /// Like [`open`](Self::open), through a pool that it [accepts](Self::accepts_pool).
+    async fn open_pool(&self, target: &PoolTarget) -> Result<Arc<dyn Coordinator>> {
+        let _ = target;
+        Err(Error::new(ErrorKind::Unsupported, "this kind of store takes a URL, and no pool"))
+    }
+
     /// What an administrator runs to prepare the store, if it needs preparing.
     fn schema(&self, target: &Target) -> Result<Option<String>> {
         let _ = target;
@@ -87,6 +102,15 @@ impl Registry {
     pub fn with(mut self, backend: impl Backend) -> Self {
         self.backends.push(Arc::new(backend));
         self
+    }
+
+    /// The backend for a pool whose server gives this answer to `select version()`.
+    pub fn backend_for_pool(&self, version: &str) -> Result<&dyn Backend> {
+        let found = self.backends.iter().rev().find(|backend| backend.accepts_pool(version));
+        found.map(Arc::as_ref).ok_or_else(|| {
+            let problem = format!("no backend takes a pool for the server {}", quoted(version));
+            Error::new(ErrorKind::Unsupported, format!("{problem}; give a URL, one of {self:?}"))
+        })
     }
 
     /// The backend that serves `target`. There is no fallback.

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
-use ticklease::{Attempt, Metrics, Result, Timestamp, TriggerOptions};
+use ticklease::{Attempt, ClientBuilder, Metrics, Result, Timestamp, TriggerOptions};
 
 use crate::{
     call::{Call, Json},
@@ -41,10 +41,15 @@ struct InfoAndMetrics {
 }
 
 impl Client {
-    /// Connects to the store at `url`. Options: namespace, owner, timeout.
+    /// Connects to the store at `url`. Options: namespace, owner, timeout, user, password,
+    /// password_file, lazy.
     #[doc(alias = "ticklease_connect")]
     pub fn connect(url: String, options: Options) -> Result<Call<Client>> {
-        let (builder, owner) = options.client(&url)?;
+        Self::open(ticklease::Client::builder(&url), options)
+    }
+
+    pub(crate) fn open(builder: ClientBuilder, options: Options) -> Result<Call<Client>> {
+        let (builder, owner) = options.client(builder)?;
         let client = Self(Connection::new(builder, owner));
         Ok(client.0.clone().call(async |_| Ok(client)))
     }

@@ -81,15 +81,27 @@ impl Options {
         self.0.remove(name).map(|value| value.duration(name)).transpose()
     }
 
-    /// The builder, and the owner if one was given.
-    pub(crate) fn client(mut self, url: &str) -> Result<(ClientBuilder, Option<String>)> {
+    /// A client's timeout.
+    pub(crate) fn timeout(&self) -> Result<Duration> {
+        Ok(self.clone().take_duration("timeout")?.unwrap_or(ClientBuilder::DEFAULT_TIMEOUT))
+    }
+
+    /// The builder with these settings, and the owner if one was given.
+    pub(crate) fn client(
+        mut self,
+        builder: ClientBuilder,
+    ) -> Result<(ClientBuilder, Option<String>)> {
         let owner = self.0.remove("owner").map(|owner| owner.text("owner")).transpose()?;
-        let builder =
-            self.fold(ticklease::Client::builder(url), |builder, name, value| match name {
-                "namespace" => Ok(builder.namespace(value.text(name)?)),
-                "timeout" => Ok(builder.timeout(value.duration(name)?)),
-                _ => unknown(name, "a client"),
-            })?;
+        let builder = self.fold(builder, |builder, name, value| match name {
+            "namespace" => Ok(builder.namespace(value.text(name)?)),
+            "timeout" => Ok(builder.timeout(value.duration(name)?)),
+            "user" => Ok(builder.user(value.text(name)?)),
+            "password" => Ok(builder.password(value.text(name)?)),
+            "password_file" => Ok(builder.password_file(value.text(name)?)),
+            "schema" => Ok(builder.schema(value.text(name)?)),
+            "lazy" => Ok(builder.lazy(value.flag(name)?)),
+            _ => unknown(name, "a client"),
+        })?;
         Ok((builder, owner))
     }
 

@@ -3,8 +3,8 @@
 use ticklease::{Attempt, Skip};
 
 use crate::{
-    call::Json, client::Client, lease::Lease, ledger::Admission, outbox::Next, pin::Pin,
-    probe::Probe, task::Task,
+    call::Json, client::Client, lease::Lease, ledger::Admission, loan::Loan, outbox::Next,
+    pin::Pin, probe::Probe, task::Task,
 };
 
 /// What a call gives. Dropping one that is a grant releases it.
@@ -31,6 +31,8 @@ pub enum Value {
     Tombstoned,
     /// A target to probe.
     Probe(Probe),
+    /// A request for one of the host's connections.
+    Loan(Loan),
     /// No more work will come with this tag.
     TagDone(u64),
     /// A task has ended. A sweep gives its reports.
@@ -53,6 +55,7 @@ from! {
     Json => Self::Json,
     Client => Self::Client,
     Lease => Self::Lease,
+    Loan => Self::Loan,
     Task => Self::Task,
     Attempt<Lease> => |attempt| match attempt {
         Attempt::Granted(lease) => Self::Lease(lease),

@@ -3,7 +3,7 @@ use std::time::Duration;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::{ConnectOptions, postgres::PgConnectOptions};
 use ticklease_core::{
-    Error, Namespace, Result, Target,
+    Error, Namespace, PoolTarget, Result, Target,
     kit::{Host, Url, split_at_password},
 };
 
@@ -40,6 +40,19 @@ impl Config {
         (self.timeout / 4).min(Duration::from_millis(250))
     }
 
+    /// It has no servers, and heeds no variable: connecting is the pool's business.
+    pub(crate) fn for_pool(target: &PoolTarget) -> Result<Self> {
+        Ok(Self {
+            servers: Vec::new(),
+            description: String::new(),
+            schema: checked_schema(target.schema.clone())?,
+            release_on_disconnect: false,
+            connections: 0,
+            namespace: target.namespace.clone(),
+            timeout: target.timeout,
+        })
+    }
+
     pub(crate) fn parse(target: &Target) -> Result<Self> {
         let mut url = match target.scheme() {
             Some(_) => Url::parse(target.url())?,
@@ -53,7 +66,7 @@ impl Config {
                 "dbname holds a URL or a password; give the database's name there, or the URL alone",
             ));
         }
-        let schema = take_schema(&mut url)?;
+        let schema = checked_schema(url.take("schema"))?;
         let connections = url.take_number("connections", 1, 64)?.unwrap_or(3);
         let release_on_disconnect = match url.take("release").as_deref() {
             None | Some("expiry") => false,
@@ -106,11 +119,13 @@ fn take_hosts(url: &mut Url) -> Result<Vec<Host>> {
     Ok(hosts)
 }
 
-fn take_schema(url: &mut Url) -> Result<String> {
-    let schema = url.take("schema").unwrap_or_else(|| "ticklease".into());
+fn checked_schema(schema: Option<String>) -> Result<String> {
+    let schema = schema.unwrap_or_else(|| "ticklease".into());
     let plain = schema.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
     if !plain || !(1..=63).contains(&schema.len()) {
-        return Err(Error::invalid("the URL's schema needs 1 to 63 ASCII letters, digits, _ or -"));
+        return Err(Error::invalid(
+            "the schema's name needs 1 to 63 ASCII letters, digits, _ or -",
+        ));
     }
     Ok(schema)
 }

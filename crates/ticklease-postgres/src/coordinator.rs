@@ -1,27 +1,27 @@
 use std::{slice, sync::Arc, time::Duration};
 
-use sqlx::Connection;
 use ticklease_core::{
     Acquire, Acquired, Commit, Committed, Condition, Coordinator, Entry, ErrorKind, Finding,
-    Holder, Key, LeaseId, Page, Read, Release, Released, Renewal, Reply, Result, Swap, Timestamp,
-    Version, Wakeups, async_trait,
-    kit::{Lane, Listener, PurgeTimer, renewal_lock_wait},
+    Holder, Key, LeaseId, Page, PoolTarget, Read, Release, Released, Renewal, Reply, Result, Swap,
+    Timestamp, Version, Wakeups, async_trait,
+    kit::{Lane, Listener, Pool, PurgeTimer, renewal_lock_wait},
 };
 
 use crate::{
     config::Config,
-    database::Database,
+    database::{Database, Source},
     diagnose,
     merged::Mergers,
     reply::{self, Answer, unexpected},
     schema,
     server::Server,
+    service_pool::ServicePool,
     session::Sessions,
-    sql, wakeups,
+    sql, standby, wakeups,
+    wire::Query,
 };
 
 pub(crate) struct PostgresCoordinator {
-    server: Arc<Server>,
     database: Arc<Database>,
     mergers: Mergers,
     sessions: Option<Sessions>,
@@ -33,23 +33,28 @@ pub(crate) struct PostgresCoordinator {
 
 impl PostgresCoordinator {
     pub(crate) async fn open(config: Config) -> Result<Self> {
-        let server = Arc::new(Server::new(config));
+        standby::prepare();
+        let config = Arc::new(config);
+        let server = Arc::new(Server::new(config.clone()));
         let mut link = server.connect().await?;
-        let revision = schema::ensure(&mut link.connection, &server.config).await?;
-        let sessions = server.config.release_on_disconnect.then(Sessions::default);
+        let revision = schema::ensure(&mut link.connection, &config).await?;
+        let sessions = config.release_on_disconnect.then(Sessions::default);
         if let Some(sessions) = &sessions {
             sessions.current(&server).await?;
         }
-        let database = Database::new(server.clone(), link);
-        Ok(Self {
-            server,
-            mergers: Mergers::new(&database),
-            database,
-            sessions,
-            listener: Listener::default(),
-            purge: PurgeTimer::default(),
-            revision,
-        })
+        let source = Source::Url(server, Pool::new(config.connections, Some(link)));
+        Ok(Self::new(Database::new(config, source), sessions, revision))
+    }
+
+    pub(crate) async fn open_pool(target: &PoolTarget) -> Result<Self> {
+        let config = Arc::new(Config::for_pool(target)?);
+        let (pool, revision) = ServicePool::open(target, &config).await?;
+        Ok(Self::new(Database::new(config, Source::Service(pool)), None, revision))
+    }
+
+    fn new(database: Arc<Database>, sessions: Option<Sessions>, revision: u32) -> Self {
+        let (mergers, (listener, purge)) = (Mergers::new(&database), Default::default());
+        Self { database, mergers, sessions, listener, purge, revision }
     }
 
     /// Calls one stored function by itself. It locks the rows of `keys`.
@@ -59,8 +64,8 @@ impl PostgresCoordinator {
         function: &str,
         arguments: &[String],
     ) -> Result<(Timestamp, Answer)> {
-        let statement = self.database.select(function, arguments);
-        reply::parse_row(&self.database.run_alone(keys, &statement).await?)
+        let query = Query::call(self.database.select(function, arguments));
+        reply::parse_row(&self.database.run_alone(keys, &query).await?)
     }
 
     /// A key whose calls are going alone may be locked, and would hold up its neighbours.
@@ -71,16 +76,17 @@ impl PostgresCoordinator {
     /// Those of `keys` whose rows another transaction has locked. It calls no stored function, so
     /// that it works on every revision.
     async fn locked(&self, keys: &[&Key], lock_wait: Duration) -> Result<Vec<Key>> {
-        let Config { schema, namespace, .. } = &self.server.config;
+        let Config { schema, namespace, .. } = self.database.config.as_ref();
         let (namespace, all) = (sql::bytes(namespace.as_str()), sql::keys(keys.iter().copied()));
         let row = format!(
             "select from \"{schema}\".ticklease_entries e where e.namespace = {namespace} and e.key = k.key"
         );
-        let query = format!(
-            "set local synchronous_commit = off; set local enable_seqscan = off;
-             select k.place::text from unnest({all}) with ordinality k (key, place)
+        let select = format!(
+            "select k.place::text from unnest({all}) with ordinality k (key, place)
              where exists ({row}) and not exists ({row} for no key update skip locked)"
         );
+        let settings = "set local synchronous_commit = off; set local enable_seqscan = off;";
+        let query = Query::Tables { settings, select };
         let places = self.database.run(Lane::Renewals, lock_wait, &query).await?;
         let key = |place: &String| keys.get(place.parse::<usize>().ok()?.checked_sub(1)?).copied();
         Ok(places.iter().filter_map(key).cloned().collect())
@@ -122,18 +128,29 @@ impl PostgresCoordinator {
             expected,
             value,
         ];
-        let mut statements = self.database.select("acquire", &arguments);
+        let mut selects = vec![self.database.select("acquire", &arguments)];
         if purges {
-            let schema = &self.server.config.schema;
-            statements +=
-                &format!("; select \"{schema}\".ticklease_v1_purge({})", PurgeTimer::BATCH);
+            let schema = &self.database.config.schema;
+            selects.push(format!("select \"{schema}\".ticklease_v1_purge({})", PurgeTimer::BATCH));
         }
-        let rows = self.database.run_alone(&request.keys, &statements).await?;
+        let rows = self.database.run_alone(&request.keys, &Query::Calls(selects)).await?;
         if let Some(purged) = rows.get(1) {
             self.purge.purged(purged.parse().unwrap_or(0));
         }
         let (time, answer) = reply::parse_row(&rows)?;
         Ok(Reply::at(time, answer.acquired()?))
+    }
+
+    async fn send_release(&self, request: &Release) -> Result<Reply<Released>> {
+        if self.may_merge(&request.keys)
+            && let Some(reply) = self.mergers.releases.call(request.clone()).await
+        {
+            return reply;
+        }
+        let [expected, value] = swap(request.swap.as_ref());
+        let arguments = [sql::keys(request.keys.iter()), id(request.id), expected, value];
+        let (time, answer) = self.call(&request.keys, "release", &arguments).await?;
+        Ok(Reply::at(time, answer.released()?))
     }
 }
 
@@ -151,15 +168,17 @@ fn swap(swap: Option<&Swap>) -> [String; 2] {
 #[async_trait]
 impl Coordinator for PostgresCoordinator {
     async fn acquire(&self, request: &Acquire) -> Result<Reply<Acquired>> {
-        let (lock, tether) = match &self.sessions {
-            Some(sessions) => Some(sessions.current(&self.server).await?).unzip(),
+        let (lock, tether) = match self.sessions.as_ref().zip(self.database.server()) {
+            Some((sessions, server)) => Some(sessions.current(server).await?).unzip(),
             None => (None, None),
         };
-        let mut reply = self.acquire_in_session(request, lock).await?;
-        if let Acquired::Granted(grant) = &mut reply.outcome {
-            grant.tether = tether;
+        self.database.hold(request.id, request.ttl);
+        let mut reply = self.acquire_in_session(request, lock).await;
+        match &mut reply {
+            Ok(Reply { outcome: Acquired::Granted(grant), .. }) => grant.tether = tether,
+            _ => self.database.let_go(request.id),
         }
-        Ok(reply)
+        reply
     }
 
     async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>> {
@@ -170,9 +189,10 @@ impl Coordinator for PostgresCoordinator {
             sql::array("uuid", each_key().map(|(renewal, _)| Some(renewal.id))),
             sql::array("bigint", each_key().map(|(renewal, _)| Some(sql::micros(renewal.ttl)))),
         ];
-        let lock_wait = renewal_lock_wait(batch, self.server.config.timeout);
-        let statement = self.database.select("renew", &arguments);
-        let rows = match self.database.run(Lane::Renewals, lock_wait, &statement).await {
+        let lock_wait = renewal_lock_wait(batch, self.database.config.timeout);
+        let query = Query::call(self.database.select("renew", &arguments));
+        batch.iter().for_each(|renewal| self.database.hold(renewal.id, renewal.ttl));
+        let rows = match self.database.run(Lane::Renewals, lock_wait, &query).await {
             Err(error) if error.kind() == ErrorKind::Timeout && batch.len() > 1 => {
                 let keys: Vec<&Key> = each_key().map(|(_, key)| key).collect();
                 return Err(error.with_locked_keys(self.locked(&keys, lock_wait).await?));
@@ -183,19 +203,12 @@ impl Coordinator for PostgresCoordinator {
             return Err(unexpected());
         };
         let lost = lost.iter().map(|id| id.parse()).collect::<Result<Vec<LeaseId>>>()?;
+        lost.iter().for_each(|id| self.database.let_go(*id));
         Ok(Reply::at(time, batch.iter().map(|renewal| !lost.contains(&renewal.id)).collect()))
     }
 
     async fn release(&self, request: &Release) -> Result<Reply<Released>> {
-        if self.may_merge(&request.keys)
-            && let Some(reply) = self.mergers.releases.call(request.clone()).await
-        {
-            return reply;
-        }
-        let [expected, value] = swap(request.swap.as_ref());
-        let arguments = [sql::keys(request.keys.iter()), id(request.id), expected, value];
-        let (time, answer) = self.call(&request.keys, "release", &arguments).await?;
-        Ok(Reply::at(time, answer.released()?))
+        self.send_release(request).await.inspect(|_| self.database.let_go(request.id))
     }
 
     async fn revoke(&self, key: &Key) -> Result<Reply<Option<Holder>>> {
@@ -242,12 +255,12 @@ impl Coordinator for PostgresCoordinator {
     }
 
     fn wakeups(&self, keys: &[Key]) -> Wakeups {
-        let server = self.server.clone();
+        let Some(server) = self.database.server().cloned() else { return Wakeups::none() };
         self.listener.subscribe(keys, move |hub| wakeups::listen(server.clone(), hub))
     }
 
     async fn diagnose(&self) -> Result<Vec<Finding>> {
-        diagnose::diagnose(&self.server).await
+        diagnose::diagnose(&self.database).await
     }
 
     async fn close(&self) {
@@ -255,8 +268,6 @@ impl Coordinator for PostgresCoordinator {
         if let Some(sessions) = &self.sessions {
             sessions.close().await;
         }
-        for link in self.database.pool.close() {
-            let _ = link.connection.close().await;
-        }
+        self.database.close().await;
     }
 }

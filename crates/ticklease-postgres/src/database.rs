@@ -8,25 +8,31 @@ use std::{
     time::Duration,
 };
 
-use futures_util::TryStreamExt;
 use parking_lot::Mutex;
-use sqlx::{AssertSqlSafe, Executor, PgConnection, Row};
+use sqlx::Connection;
 use ticklease_core::{
-    Error, ErrorKind, Key, Result,
-    kit::{Lane, Pool, Turnstiles, run_to_end},
+    Error, ErrorKind, Key, LeaseId, Result,
+    kit::{Lane, Pool, Silence, Turnstiles, run_to_end},
 };
 use tokio::{runtime::Handle, sync::oneshot, time::Instant};
 
 use crate::{
     config::Config,
-    error::convert,
     server::{Link, Server},
-    sql, standby,
+    service_pool::ServicePool,
+    sql,
+    wire::{Query, Wire},
 };
 
+/// Where the connections come from.
+pub(crate) enum Source {
+    Url(Arc<Server>, Pool<Link>),
+    Service(ServicePool),
+}
+
 pub(crate) struct Database {
-    pub(crate) server: Arc<Server>,
-    pub(crate) pool: Pool<Link>,
+    pub(crate) config: Arc<Config>,
+    pub(crate) source: Source,
     pub(crate) turnstiles: Turnstiles,
     /// Held by the one call that tries again for a lock.
     lock_retry: tokio::sync::Mutex<()>,
@@ -39,13 +45,11 @@ pub(crate) struct Database {
 }
 
 impl Database {
-    pub(crate) fn new(server: Arc<Server>, first: Link) -> Arc<Self> {
-        standby::prepare();
-        let pool = Pool::new(server.config.connections, Some(first));
+    pub(crate) fn new(config: Arc<Config>, source: Source) -> Arc<Self> {
         let (turnstiles, lock_retry, abandoned, unknown_outcomes, replicated) = Default::default();
         Arc::new(Self {
-            server,
-            pool,
+            config,
+            source,
             turnstiles,
             lock_retry,
             abandoned,
@@ -54,9 +58,38 @@ impl Database {
         })
     }
 
+    /// `None` on the service's pool, which has no session to spare.
+    pub(crate) fn server(&self) -> Option<&Arc<Server>> {
+        if let Source::Url(server, _) = &self.source { Some(server) } else { None }
+    }
+
+    /// Keeps one of the service's connections for the lease's renewals.
+    pub(crate) fn hold(&self, lease: LeaseId, ttl: Duration) {
+        if let Source::Service(pool) = &self.source {
+            pool.borrower.hold(lease, ttl);
+        }
+    }
+
+    pub(crate) fn let_go(&self, lease: LeaseId) {
+        if let Source::Service(pool) = &self.source {
+            pool.borrower.let_go(lease);
+        }
+    }
+
+    pub(crate) async fn close(&self) {
+        match &self.source {
+            Source::Url(_, pool) => {
+                for link in pool.close() {
+                    let _ = link.connection.close().await;
+                }
+            }
+            Source::Service(pool) => pool.borrower.close(),
+        }
+    }
+
     /// The statement that calls a function on the namespace.
     pub(crate) fn select(&self, function: &str, arguments: &[String]) -> String {
-        let Config { schema, namespace, .. } = &self.server.config;
+        let Config { schema, namespace, .. } = self.config.as_ref();
         let (namespace, arguments) = (sql::bytes(namespace.as_str()), arguments.join(","));
         format!("select \"{schema}\".ticklease_v1_{function}({namespace},{arguments})")
     }
@@ -66,16 +99,16 @@ impl Database {
     pub(crate) async fn run_alone(
         self: &Arc<Self>,
         keys: &[Key],
-        statements: &str,
+        query: &Query,
     ) -> Result<Vec<String>> {
-        let (config, began) = (&self.server.config, Instant::now());
+        let (config, began) = (&self.config, Instant::now());
         let _turn = if keys.is_empty() { None } else { Some(self.turnstiles.turn(keys).await) };
-        let mut rows = self.run(Lane::Calls, config.lock_wait(), statements).await;
+        let mut rows = self.run(Lane::Calls, config.lock_wait(), query).await;
         // The last try ends before the client's timeout, so that the error names the cause.
         let is_in_time = || began.elapsed() + config.lock_wait() * 3 / 2 < config.timeout;
         while rows.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout) && is_in_time() {
             let _alone = self.lock_retry.lock().await;
-            rows = self.run(Lane::Calls, config.lock_wait(), statements).await;
+            rows = self.run(Lane::Calls, config.lock_wait(), query).await;
         }
         rows
     }
@@ -88,58 +121,80 @@ impl Database {
         self: &Arc<Self>,
         lane: Lane,
         lock_wait: Duration,
-        statements: &str,
+        query: &Query,
     ) -> Result<Vec<String>> {
-        let statements = statements.to_owned();
-        let (database, (mut wanted, _caller)) = (self.clone(), oneshot::channel::<()>());
+        let (database, query) = (self.clone(), query.clone());
+        let (mut wanted, _caller) = oneshot::channel::<()>();
         let run = async move {
-            let mut pooled = tokio::select! {
-                biased;
-                () = wanted.closed() => return Err(Error::closed()),
-                pooled = database.pool.get(lane, || database.connect()) => pooled?,
-            };
-            let (silence, link) = (pooled.silence(), &mut pooled.connection);
-            let timeout = database.server.config.timeout;
-            let answer = silence.watch(timeout, database.send(link, lock_wait, &statements)).await;
-            let rows = answer.inspect_err(|_| database.abandon(&link.tag)).flatten();
-            match rows.as_ref().map_err(Error::kind) {
-                // A timeout here is the server's own, so the connection is sound.
-                Ok(_) | Err(ErrorKind::Timeout) => pooled.keep(),
-                Err(ErrorKind::Unavailable) => {
-                    _ = database.unknown_outcomes.fetch_add(1, Ordering::AcqRel)
+            match &database.source {
+                Source::Url(server, pool) => {
+                    let get = pool.get(lane, || database.connect(server));
+                    let mut pooled = while_wanted(&mut wanted, get).await?;
+                    let (silence, Link { connection, tag }) =
+                        (pooled.silence(), &mut pooled.connection);
+                    let send = database.send(connection, tag, lock_wait, &query);
+                    let rows = database.watch(silence, tag, send).await;
+                    // A timeout here is the server's own, so the connection is sound.
+                    if rows.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Timeout) {
+                        pooled.keep();
+                    }
+                    rows
                 }
-                Err(_) => {}
+                Source::Service(pool) => {
+                    let mut borrowed = while_wanted(&mut wanted, pool.borrower.get(lane)).await?;
+                    let (silence, tag) = (borrowed.silence(), pool.next_tag());
+                    let mut wire = pool.wire(&mut borrowed)?;
+                    let send = async {
+                        database.end_abandoned(&mut wire).await;
+                        database.send(&mut wire, &tag, lock_wait, &query).await
+                    };
+                    let rows = database.watch(silence, &tag, send).await;
+                    if !is_unknown(&rows) {
+                        borrowed.keep();
+                    }
+                    rows
+                }
             }
-            rows
         };
         run_to_end(Handle::current(), run).await
     }
 
+    /// Gives a call up if its connection goes silent, and counts the unknown outcomes.
+    async fn watch(
+        &self,
+        silence: Silence,
+        tag: &str,
+        call: impl Future<Output = Result<Vec<String>>>,
+    ) -> Result<Vec<String>> {
+        let answer = silence.watch(self.config.timeout, call).await;
+        let rows = answer.inspect_err(|_| self.abandon(tag)).flatten();
+        if is_unknown(&rows) {
+            self.unknown_outcomes.fetch_add(1, Ordering::AcqRel);
+        }
+        rows
+    }
+
     async fn send(
         &self,
-        link: &mut Link,
+        wire: &mut impl Wire,
+        tag: &str,
         lock_wait: Duration,
-        statements: &str,
+        query: &Query,
     ) -> Result<Vec<String>> {
-        let (Link { connection, tag }, lock_timeout) = (link, sql::lock_timeout(lock_wait));
-        let start = format!("{tag}set transaction isolation level read committed; {lock_timeout}");
         // A call that failed may have left a commit that this server shows and no standby has. A
         // later call could take that for done, so first some commit must reach the standbys.
         let unknown_outcomes = self.unknown_outcomes.load(Ordering::Acquire);
         if self.replicated.load(Ordering::Acquire) < unknown_outcomes {
-            let write = self.select("revoke", &[sql::byte_array([Some(&tag)].into_iter())]);
-            let query = format!(
-                "{start}; {write} where current_setting('synchronous_standby_names') <> ''"
-            );
+            let write = self.select("revoke", &[sql::byte_array([Some(tag)].into_iter())]);
+            let write = format!("{write} where current_setting('synchronous_standby_names') <> ''");
+            let written = wire.transact(tag, lock_wait, &Query::call(write)).await;
             // A role that may only read has left no commit.
-            if let Some(error) =
-                committed_rows(connection, query).await.err().filter(Error::is_transient)
-            {
+            if let Some(error) = written.err().filter(Error::is_transient) {
                 return Err(error);
             }
             self.replicated.fetch_max(unknown_outcomes, Ordering::AcqRel);
         }
-        committed_rows(connection, format!("{start}; {statements}")).await
+        wire.transact(tag, lock_wait, query).await
     }
 
     fn abandon(&self, tag: &str) {
@@ -149,38 +204,43 @@ impl Database {
         abandoned.truncate(MOST);
     }
 
-    /// Connects, and ends the server's processes that still work for abandoned connections. One
-    /// that waits for a standby heeds no timeout, and they would pile up without bound.
-    async fn connect(&self) -> Result<Link> {
-        let mut link = self.server.connect().await?;
-        let tags = self.abandoned.lock().clone();
-        if !tags.is_empty() {
-            let end = format!(
-                "select pg_terminate_backend(pid) from pg_stat_activity
-                 where state = 'active' and usename = session_user and query ^@ any (array['{}'])",
-                tags.join("','")
-            );
-            if let Err(error) = sql::texts(&mut link.connection, end).await {
-                tracing::warn!(
-                    "the server still works for a connection that was given up: {error}"
-                );
-            }
-            self.abandoned.lock().retain(|tag| !tags.contains(tag));
-        }
+    async fn connect(&self, server: &Server) -> Result<Link> {
+        let mut link = server.connect().await?;
+        self.end_abandoned(&mut link.connection).await;
         Ok(link)
+    }
+
+    /// Ends the server's processes that still work for abandoned connections. One that waits for a
+    /// standby heeds no timeout, and they would pile up without bound.
+    async fn end_abandoned(&self, wire: &mut impl Wire) {
+        let tags = self.abandoned.lock().clone();
+        if tags.is_empty() {
+            return;
+        }
+        let end = format!(
+            "select pg_terminate_backend(pid) from pg_stat_activity
+             where state = 'active' and usename = session_user and query ^@ any (array['{}'])",
+            tags.join("','")
+        );
+        if let Err(error) = wire.texts(&end).await {
+            tracing::warn!("the server still works for a connection that was given up: {error}");
+        }
+        self.abandoned.lock().retain(|tag| !tags.contains(tag));
     }
 }
 
-async fn committed_rows(connection: &mut PgConnection, query: String) -> Result<Vec<String>> {
-    let mut rows = connection.fetch(sqlx::raw_sql(AssertSqlSafe(query)));
-    // The first row is sent before the commit, so a warning that comes later is about the commit.
-    let first = rows.try_next().await.map_err(convert)?;
-    let (rest, was_warned) = standby::with_warning(rows.try_collect::<Vec<_>>()).await;
-    let rest = rest.map_err(convert)?;
-    if was_warned {
-        return Err(Error::unavailable(
-            "the commit ended with a warning, as when its wait for a synchronous standby is cancelled; check the standbys",
-        ));
+fn is_unknown(rows: &Result<Vec<String>>) -> bool {
+    rows.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable)
+}
+
+/// Waits for a connection, unless the caller goes first.
+async fn while_wanted<T>(
+    wanted: &mut oneshot::Sender<()>,
+    connection: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    tokio::select! {
+        biased;
+        () = wanted.closed() => Err(Error::closed()),
+        connection = connection => connection,
     }
-    first.iter().chain(&rest).map(|row| row.try_get_unchecked(0).map_err(convert)).collect()
 }

@@ -1,12 +1,25 @@
-use ticklease_core::{Error, ErrorKind, kit::causes};
+use ticklease_core::{Error, ErrorKind, SqlError, kit::causes};
 
 pub(crate) const SCHEMA_CURE: &str =
     "have an administrator run the SQL that `ticklease schema` prints, with its grants";
 
 pub(crate) fn convert(error: sqlx::Error) -> Error {
     let Some(database) = error.as_database_error() else { return convert_transport(&error) };
-    let (code, cause) = (database.code().unwrap_or_default(), database.message());
-    let (kind, cure) = match code.as_ref() {
+    of_sqlstate(&database.code().unwrap_or_default(), database.message())
+}
+
+/// For an error of the service's own driver. The cures that speak of a URL are left out.
+pub(crate) fn convert_lent(error: SqlError) -> Error {
+    match error.sqlstate.as_deref() {
+        Some(code) if !["08", "25", "28"].iter().any(|class| code.starts_with(class)) => {
+            of_sqlstate(code, &error.to_string())
+        }
+        _ => error.into_error(),
+    }
+}
+
+fn of_sqlstate(code: &str, cause: &str) -> Error {
+    let (kind, cure) = match code {
         "28000" | "28P01" => (ErrorKind::Auth, "check the user and password in the URL"),
         // PgBouncer reports a failed login as a protocol violation.
         "08P01" if cause.contains("authentication") => {

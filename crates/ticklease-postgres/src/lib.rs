@@ -13,14 +13,19 @@ mod merged;
 mod reply;
 mod schema;
 mod server;
+mod service_pool;
 mod session;
 mod sql;
+mod sqlx_pool;
 mod standby;
 mod wakeups;
+mod wire;
 
 use std::sync::Arc;
 
-use ticklease_core::{Backend, Coordinator, Result, Target, async_trait};
+pub use sqlx::PgPool;
+pub use sqlx_pool::SqlxPool;
+use ticklease_core::{Backend, Coordinator, PoolTarget, Result, Target, async_trait};
 
 use crate::{config::Config, coordinator::PostgresCoordinator};
 
@@ -56,6 +61,14 @@ impl Backend for Postgres {
 
     async fn open(&self, target: &Target) -> Result<Arc<dyn Coordinator>> {
         Ok(Arc::new(PostgresCoordinator::open(Config::parse(target)?).await?))
+    }
+
+    fn accepts_pool(&self, version: &str) -> bool {
+        version.starts_with("PostgreSQL")
+    }
+
+    async fn open_pool(&self, target: &PoolTarget) -> Result<Arc<dyn Coordinator>> {
+        Ok(Arc::new(PostgresCoordinator::open_pool(target).await?))
     }
 
     fn schema(&self, target: &Target) -> Result<Option<String>> {

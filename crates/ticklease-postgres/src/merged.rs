@@ -13,6 +13,7 @@ use crate::{
     database::Database,
     reply::{self, Answer, unexpected},
     sql,
+    wire::Query,
 };
 
 type Answers<T> = Result<Vec<Option<Result<Reply<T>>>>>;
@@ -28,7 +29,7 @@ pub(crate) struct Mergers {
 
 impl Mergers {
     pub(crate) fn new(database: &Arc<Database>) -> Self {
-        let timeout = database.server.config.timeout;
+        let timeout = database.config.timeout;
         Self {
             acquires: Merger::fallible(timeout, database.clone(), goes_alone, acquire),
             releases: Merger::fallible(timeout, database.clone(), goes_alone, release),
@@ -53,8 +54,8 @@ fn goes_alone(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::Timeout | ErrorKind::Internal | ErrorKind::IncompatibleStore)
 }
 
-async fn run(database: &Arc<Database>, statement: &str) -> Result<Vec<String>> {
-    database.run(Lane::Calls, database.server.config.lock_wait(), statement).await
+async fn run(database: &Arc<Database>, statement: String) -> Result<Vec<String>> {
+    database.run(Lane::Calls, database.config.lock_wait(), &Query::call(statement)).await
 }
 
 /// Calls a function of `merged.sql`. `usual` makes a place, from 1, and an outcome of each of `done`.
@@ -64,7 +65,7 @@ async fn call<D: DeserializeOwned, T>(
     usual: impl Fn(D) -> (usize, Result<T>),
     general: impl Fn(Answer) -> Result<T>,
 ) -> Answers<T> {
-    let rows = run(database, &statement).await?;
+    let rows = run(database, statement).await?;
     let Some(Ok(merged)) = rows.first().map(|row| serde_json::from_str::<Merged<D>>(row)) else {
         // The calls were applied, so they must not go again.
         return Ok((0..count).map(|_| Some(Err(unexpected()))).collect());
@@ -146,7 +147,7 @@ async fn release(database: Arc<Database>, requests: Vec<Release>) -> Answers<Rel
 
 async fn read(database: Arc<Database>, keys: Vec<Key>) -> Answers<Vec<Entry>> {
     let statement = database.select("read", &[sql::keys(&keys), "null,null,null".into()]);
-    let (time, answer) = reply::parse_row(&run(&database, &statement).await?)?;
+    let (time, answer) = reply::parse_row(&run(&database, statement).await?)?;
     let entries = answer.entries()?;
     let answer = |key: &Key| {
         let found =

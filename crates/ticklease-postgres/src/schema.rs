@@ -10,10 +10,13 @@
 
 use std::time::Duration;
 
-use sqlx::PgConnection;
 use ticklease_core::{Error, Result};
 
-use crate::{config::Config, sql};
+use crate::{
+    config::Config,
+    sql,
+    wire::{Query, Wire},
+};
 
 const FORMAT: u32 = 1;
 
@@ -75,8 +78,8 @@ pub(crate) struct Found {
 }
 
 /// It reads the catalog alone, so that it needs no right and waits for no lock.
-pub(crate) async fn find(connection: &mut PgConnection, schema: &str) -> Result<Option<Found>> {
-    let row = sql::text(connection, fill(include_str!("sql/find.sql"), schema)).await?;
+pub(crate) async fn find(connection: &mut dyn Wire, schema: &str) -> Result<Option<Found>> {
+    let row = connection.text(&fill(include_str!("sql/find.sql"), schema)).await?;
     Ok(row.split_once(' ').map(|(revision, may_upgrade)| Found {
         revision: revision.parse().unwrap_or(1),
         may_upgrade: may_upgrade == "true",
@@ -84,7 +87,7 @@ pub(crate) async fn find(connection: &mut PgConnection, schema: &str) -> Result<
 }
 
 /// Returns the revision that the schema then has.
-pub(crate) async fn ensure(connection: &mut PgConnection, config: &Config) -> Result<u32> {
+pub(crate) async fn ensure(connection: &mut dyn Wire, config: &Config) -> Result<u32> {
     let schema = &config.schema;
     let Some(found) = find(connection, schema).await? else {
         let created = set_up(connection, config, config.timeout).await;
@@ -106,22 +109,15 @@ pub(crate) async fn ensure(connection: &mut PgConnection, config: &Config) -> Re
                 "the schema stays at revision {} for now: {error}",
                 found.revision
             );
-            sql::texts(connection, "rollback").await.map(|_| found.revision)
+            connection.script("rollback").await.map(|()| found.revision)
         }
     }
 }
 
 /// Creates or upgrades the schema, unless another client was quicker.
-async fn set_up(
-    connection: &mut PgConnection,
-    config: &Config,
-    lock_wait: Duration,
-) -> Result<u32> {
-    let lock = format!(
-        "begin isolation level read committed; {}; select pg_advisory_xact_lock({SETUP_LOCK})",
-        sql::lock_timeout(lock_wait)
-    );
-    sql::texts(&mut *connection, lock).await?;
+async fn set_up(connection: &mut dyn Wire, config: &Config, lock_wait: Duration) -> Result<u32> {
+    let begin = sql::begin(lock_wait, config.timeout);
+    connection.script(&format!("{begin}; select pg_advisory_xact_lock({SETUP_LOCK})")).await?;
     let (statements, revision) = match find(connection, &config.schema).await? {
         None => (script(&config.schema), REVISION),
         Some(found) if found.revision < REVISION => {
@@ -129,15 +125,16 @@ async fn set_up(
         }
         Some(found) => (String::new(), found.revision),
     };
-    sql::texts(connection, statements + "commit").await?;
+    connection.script(&(statements + "commit")).await?;
     tracing::info!(schema = config.schema, "the schema is at revision {revision}");
     Ok(revision)
 }
 
-async fn check_format(connection: &mut PgConnection, config: &Config) -> Result<()> {
-    let (schema, wait) = (&config.schema, sql::lock_timeout(config.timeout / 2));
-    let query = format!("{wait}; select format from \"{schema}\".ticklease_store");
-    match sql::text(connection, query).await?.parse() {
+async fn check_format(connection: &mut dyn Wire, config: &Config) -> Result<()> {
+    let schema = &config.schema;
+    let select = format!("select format from \"{schema}\".ticklease_store");
+    let query = Query::Tables { settings: "", select };
+    match connection.transact("", config.timeout / 2, &query).await?.concat().parse() {
         Ok(FORMAT) => Ok(()),
         Ok(format) => {
             Err(Error::unknown_format(format_args!("the schema {schema}"), format, FORMAT))

@@ -1,6 +1,9 @@
 //! Finds the primary among the URL's hosts.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
 
 use sqlx::{
     ConnectOptions, Connection, PgConnection,
@@ -14,7 +17,7 @@ use ticklease_core::{
 use crate::{config::Config, error::convert, sql};
 
 pub(crate) struct Server {
-    pub(crate) config: Config,
+    pub(crate) config: Arc<Config>,
     /// The host that last answered as the primary.
     primary: AtomicUsize,
 }
@@ -28,7 +31,7 @@ pub(crate) struct Link {
 }
 
 impl Server {
-    pub(crate) fn new(config: Config) -> Self {
+    pub(crate) fn new(config: Arc<Config>) -> Self {
         Self { config, primary: AtomicUsize::new(0) }
     }
 

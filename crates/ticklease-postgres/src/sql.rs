@@ -20,9 +20,23 @@ pub(crate) fn micros(ttl: Duration) -> i64 {
     ttl_in(ttl, Duration::from_micros(1))
 }
 
-/// The statement that bounds the transaction's waits for locks. Zero would mean no bound.
+/// A timeout's setting. Zero would mean none.
+pub(crate) fn millis(wait: Duration) -> u128 {
+    wait.as_millis().clamp(1, i32::MAX as u128)
+}
+
+/// The statement that bounds the transaction's waits for locks.
 pub(crate) fn lock_timeout(wait: Duration) -> String {
-    format!("set local lock_timeout = {}", wait.as_millis().clamp(1, i32::MAX as u128))
+    format!("set local lock_timeout = {}", millis(wait))
+}
+
+/// Begins a transaction that the server ends, with its locks, if the client stalls for `idle`.
+pub(crate) fn begin(lock_wait: Duration, idle: Duration) -> String {
+    format!(
+        "begin isolation level read committed; {}; set local idle_in_transaction_session_timeout = {}",
+        lock_timeout(lock_wait),
+        millis(idle)
+    )
 }
 
 pub(crate) fn or_null(value: Option<impl ToString>) -> String {

@@ -1,6 +1,8 @@
 //! The one place that names the backends.
 
-use ticklease_core::{Error, ErrorKind, Namespace, Registry, Result, Target};
+use std::sync::Arc;
+
+use ticklease_core::{Error, ErrorKind, Namespace, Registry, Result, SqlPool, Target};
 
 use crate::store::DEFAULT_TIMEOUT;
 
@@ -29,4 +31,24 @@ pub fn schema(url: &str) -> Result<String> {
     let target = Target::new(url, Namespace::default(), DEFAULT_TIMEOUT);
     let schema = registry().backend(&target)?.schema(&target)?;
     schema.ok_or_else(|| Error::new(ErrorKind::Unsupported, "this kind of store needs no schema"))
+}
+
+/// A pool that a client can work through: a `sqlx::PgPool`, with the feature `postgres`, or your
+/// own [`SqlPool`] in an `Arc`.
+pub trait IntoSqlPool {
+    /// The pool, as the backends take it.
+    fn into_sql_pool(self) -> Arc<dyn SqlPool>;
+}
+
+impl<P: SqlPool> IntoSqlPool for Arc<P> {
+    fn into_sql_pool(self) -> Arc<dyn SqlPool> {
+        self
+    }
+}
+
+#[cfg(feature = "postgres")]
+impl IntoSqlPool for ticklease_postgres::PgPool {
+    fn into_sql_pool(self) -> Arc<dyn SqlPool> {
+        Arc::new(ticklease_postgres::SqlxPool::new(self))
+    }
 }

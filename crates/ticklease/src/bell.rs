@@ -150,7 +150,7 @@ fn listen(
 ) -> impl Future<Output = Result<()>> {
     let subscribed = bell_key().map(|key| (store.wakeups(std::slice::from_ref(&key)), key));
     async move {
-        let (wakeups, key) = subscribed?;
+        let (mut wakeups, key) = subscribed?;
         let (mut seen, mut failures) = (None, 0);
         // A read is never cut short, since a backend would then distrust its connection.
         while let Some(is_for_all) =
@@ -161,6 +161,10 @@ fn listen(
                 continue;
             };
             failures = 0;
+            // A lazy client had no store to subscribe to before its first call.
+            if seen.is_none() && !wakeups.is_listening() {
+                wakeups = store.wakeups(std::slice::from_ref(&key));
+            }
             let rings = Rings::of(&entry);
             let new = match seen.replace((entry.version(), rings.count)) {
                 Some((version, _)) if version == entry.version() => 0,

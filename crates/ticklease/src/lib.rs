@@ -47,6 +47,7 @@ mod job;
 mod lease;
 mod ledger;
 mod metrics;
+mod opener;
 mod outcome;
 mod page;
 mod record;
@@ -60,8 +61,8 @@ mod work;
 mod workers;
 
 pub use ticklease_core::{
-    Clock, Error, ErrorKind, Fence, Finding, LeaseId, Registry, Result, Severity, SystemClock,
-    Timestamp, VirtualClock, format_duration, parse_duration,
+    Clock, Error, ErrorKind, Fence, Finding, LeaseId, Registry, Result, Severity, SqlConnection,
+    SqlError, SqlPool, SystemClock, Timestamp, VirtualClock, format_duration, parse_duration,
 };
 
 /// The bounds on what a caller may ask for.
@@ -73,8 +74,8 @@ pub mod limits {
 }
 pub use ticklease_memory::Memory;
 
-pub use backends::{registry, schema};
-pub use builder::{ClientBuilder, connect};
+pub use backends::{IntoSqlPool, registry, schema};
+pub use builder::{ClientBuilder, connect, connect_pool};
 pub use client::Client;
 pub use election::{Election, ElectionOptions, Member};
 pub use env::Entropy;

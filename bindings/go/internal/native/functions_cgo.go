@@ -141,6 +141,20 @@ package native
 #cgo nocallback ticklease_ledger_targets
 #cgo noescape ticklease_ledger_tombstone
 #cgo nocallback ticklease_ledger_tombstone
+#cgo noescape ticklease_loan_answer
+#cgo nocallback ticklease_loan_answer
+#cgo noescape ticklease_loan_fail
+#cgo nocallback ticklease_loan_fail
+#cgo noescape ticklease_loan_is_broken
+#cgo nocallback ticklease_loan_is_broken
+#cgo noescape ticklease_loan_next
+#cgo nocallback ticklease_loan_next
+#cgo noescape ticklease_loan_statement
+#cgo nocallback ticklease_loan_statement
+#cgo noescape ticklease_loan_timeout
+#cgo nocallback ticklease_loan_timeout
+#cgo noescape ticklease_loan_wants_value
+#cgo nocallback ticklease_loan_wants_value
 #cgo noescape ticklease_log_next
 #cgo nocallback ticklease_log_next
 #cgo noescape ticklease_log_set_level
@@ -163,6 +177,14 @@ package native
 #cgo nocallback ticklease_pin_is_held
 #cgo noescape ticklease_pin_keep
 #cgo nocallback ticklease_pin_keep
+#cgo noescape ticklease_pool_close
+#cgo nocallback ticklease_pool_close
+#cgo noescape ticklease_pool_connect
+#cgo nocallback ticklease_pool_connect
+#cgo noescape ticklease_pool_new
+#cgo nocallback ticklease_pool_new
+#cgo noescape ticklease_pool_next
+#cgo nocallback ticklease_pool_next
 #cgo noescape ticklease_probe_answer
 #cgo nocallback ticklease_probe_answer
 #cgo noescape ticklease_probe_fail
@@ -805,6 +827,64 @@ func LedgerTombstone(target string, id []byte) Call {
 	}
 }
 
+func LoanAnswer(loan Handle, value string) Answer {
+	if hasNUL(value) {
+		return refuseNUL("value")
+	}
+	var errorOut C.ticklease_error
+	returned := C.ticklease_loan_answer(C.ticklease_loan(loan), C.ticklease_string(cString(value)), &errorOut)
+	return takeAnswer(Status(returned), Handle(errorOut))
+}
+
+func LoanFail(loan Handle, sqlstate *string, failure string) Answer {
+	if sqlstate != nil && hasNUL(*sqlstate) {
+		return refuseNUL("sqlstate")
+	}
+	if hasNUL(failure) {
+		return refuseNUL("failure")
+	}
+	var errorOut C.ticklease_error
+	returned := C.ticklease_loan_fail(C.ticklease_loan(loan), C.ticklease_string(cStringOrNULL(sqlstate)), C.ticklease_string(cString(failure)), &errorOut)
+	return takeAnswer(Status(returned), Handle(errorOut))
+}
+
+func LoanIsBroken(loan Handle) (answer bool, _ Answer) {
+	var answerOut C.bool
+	var errorOut C.ticklease_error
+	returned := C.ticklease_loan_is_broken(C.ticklease_loan(loan), &answerOut, &errorOut)
+	return bool(answerOut), takeAnswer(Status(returned), Handle(errorOut))
+}
+
+func LoanNext() Call {
+	return func(self, cancel Handle) outputs {
+		var answerOut C.bool
+		var errorOut C.ticklease_error
+		returned := C.ticklease_loan_next(C.ticklease_loan(self), C.ticklease_cancel(cancel), &answerOut, &errorOut)
+		return outputs{status: Status(returned), flag: bool(answerOut), error: Handle(errorOut)}
+	}
+}
+
+func LoanStatement(loan Handle) (statement []byte, _ Answer) {
+	var statementOut C.ticklease_text
+	var errorOut C.ticklease_error
+	returned := C.ticklease_loan_statement(C.ticklease_loan(loan), &statementOut, &errorOut)
+	return TakeText(Handle(statementOut)), takeAnswer(Status(returned), Handle(errorOut))
+}
+
+func LoanTimeout(loan Handle) (seconds float64, _ Answer) {
+	var secondsOut C.double
+	var errorOut C.ticklease_error
+	returned := C.ticklease_loan_timeout(C.ticklease_loan(loan), &secondsOut, &errorOut)
+	return float64(secondsOut), takeAnswer(Status(returned), Handle(errorOut))
+}
+
+func LoanWantsValue(loan Handle) (answer bool, _ Answer) {
+	var answerOut C.bool
+	var errorOut C.ticklease_error
+	returned := C.ticklease_loan_wants_value(C.ticklease_loan(loan), &answerOut, &errorOut)
+	return bool(answerOut), takeAnswer(Status(returned), Handle(errorOut))
+}
+
 func LogNext(wait float64) (level int32, message []byte, _ Answer) {
 	var levelOut C.int32_t
 	var messageOut C.ticklease_text
@@ -892,6 +972,37 @@ func PinKeep(pin Handle) (wasHeld bool, _ Answer) {
 	var errorOut C.ticklease_error
 	returned := C.ticklease_pin_keep(C.ticklease_pin(pin), &wasHeldOut, &errorOut)
 	return bool(wasHeldOut), takeAnswer(Status(returned), Handle(errorOut))
+}
+
+func PoolClose(pool Handle) Answer {
+	var errorOut C.ticklease_error
+	returned := C.ticklease_pool_close(C.ticklease_pool(pool), &errorOut)
+	return takeAnswer(Status(returned), Handle(errorOut))
+}
+
+func PoolConnect(options Handle) Call {
+	return func(self, cancel Handle) outputs {
+		var clientOut C.ticklease_client
+		var errorOut C.ticklease_error
+		returned := C.ticklease_pool_connect(C.ticklease_pool(self), C.ticklease_options(options), C.ticklease_cancel(cancel), &clientOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(clientOut), error: Handle(errorOut)}
+	}
+}
+
+func PoolNew() (pool Handle, _ Answer) {
+	var poolOut C.ticklease_pool
+	var errorOut C.ticklease_error
+	returned := C.ticklease_pool_new(&poolOut, &errorOut)
+	return Handle(poolOut), takeAnswer(Status(returned), Handle(errorOut))
+}
+
+func PoolNext() Call {
+	return func(self, cancel Handle) outputs {
+		var loanOut C.ticklease_loan
+		var errorOut C.ticklease_error
+		returned := C.ticklease_pool_next(C.ticklease_pool(self), C.ticklease_cancel(cancel), &loanOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(loanOut), error: Handle(errorOut)}
+	}
 }
 
 func ProbeAnswer(probe Handle, verdict int32, ids [][]byte) Answer {

@@ -1,5 +1,6 @@
 //! Parts for building a backend. None is required by the contract.
 
+mod borrower;
 mod listener;
 mod merge;
 mod multiplex;
@@ -24,6 +25,7 @@ pub use crate::{
     text::{quoted, shortened, split_at_password},
     url::{Host, TlsFiles, Url, split_scheme},
 };
+pub use borrower::{Borrowed, Borrower};
 pub use listener::Listener;
 pub use merge::Merger;
 pub use multiplex::{Multiplex, Multiplexed};

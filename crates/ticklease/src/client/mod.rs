@@ -14,7 +14,7 @@ use crate::{Metrics, lease::Shared};
 pub struct Client(pub(crate) Arc<Shared>);
 
 impl Client {
-    /// The store's URL, without credentials or options.
+    /// The store's URL, without credentials or options, or `the service's pool`.
     pub fn store(&self) -> &str {
         &self.0.store.description
     }

@@ -193,6 +193,20 @@ final class Abi {
   static native int ledgerTombstone(
       long ledger, long target, long id, long idLength, long cancel, long isTombstone, long error);
 
+  static native int loanAnswer(long loan, long value, long error);
+
+  static native int loanFail(long loan, long sqlstate, long failure, long error);
+
+  static native int loanIsBroken(long loan, long answer, long error);
+
+  static native int loanNext(long loan, long cancel, long answer, long error);
+
+  static native int loanStatement(long loan, long statement, long error);
+
+  static native int loanTimeout(long loan, long seconds, long error);
+
+  static native int loanWantsValue(long loan, long answer, long error);
+
   static native int logNext(double wait, long level, long message);
 
   static native void logSetLevel(int level);
@@ -214,6 +228,14 @@ final class Abi {
   static native byte pinIsHeld(long pin);
 
   static native int pinKeep(long pin, long wasHeld, long error);
+
+  static native int poolClose(long pool, long error);
+
+  static native int poolConnect(long pool, long options, long cancel, long client, long error);
+
+  static native int poolNew(long pool, long error);
+
+  static native int poolNext(long pool, long cancel, long loan, long error);
 
   static native int probeAnswer(
       long probe, int verdict, long ids, long idLengths, long idCount, long error);

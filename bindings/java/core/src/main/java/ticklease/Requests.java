@@ -401,6 +401,46 @@ final class Requests {
                 memory.error()));
   }
 
+  static Request<Void> loanAnswer(Handle loan, String value) {
+    return Request.ofNothing(
+        (memory, cancel) -> Abi.loanAnswer(memory.of(loan), memory.text(value), memory.error()));
+  }
+
+  static Request<Void> loanFail(Handle loan, String sqlstate, String failure) {
+    return Request.ofNothing(
+        (memory, cancel) ->
+            Abi.loanFail(
+                memory.of(loan),
+                memory.textOrNull(sqlstate),
+                memory.message(failure),
+                memory.error()));
+  }
+
+  static Request<Boolean> loanIsBroken(Handle loan) {
+    return Request.ofFlag(
+        (memory, cancel) -> Abi.loanIsBroken(memory.of(loan), memory.out(0), memory.error()));
+  }
+
+  static Request<Boolean> loanNext(Handle loan) {
+    return Request.ofFlag(
+        (memory, cancel) -> Abi.loanNext(memory.of(loan), cancel, memory.out(0), memory.error()));
+  }
+
+  static Request<String> loanStatement(Handle loan) {
+    return Request.ofString(
+        (memory, cancel) -> Abi.loanStatement(memory.of(loan), memory.out(0), memory.error()));
+  }
+
+  static Request<Double> loanTimeout(Handle loan) {
+    return Request.ofDouble(
+        (memory, cancel) -> Abi.loanTimeout(memory.of(loan), memory.out(0), memory.error()));
+  }
+
+  static Request<Boolean> loanWantsValue(Handle loan) {
+    return Request.ofFlag(
+        (memory, cancel) -> Abi.loanWantsValue(memory.of(loan), memory.out(0), memory.error()));
+  }
+
   static Request<Void> optionsSetFlag(Handle options, String name, boolean value) {
     return Request.ofNothing(
         (memory, cancel) ->
@@ -442,6 +482,26 @@ final class Requests {
   static Request<Boolean> pinKeep(Handle pin) {
     return Request.ofFlag(
         (memory, cancel) -> Abi.pinKeep(memory.of(pin), memory.out(0), memory.error()));
+  }
+
+  static Request<Void> poolClose(Handle pool) {
+    return Request.ofNothing((memory, cancel) -> Abi.poolClose(memory.of(pool), memory.error()));
+  }
+
+  static Request<Long> poolConnect(Handle pool, Handle options) {
+    return Request.ofLong(
+        (memory, cancel) ->
+            Abi.poolConnect(
+                memory.of(pool), memory.of(options), cancel, memory.out(0), memory.error()));
+  }
+
+  static Request<Long> poolNew() {
+    return Request.ofLong((memory, cancel) -> Abi.poolNew(memory.out(0), memory.error()));
+  }
+
+  static Request<Long> poolNext(Handle pool) {
+    return Request.ofLong(
+        (memory, cancel) -> Abi.poolNext(memory.of(pool), cancel, memory.out(0), memory.error()));
   }
 
   static Request<Void> probeAnswer(Handle probe, int verdict, List<byte[]> ids) {
