@@ -12,7 +12,7 @@ java-build: java-tools
 
 # On memory, or on the store in TICKLEASE_TEST_URL. `make test` runs it on every server.
 java-test: java-build
-	target/java/test
+	target/java/test -T postgres
 
 java-format: java-tools
 	mvn -B -q -f bindings/java/tests com.spotify.fmt:fmt-maven-plugin:format

@@ -56,8 +56,8 @@ async fn go(store: Option<&Store>) {
 }
 
 async fn java(store: Option<&Store>) {
-    pass(program(built_in("target/java", "test"), store.map_or("", |_| "-t store")), "", store)
-        .await;
+    let arguments = store.map_or("-T postgres", |_| "-t store");
+    pass(program(built_in("target/java", "test"), arguments), "", store).await;
 }
 
 async fn py(store: Option<&Store>) {
@@ -123,6 +123,12 @@ async fn gos_cleanup_example_deletes_expired_rows_from_postgres() {
 #[tokio::test]
 async fn gos_housekeeping_example_leads_on_mongodb() {
     go_test("housekeeping.test", "examples/go/housekeeping", Some(&Store::named("mongodb"))).await;
+}
+
+#[tokio::test]
+async fn java_works_through_a_data_source_on_postgres() {
+    let suite = program(built_in("target/java", "test"), "-t postgres");
+    pass(suite, "", Some(&Store::named("postgres"))).await;
 }
 
 #[tokio::test]

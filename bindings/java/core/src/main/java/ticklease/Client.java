@@ -11,8 +11,12 @@ public final class Client implements AutoCloseable {
   private final Handle handle;
   private final AtomicBoolean isClosed = new AtomicBoolean();
 
-  Client(long handle) {
+  /** Null for a client that has a URL. */
+  private final Lender lender;
+
+  Client(long handle, Lender lender) {
     this.handle = new Handle(handle);
+    this.lender = lender;
   }
 
   /** A job. This checks the options, and touches no store. */
@@ -240,7 +244,7 @@ public final class Client implements AutoCloseable {
     return Requests.doctor(handle).call().list(Finding::new);
   }
 
-  /** The store's URL, without credentials or options. */
+  /** The store's URL, without credentials or options. For a pool, words that say so. */
   public String store() {
     return info().store();
   }
@@ -273,6 +277,9 @@ public final class Client implements AutoCloseable {
     try {
       Requests.close(handle).call();
     } finally {
+      if (lender != null) {
+        lender.close();
+      }
       if (!isClosed.getAndSet(true)) {
         Ticklease.releaseThreads();
       }

@@ -39,7 +39,7 @@ final class FailureText {
     }
   }
 
-  private static List<Throwable> causesOf(Throwable failure) {
+  static List<Throwable> causesOf(Throwable failure) {
     Set<Throwable> seen = Collections.newSetFromMap(new IdentityHashMap<>());
     seen.add(failure);
     List<Throwable> causes = new ArrayList<>();

@@ -66,8 +66,13 @@ final class Request<T> {
 
   /** Like {@link #call}, for a caller that reads the status itself. */
   Reply<T> reply() {
+    return reply(null);
+  }
+
+  /** Like {@link #reply()}, until {@code cancel} is triggered. It may be null. */
+  Reply<T> reply(Handle cancel) {
     try (CallMemory memory = CallMemory.open()) {
-      int status = function.call(memory, Abi.NONE);
+      int status = function.call(memory, memory.of(cancel));
       return output.replyOf(status, memory.result(status));
     }
   }

@@ -58,7 +58,7 @@ final class Settings {
   @Override
   public String toString() {
     Map<String, Object> shown = new TreeMap<>(values);
-    shown.replaceAll((name, value) -> Texts.brief(value));
+    shown.replaceAll((name, value) -> name.equals("password") ? "***" : Texts.brief(value));
     return shown.toString();
   }
 }

@@ -77,6 +77,21 @@ final class Threads {
     }
   }
 
+  /** Waits until the thread has ended or the deadline has passed, and keeps an interruption. */
+  static void join(Thread thread, long deadlineNanos) {
+    boolean wasInterrupted = false;
+    while (thread.isAlive() && deadlineNanos - System.nanoTime() > 0) {
+      try {
+        TimeUnit.NANOSECONDS.timedJoin(thread, deadlineNanos - System.nanoTime());
+      } catch (InterruptedException interruption) {
+        wasInterrupted = true;
+      }
+    }
+    if (wasInterrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
   static void checkInterrupt() {
     if (Thread.currentThread().isInterrupted()) {
       throw interrupted();

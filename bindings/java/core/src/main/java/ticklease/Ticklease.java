@@ -1,5 +1,8 @@
 package ticklease;
 
+import java.util.Objects;
+import javax.sql.DataSource;
+
 /**
  * Connects to a store.
  *
@@ -26,9 +29,40 @@ public final class Ticklease {
     Jna.load();
     startThreads();
     try {
-      return new Client(Requests.connect(url, options.settings.handle()).call());
+      return new Client(Requests.connect(url, options.settings.handle()).call(), null);
     } catch (Throwable failure) {
       releaseThreads();
+      throw failure;
+    }
+  }
+
+  // Were these overloads of connect, no call of that would compile without the module java.sql.
+
+  /** Like {@link #connectPool(DataSource, ClientOptions)}, with only a namespace. */
+  public static Client connectPool(DataSource pool, String namespace) {
+    return connectPool(pool, ClientOptions.defaults().namespace(namespace));
+  }
+
+  /**
+   * Connects through the service's own pool. The client shares its jobs with those that have a URL
+   * for the same database, and never joins the caller's transaction.
+   *
+   * <p>It borrows a connection for each call, and keeps one while it holds a lease. So give the
+   * pool room for one more. Close the client before the pool, which it never closes.
+   */
+  public static Client connectPool(DataSource pool, ClientOptions options) {
+    Objects.requireNonNull(pool, "pool");
+    Jna.load();
+    Lender lender = new Lender(pool);
+    startThreads();
+    try {
+      return new Client(lender.connect(options.settings.handle()), lender);
+    } catch (Throwable failure) {
+      try {
+        lender.close();
+      } finally {
+        releaseThreads();
+      }
       throw failure;
     }
   }

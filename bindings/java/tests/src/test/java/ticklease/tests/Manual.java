@@ -30,10 +30,12 @@ final class Manual {
   }
 
   /** Compiles sources, each with one public class, into the folder. */
-  static URLClassLoader compile(Path folder, List<String> sources) throws IOException {
+  static URLClassLoader compile(Path folder, List<String> sources, String... options)
+      throws IOException {
     List<String> arguments =
         new ArrayList<>(List.of("-Xlint:all", "-Werror", "-parameters", "-proc:none"));
     arguments.addAll(List.of("-encoding", "UTF-8", "-cp", Jvm.CLASS_PATH, "-d", folder.toString()));
+    arguments.addAll(List.of(options));
     for (String source : sources) {
       String name = CLASS.matcher(source).results().findFirst().orElseThrow().group(1);
       arguments.add(Files.writeString(folder.resolve(name + ".java"), source).toString());

@@ -1,7 +1,7 @@
 package ticklease.tests;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static ticklease.tests.Support.ONCE;
 import static ticklease.tests.Support.until;
 
@@ -10,6 +10,8 @@ import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import ticklease.Client;
@@ -23,6 +25,7 @@ class ManualTest {
       import java.nio.*;
       import java.time.*;
       import java.util.*;
+      import javax.sql.DataSource;
       import ticklease.*;
       import static org.junit.jupiter.api.Assertions.*;
       public class Fragments {
@@ -57,23 +60,39 @@ class ManualTest {
   @Test
   void every_fragment_compiles_and_runs() throws Exception {
     List<String> blocks = Manual.blocks("docs/java.md");
-    assertTrue(blocks.size() > 1);
+    run(blocks.stream().skip(1).filter(block -> !block.contains("dataSource")).toList(), null);
+  }
+
+  @Test
+  @Tag("postgres")
+  void the_fragments_that_have_a_pool_run_on_postgres() throws Exception {
+    List<String> blocks = Manual.blocks("docs/java.md");
+    run(
+        blocks.stream()
+            .filter(block -> block.contains("dataSource"))
+            .map(block -> block.replace("billing", Support.unique()))
+            .toList(),
+        Postgres.server());
+  }
+
+  private void run(List<String> blocks, DataSource pool) throws Exception {
+    assertFalse(blocks.isEmpty());
     StringBuilder methods = new StringBuilder();
-    for (int index = 1; index < blocks.size(); index++) {
+    for (int index = 0; index < blocks.size(); index++) {
       String block = blocks.get(index).replace("Duration.ofMinutes(1)", "Duration.ofDays(3000)");
       String job = block.contains("Job job =") ? "unused" : "job";
       String client = block.contains("Client client =") ? "other" : "client";
       methods.append(
-          "public static void run%d(Client %s, Job %s) throws Exception {%n%s}%n"
+          "public static void run%d(Client %s, Job %s, DataSource dataSource) throws Exception {%n%s}%n"
               .formatted(index, client, job, block));
     }
     try (URLClassLoader loader = Manual.compile(folder, List.of(SURROUNDINGS.formatted(methods)))) {
-      for (int index = 1; index < blocks.size(); index++) {
+      for (int index = 0; index < blocks.size(); index++) {
         try (Client client = Ticklease.connect("memory://", "manual")) {
           loader
               .loadClass("Fragments")
-              .getMethod("run" + index, Client.class, Job.class)
-              .invoke(null, client, client.job("given", ONCE));
+              .getMethod("run" + index, Client.class, Job.class, DataSource.class)
+              .invoke(null, client, client.job("given", ONCE), pool);
         }
       }
     }

@@ -57,6 +57,24 @@ class ProcessTest {
   }
 
   @Test
+  void a_program_that_has_a_url_compiles_and_runs_without_java_sql() throws Exception {
+    String program =
+        """
+        public class Plain {
+          public static void main(String[] args) {
+            try (ticklease.Client client = ticklease.Ticklease.connect("memory://", "n")) {
+              System.out.println("held: " + client.acquire("k").isHeld());
+            }
+          }
+        }
+        """;
+    String modules = "--limit-modules=java.base,java.logging";
+    Manual.compile(folder, List.of(program), modules).close();
+    String path = Jvm.CLASS_PATH + File.pathSeparator + folder;
+    assertTrue(Jvm.run(folder, modules, "-cp", path, "Plain").contains("held: true"));
+  }
+
+  @Test
   void two_child_class_loaders_each_work() throws Exception {
     String output = Jvm.run(folder, Programs.Loaders.class.getName());
     assertEquals(2, output.lines().filter("held: true"::equals).count(), output);

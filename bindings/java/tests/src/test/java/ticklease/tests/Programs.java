@@ -1,5 +1,6 @@
 package ticklease.tests;
 
+import com.zaxxer.hikari.HikariDataSource;
 import java.io.File;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
@@ -10,6 +11,7 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
 import ticklease.Client;
+import ticklease.ClientOptions;
 import ticklease.JobOptions;
 import ticklease.Lease;
 import ticklease.LeaseOptions;
@@ -18,7 +20,7 @@ import ticklease.Ticklease;
 import ticklease.Verdict;
 import ticklease.Work;
 
-/** The programs of {@link ProcessTest}. */
+/** The programs of {@link ProcessTest} and {@link PoolTest}. */
 public final class Programs {
   private Programs() {}
 
@@ -46,6 +48,25 @@ public final class Programs {
       ledger.sweep(target -> Verdict.gone());
       working.await();
       System.out.println("held: " + lease.isHeld());
+    }
+  }
+
+  /** Has only a pool, and leaves its lease to a shutdown hook: JDBC-URL USER NAMESPACE. */
+  public static final class Pooled {
+    private static Lease lease;
+
+    private Pooled() {}
+
+    public static void main(String[] args) {
+      HikariDataSource pool = new HikariDataSource();
+      pool.setJdbcUrl(args[0]);
+      pool.setUsername(args[1]);
+      pool.setMaximumPoolSize(1);
+      ClientOptions options = ClientOptions.defaults().timeout(Duration.ofSeconds(60));
+      Client client = Ticklease.connectPool(pool, options.namespace(args[2]));
+      Runtime.getRuntime().addShutdownHook(new Thread(client::close));
+      lease = client.acquire("k", LeaseOptions.defaults().ttl(Duration.ofHours(1)));
+      lease.saveCheckpoint(new byte[1]);
     }
   }
 

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertNotSame;
 import static ticklease.tests.Support.unique;
 import static ticklease.tests.Support.until;
 
+import com.zaxxer.hikari.HikariDataSource;
 import java.io.IOException;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
@@ -17,11 +18,13 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import javax.sql.DataSource;
 import net.javacrumbs.shedlock.core.LockAssert;
 import net.javacrumbs.shedlock.core.LockProvider;
 import net.javacrumbs.shedlock.spring.annotation.EnableSchedulerLock;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.io.TempDir;
@@ -44,6 +47,7 @@ public class SpringTest {
   private static final String IMPORTS =
       """
       import java.time.*;
+      import javax.sql.DataSource;
       import net.javacrumbs.shedlock.core.*;
       import net.javacrumbs.shedlock.spring.annotation.*;
       import org.springframework.beans.factory.annotation.*;
@@ -55,6 +59,7 @@ public class SpringTest {
       import ticklease.tests.SpringTest.Invoices;
       """;
 
+  private final String namespace = unique();
   private URLClassLoader loader;
 
   /** The application's own service. */
@@ -80,6 +85,7 @@ public class SpringTest {
   void compile(@TempDir Path folder) throws IOException {
     Stream<String> sources =
         Manual.blocks("docs/recipes/java.md").stream()
+            .map(block -> block.replace("billing", namespace))
             .map(block -> IMPORTS + block.replace("0 0 3 * * *", "* * * * * *"));
     loader = Manual.compile(folder, sources.toList());
   }
@@ -98,7 +104,12 @@ public class SpringTest {
         .getPropertySources()
         .addFirst(new MapPropertySource("test", Map.of("ticklease.url", url)));
     context.registerBean(Invoices.class, () -> invoices);
-    context.register(loader.loadClass("TickleaseConfiguration"));
+    if (url.startsWith("postgres")) {
+      context.registerBean(DataSource.class, SpringTest::pool);
+      context.register(loader.loadClass("TickleaseConfiguration"));
+    } else {
+      context.register(loader.loadClass("TickleaseUrlConfiguration"));
+    }
     for (String name : classes) {
       context.register(loader.loadClass(name));
     }
@@ -106,11 +117,18 @@ public class SpringTest {
     return context;
   }
 
+  private static DataSource pool() {
+    HikariDataSource pool = new HikariDataSource();
+    pool.setDataSource(Postgres.server());
+    pool.setMaximumPoolSize(2);
+    return pool;
+  }
+
   /** Runs two applications, and checks that each run is a tick of its own. */
-  private void assertRunsOncePerTick(Runnable check, String... classes) throws Exception {
-    String url = "memory://" + unique();
+  private void assertRunsOncePerTick(String url, Runnable check, String... classes)
+      throws Exception {
     List<Instant> ticks = new CopyOnWriteArrayList<>();
-    try (Client observer = Ticklease.connect(url, "billing")) {
+    try (Client observer = Ticklease.connect(url, namespace)) {
       Invoices invoices =
           () -> {
             check.run();
@@ -129,7 +147,13 @@ public class SpringTest {
 
   @Test
   void a_scheduled_method_runs_each_tick_once() throws Exception {
-    assertRunsOncePerTick(() -> {}, "InvoiceJob");
+    assertRunsOncePerTick("memory://" + unique(), () -> {}, "InvoiceJob");
+  }
+
+  @Test
+  @Tag("postgres")
+  void through_the_applications_pool_a_scheduled_method_runs_each_tick_once() throws Exception {
+    assertRunsOncePerTick(Postgres.url(), () -> {}, "InvoiceJob");
   }
 
   @Test
@@ -146,7 +170,7 @@ public class SpringTest {
             ticks.add(tick);
           }
         };
-    try (Client observer = Ticklease.connect(url, "billing")) {
+    try (Client observer = Ticklease.connect(url, namespace)) {
       try (var before = application(url, invoices, "CatchingUpInvoiceJob")) {
         until(
             "the first has run",
@@ -168,7 +192,11 @@ public class SpringTest {
 
   @Test
   void nested_in_shedlock_it_holds_both() throws Exception {
-    assertRunsOncePerTick(LockAssert::assertLocked, OldLocks.class.getName(), "NestedInvoiceJob");
+    assertRunsOncePerTick(
+        "memory://" + unique(),
+        LockAssert::assertLocked,
+        OldLocks.class.getName(),
+        "NestedInvoiceJob");
   }
 
   @Test

@@ -63,6 +63,21 @@ final class Support {
     }
   }
 
+  /** Repeats the call while it fails in a way that may pass. */
+  static void untilItWorks(Runnable call) throws Exception {
+    until(
+        "a call works",
+        () -> {
+          try {
+            call.run();
+            return true;
+          } catch (TickleaseException failure) {
+            assertTrue(failure.isTransient(), failure::toString);
+            return false;
+          }
+        });
+  }
+
   static <T> T get(Future<T> future) throws Exception {
     return future.get(LIMIT.toSeconds(), TimeUnit.SECONDS);
   }
