@@ -12,7 +12,10 @@ import (
 func Version() string { return native.Version() }
 
 // Client is a connection to one namespace of one store. Make one for the process.
-type Client struct{ object *object }
+type Client struct {
+	object *object
+	lender *lender // Only for a client of ConnectDB.
+}
 
 // clientState is shared by a client and all that is made from it.
 type clientState struct{ closed atomic.Bool }
@@ -36,7 +39,8 @@ func (s *clientState) close(ctx context.Context) {
 }
 
 // Connect connects to the store at url, such as "postgres://db/app" or "memory://". The client
-// outlives ctx. Options: [WithNamespace], [WithOwner], [WithTimeout].
+// outlives ctx. Options: [WithNamespace], [WithOwner], [WithTimeout], [WithUser], [WithPassword],
+// [WithPasswordFile], [WithLazy].
 func Connect(ctx context.Context, url string, options ...Option) (*Client, error) {
 	state, err := openClient()
 	if err != nil {
@@ -49,7 +53,7 @@ func Connect(ctx context.Context, url string, options ...Option) (*Client, error
 		state.close(ctx)
 		return nil, r.err
 	}
-	return &Client{newObject(r.object(), free)}, nil
+	return &Client{object: newObject(r.object(), free)}, nil
 }
 
 // Close ends the client's waits, stops its loops as [Running.Stop] does, releases its leases and
@@ -58,10 +62,14 @@ func Connect(ctx context.Context, url string, options ...Option) (*Client, error
 // cut it short.
 //
 // It waits up to 2 s for the logger to take what is queued. Once the last client is closed, none
-// of the package's goroutines is left.
+// of the package's goroutines is left. A client of [ConnectDB] also waits up to 3 s for the pool's
+// connections to be back.
 func (c *Client) Close(ctx context.Context) error {
 	ctx = forCleanup(ctx)
 	defer c.object.client.close(ctx)
+	if c.lender != nil {
+		return c.lender.closeClient(ctx, c.object)
+	}
 	return c.object.waitForWork(ctx, native.Close()).err
 }
 

@@ -3,6 +3,7 @@
 //
 // [Connect] once, make a [Job], and call [Job.TryRun] from your own ticker, or [Job.Run] for the
 // loop. The work's context is cancelled if the lease is lost, and [context.Cause] says why.
+// [ConnectDB] uses the service's own pool in place of a URL.
 //
 // A job with [WithCatchUp] also runs the ticks that it missed. [Job.History] says what ran,
 // [Job.Trigger] asks for a run, and [Tick.HandOver] passes one to another replica. In a test,

@@ -33,6 +33,27 @@ func WithOwner(owner string) Option { return Option{"owner", owner} }
 // WithTimeout limits a client's connecting, and each of its store calls. The default is 5 s.
 func WithTimeout(timeout time.Duration) Option { return Option{"timeout", timeout} }
 
+// WithUser gives [Connect] the user to log in as, in place of the URL's.
+func WithUser(user string) Option { return Option{"user", user} }
+
+// WithPassword gives [Connect] the password, in place of the URL's. It needs no percent-encoding.
+func WithPassword(password string) Option { return Option{"password", secret(&password)} }
+
+// secret is a pointer so that printing an Option does not show it.
+type secret *string
+
+// WithPasswordFile gives [Connect] a file that holds the password. It is read again for each new
+// connection, so the password can be replaced while the client runs.
+func WithPasswordFile(path string) Option { return Option{"password_file", path} }
+
+// WithLazy makes [Connect] and [ConnectDB] check their arguments and return at once. The first call
+// that needs the store connects.
+func WithLazy(on bool) Option { return Option{"lazy", on} }
+
+// WithSchema tells [ConnectDB] which schema has the tables. The default is "ticklease". A URL names
+// its own.
+func WithSchema(schema string) Option { return Option{"schema", schema} }
+
 // WithTTL sets how long a lease, a job's tick, an election's lead or a ledger's pins outlive their
 // holder. Work may run for longer. The default is 30 s.
 func WithTTL(ttl time.Duration) Option { return Option{"ttl", ttl} }
@@ -155,6 +176,8 @@ func (o Option) addTo(settings handle) (answer native.Answer) {
 	switch value := o.value.(type) {
 	case string:
 		return native.OptionsSetText(settings, o.name, value)
+	case secret:
+		return native.OptionsSetText(settings, o.name, *value)
 	case time.Duration:
 		return native.OptionsSetNumber(settings, o.name, value.Seconds())
 	case int:

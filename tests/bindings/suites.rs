@@ -116,6 +116,12 @@ async fn go_works_under_goleak_and_synctest() {
 }
 
 #[tokio::test]
+async fn go_works_through_the_pools_of_pgx_and_pq_on_postgres() {
+    let folder = "bindings/go/internal/testtools/pool";
+    go_test("pool.test", folder, Some(&Store::named("postgres"))).await;
+}
+
+#[tokio::test]
 async fn gos_cleanup_example_deletes_expired_rows_from_postgres() {
     go_test("cleanup.test", "examples/go/cleanup", Some(&Store::named("postgres"))).await;
 }

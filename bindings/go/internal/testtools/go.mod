@@ -1,8 +1,10 @@
 module ticklease/internal/testtools
 
-go 1.25
+go 1.25.0
 
 require (
+	github.com/jackc/pgx/v5 v5.13.0
+	github.com/lib/pq v1.12.3
 	go.uber.org/goleak v1.3.0
 	ticklease v0.0.0
 	ticklease/tickgocron v0.0.0
@@ -11,8 +13,13 @@ require (
 require (
 	github.com/go-co-op/gocron/v2 v2.23.2 // indirect
 	github.com/google/uuid v1.6.0 // indirect
+	github.com/jackc/pgpassfile v1.0.0 // indirect
+	github.com/jackc/pgservicefile v0.0.0-20240606120523-5a60cdf6a761 // indirect
+	github.com/jackc/puddle/v2 v2.2.3 // indirect
 	github.com/jonboulle/clockwork v0.5.0 // indirect
 	github.com/robfig/cron/v3 v3.0.1 // indirect
+	golang.org/x/sync v0.22.0 // indirect
+	golang.org/x/text v0.41.0 // indirect
 )
 
 replace (

@@ -1,5 +1,5 @@
 // Package testtools tests the package under goleak and testing/synctest. It is a module of its own
-// so that the package needs neither goleak nor Go 1.25.
+// so that the package needs neither goleak, nor SQL drivers, nor Go 1.25.
 package testtools
 
 import (

@@ -3,6 +3,8 @@ package main
 
 import (
 	"context"
+	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"log"
@@ -48,6 +50,15 @@ func indexBatch(context.Context, []byte) ([]byte, error) {
 func listSessions(context.Context, string) ([][]byte, error) { return nil, nil }
 
 func sendReport() {}
+
+// db is the pool of a service whose database is not up yet.
+var db = sql.OpenDB(down{})
+
+type down struct{ driver.Connector }
+
+func (down) Connect(context.Context) (driver.Conn, error) {
+	return nil, errors.New("the database is down")
+}
 
 func main() {
 	for i, run := range fragments {
