@@ -10,6 +10,9 @@ import ticklease
 import ticklease.aio
 from support import MAX_WAIT, Process
 
+# These need Postgres, so they run only when their folder is named.
+collect_ignore = ["postgres"]
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem):

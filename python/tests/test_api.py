@@ -100,7 +100,7 @@ def test_a_bad_value_is_named_in_the_error(client, call, message):
 )
 def test_the_library_knows_each_option_by_its_keyword(client, method):
     call = method(client)
-    options = set(inspect.signature(call).parameters) - {"under", "at", "until"}
+    options = set(inspect.signature(call).parameters) - {"under", "at", "until", "connection"}
     assert options
     for name in options:
         # No option takes a negative number.

@@ -8,7 +8,8 @@ import pytest
 import ticklease
 from support import PROGRAMS, ROOT, assert_each_once, code_blocks, until
 
-BLOCKS = code_blocks("docs/python.md")
+# Those with the service's own connections, and Django's recipe, are run in `postgres`.
+BLOCKS = [block for block in code_blocks("docs/python.md") if "connection=" not in block]
 RECIPES = {block.split()[1]: block for block in code_blocks("docs/recipes/python.md")}
 
 
@@ -93,7 +94,7 @@ def test_the_apscheduler_recipe_runs_each_tick_once(adapt, start):
 
 
 def test_the_celery_recipe_compiles():
-    assert set(RECIPES) == {"app.py", "gunicorn.conf.py", "scheduler.py", "tasks.py"}
+    assert set(RECIPES) == {"app.py", "gunicorn.conf.py", "jobs.py", "scheduler.py", "tasks.py"}
     compile(RECIPES["tasks.py"], "tasks.py", "exec")
 
 

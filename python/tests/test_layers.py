@@ -1,4 +1,4 @@
-"""The package's layers: what is shared, the two runners, the decorator, and the two APIs."""
+"""The package's layers: what is shared, the two runners, what uses them, and the two APIs."""
 
 import ast
 import importlib.util
@@ -12,8 +12,9 @@ MAY_IMPORT = {
     "_threads": set(),
     "_asyncio": set(),
     "_decorator": {"_threads", "_asyncio"},
-    "_blocking": {"_threads", "_decorator"},
-    "aio": {"_asyncio", "_decorator"},
+    "_lending": {"_threads"},
+    "_blocking": {"_threads", "_decorator", "_lending"},
+    "aio": {"_asyncio", "_decorator", "_lending"},
 }
 
 

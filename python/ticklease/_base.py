@@ -1,15 +1,17 @@
-"""The parts of leases and pins that never wait, which the blocking and asyncio APIs share."""
+"""The parts of leases, pins and other objects that never wait, which both APIs share."""
 
 from __future__ import annotations
 
 import warnings
 from contextvars import ContextVar
 from datetime import datetime, timedelta
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 from . import _native, _process
 from ._arguments import EPOCH, MICROSECOND
 from ._errors import InternalError, InvalidArgumentError
+
+HandleT = TypeVar("HandleT", bound="Handle")
 
 CURRENT_TICK: ContextVar[_native.Lease] = ContextVar("ticklease_tick")
 
@@ -26,7 +28,18 @@ def _warn(message: str) -> None:
     _process.write_unless_exiting(lambda: warnings.warn(message, ResourceWarning, stacklevel=1))
 
 
-class BaseLease:
+class Handle:
+    """A client, or something that it made and that works on when the client is collected."""
+
+    # What runs the client's statements, if it has the service's connections.
+    _lender: object = None
+
+    def _adopt(self, made: HandleT) -> HandleT:
+        made._lender = self._lender
+        return made
+
+
+class BaseLease(Handle):
     def __init__(self, native: _native.Lease, *, must_release: bool = False) -> None:
         self._native = native
         # False for the lease of a loop's work, which the loop releases.
@@ -144,7 +157,7 @@ class BaseTick(BaseLease):
         return claim
 
 
-class BasePin:
+class BasePin(Handle):
     def __init__(self, native: _native.Pin) -> None:
         self._native = native
         self._must_finish = True

@@ -20,14 +20,28 @@ _EXIT_SECONDS = 2.0
 _MAX_QUEUED_RECORDS = 1025
 
 _log_threads: dict[str, threading.Thread] = {}
+_before_next_call: list[Callable[[], object]] = []
 _writes_under_way: set[object] = set()
 _exiting = False
 _only_main_may_write = False
 _sent_levels = (-1, -1)
 
 
+def before_call() -> None:
+    forward_logs()
+    while _before_next_call:
+        # Another thread may take the last one, and an interpreter that is exiting starts no thread.
+        with contextlib.suppress(IndexError, RuntimeError):
+            _before_next_call.pop()()
+
+
+def before_next_call(function: Callable[[], object]) -> None:
+    """Have a forked child call a function once, if it goes on to use the library."""
+    _before_next_call.append(function)
+
+
 def forward_logs() -> None:
-    """Before a call: tell the library the logger's level, and pull what it logs."""
+    """Tell the library the logger's level, and pull what it logs."""
     _send_log_level()
     if not _log_threads:
         thread = daemon_thread("ticklease-log", _forward_until_exit)
@@ -113,6 +127,7 @@ def _at_exit() -> None:
 
 def _after_fork() -> None:
     _log_threads.clear()
+    _before_next_call.clear()
     _writes_under_way.clear()
 
 

@@ -88,6 +88,11 @@ async fn c_links_statically_survives_dlclose_and_runs_its_page() {
 }
 
 #[tokio::test]
+async fn python_works_through_the_services_own_connections_to_postgres() {
+    pass(pytest(&["python/tests/postgres"]), "", Some(&Store::named("postgres"))).await;
+}
+
+#[tokio::test]
 async fn the_c_service_cleans_up_and_stops_on_a_signal() {
     let shell = Shell::new(Some(&Store::named("sqlite")));
     let output = Stdio::from(std::fs::File::create(shell.folder.join("output")).unwrap());

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from .. import _decode, _native
+from .._base import Handle
 from .._errors import Error
 from .._work import log_end, log_failure, loop_error
 from ._wait import wait
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 Work = Callable[[_native.Lease], Awaitable[object]]
 
 
-class Running:
+class Running(Handle):
     """A loop on the event loop. It goes on until `stop`, the end of an `async with`, or `close`."""
 
     def __init__(

@@ -6,12 +6,15 @@ import asyncio
 import contextvars
 import os
 import weakref
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from .. import _native, _process
 from .._pending import PendingCalls
 
 T = TypeVar("T")
+
+_POLL_SECONDS = 0.005
 
 
 class _Dispatcher:
@@ -42,7 +45,7 @@ _dispatchers: weakref.WeakValueDictionary[tuple[int, int], _Dispatcher] = (
 
 
 async def wait(call: _native.Call[T]) -> T:
-    _process.forward_logs()
+    _process.before_call()
     loop = asyncio.get_running_loop()
     key = (os.getpid(), id(loop))
     dispatcher = _dispatchers.get(key)
@@ -52,3 +55,8 @@ async def wait(call: _native.Call[T]) -> T:
     if isinstance(result, BaseException):
         raise result
     return cast("T", result)
+
+
+async def wait_until(condition: Callable[[], bool]) -> None:
+    while not condition():  # noqa: ASYNC110 (the threads that it waits for know of no loop)
+        await asyncio.sleep(_POLL_SECONDS)

@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -20,6 +22,9 @@ from .._arguments import (
     native_limit,
     options_in,
 )
+from .._base import Handle
+from .._errors import Error, InvalidArgumentError
+from .._lending import Lender
 from .._reports import (
     ClientInfo,
     Finding,
@@ -31,6 +36,7 @@ from .._reports import (
     Triggered,
 )
 from .._threads import wait as _wait
+from .._threads import wait_until
 from ._election import Election
 from ._job import Job
 from ._lease import Lease
@@ -41,11 +47,12 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class Client(AbstractContextManager["Client"]):
+class Client(Handle, AbstractContextManager["Client"]):
     """A namespace of a store. Threads may share it, and a forked child connects again by itself."""
 
-    def __init__(self, native: _native.Client) -> None:
+    def __init__(self, native: _native.Client, lender: Lender | None = None) -> None:
         self._native = native
+        self._lender: Lender | None = lender
 
     def job(
         self,
@@ -93,7 +100,7 @@ class Client(AbstractContextManager["Client"]):
             label: Shown with the holder.
         """
         options = options_in(locals(), "self", "name")
-        return Job(name, self._native.job(name, options), self._native)
+        return self._adopt(Job(name, self._native.job(name, options), self._native))
 
     def election(
         self,
@@ -112,7 +119,7 @@ class Client(AbstractContextManager["Client"]):
             grace: How long a stop lets the leader's work go on. The default is 10 s.
         """
         options = options_in(locals(), "self", "name")
-        return Election(name, self._native.election(name, options))
+        return self._adopt(Election(name, self._native.election(name, options)))
 
     def ledger(
         self, name: str, *, retention: Duration | None = None, ttl: Duration | None = None
@@ -125,7 +132,7 @@ class Client(AbstractContextManager["Client"]):
             ttl: How long this process's pins outlive it. The default is 30 s.
         """
         options = options_in(locals(), "self", "name")
-        return Ledger(name, self._native.ledger(name, options))
+        return self._adopt(Ledger(name, self._native.ledger(name, options)))
 
     def try_acquire(
         self,
@@ -141,7 +148,7 @@ class Client(AbstractContextManager["Client"]):
         result = _wait(self._native.try_acquire(native_keys(keys), options))
         if isinstance(result, _native.Notice):
             return _decode.one(Skip, result.json)
-        return Lease(result, must_release=True)
+        return self._adopt(Lease(result, must_release=True))
 
     def acquire(
         self,
@@ -164,7 +171,8 @@ class Client(AbstractContextManager["Client"]):
             max_hold: When renewal stops, so that hung work loses its lease.
         """
         options = options_in(locals(), "self", "keys")
-        return Lease(_wait(self._native.acquire(native_keys(keys), options)), must_release=True)
+        lease = _wait(self._native.acquire(native_keys(keys), options))
+        return self._adopt(Lease(lease, must_release=True))
 
     def renew(self, token: str, ttl: Duration | None = None) -> None:
         """Renew a detached lease, or raise `LeaseLostError`."""
@@ -260,7 +268,8 @@ class Client(AbstractContextManager["Client"]):
 
     def scheduler(self, concurrency: int) -> Scheduler:
         """Start a scheduler with no jobs, which runs at most `concurrency` ticks at once."""
-        return Scheduler(_wait(self._native.scheduler(native_count("concurrency", concurrency))))
+        task = _wait(self._native.scheduler(native_count("concurrency", concurrency)))
+        return self._adopt(Scheduler(task))
 
     def advance(self, by: Duration) -> None:
         """Move the time of a store like `memory://NAME?now=2027-01-01T02:59:00Z`, in a test.
@@ -288,7 +297,17 @@ class Client(AbstractContextManager["Client"]):
 
     def close(self) -> None:
         """Stop its loops, with their grace, and release its leases. A second call does nothing."""
-        _wait(self._native.close())
+        # A close that is interrupted goes on in the library, and still needs its connections.
+        try:
+            _wait(self._native.close())
+        except Error:
+            self._stop_lending()
+            raise
+        self._stop_lending()
+
+    def _stop_lending(self) -> None:
+        if self._lender is not None:
+            wait_until(self._lender.stop())
 
     def __enter__(self) -> Self:
         return self
@@ -298,19 +317,48 @@ class Client(AbstractContextManager["Client"]):
 
 
 def connect(
-    url: str,
+    url: str | None = None,
     *,
+    connection: Callable[[], object] | None = None,
     namespace: str | None = None,
     owner: str | None = None,
     timeout: Duration | None = None,
+    user: str | None = None,
+    password: str | None = None,
+    password_file: str | os.PathLike[str] | None = None,
+    schema: str | None = None,
+    lazy: bool | None = None,
 ) -> Client:
     """Connect to a store. Close the client, or use it in `with`.
 
     Args:
         url: Such as `postgres://db/app`, `redis://cache` or `sqlite:///var/lib/app/ticks.db`.
+        connection: In place of `url`, a function that gives a DB-API connection to Postgres, or a
+            context manager that yields one. It is called on ticklease's threads, for each use.
         namespace: Keeps this service's keys apart from others'. The default is `default`.
         owner: How this process is shown. The default is `host:pid`.
         timeout: The limit on each store call. The default is 5 s.
+        user: Replaces the user in `url`.
+        password: Replaces the password in `url`. It needs no percent-encoding.
+        password_file: A file with the password, which is read again for each new connection.
+        schema: With `connection`, the schema that has the tables. The default is `ticklease`.
+        lazy: Whether to return at once, and leave it to the first call to connect.
     """
-    options = options_in(locals(), "url")
-    return Client(_wait(_native.connect(url, options)))
+    if isinstance(password_file, os.PathLike):
+        password_file = os.fsdecode(password_file)
+    options = options_in(locals(), "url", "connection")
+    if connection is None:
+        if url is None:
+            raise TypeError("connect needs a URL, or a function as connection")
+        return Client(_wait(_native.connect(url, options)))
+    if url is not None:
+        raise InvalidArgumentError("give a URL or connection, not both")
+    lender = Lender(connection)
+    try:
+        return Client(_wait(lender.connect(options)), lender)
+    except BaseException as failure:
+        has_stopped = lender.stop()
+        # Ctrl-C and a cancellation do not wait.
+        if isinstance(failure, Exception):
+            wait_until(has_stopped)
+        raise

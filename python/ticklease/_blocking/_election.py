@@ -6,13 +6,14 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from .. import _decode, _native
+from .._base import Handle
 from .._reports import Member
 from .._threads import Running, check_work, wait
 from .._work import UNTAGGED
 from ._lease import Lease
 
 
-class Election:
+class Election(Handle):
     """One sticky leader among the candidates. `Client.election` makes it."""
 
     def __init__(self, name: str, native: _native.Election) -> None:
@@ -32,7 +33,7 @@ class Election:
         check_work(work)
         task = wait(self._native.start())
         name = f"the candidacy for {self._name!r}"
-        return Running(task, {UNTAGGED: lambda lease: work(Lease(lease))}, name)
+        return self._adopt(Running(task, {UNTAGGED: lambda lease: work(Lease(lease))}, name))
 
     def run(self, work: Callable[[Lease], object]) -> None:
         """Stand as with `start` until the client is closed. Ctrl-C stops it, with its grace."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from .. import _decode, _native
 from .._arguments import Duration, options_in
-from .._base import BasePin
+from .._base import BasePin, Handle
 from .._errors import Error
 from .._reports import LedgerRecord, LedgerTarget, Refusal, SweepReport
 from .._threads import check_work, sweep, wait
@@ -40,7 +40,7 @@ class Pin(BasePin):
                 raise
 
 
-class Ledger:
+class Ledger(Handle):
     """Records about targets, and sweeps that delete the unneeded. `Client.ledger` makes it."""
 
     def __init__(self, name: str, native: _native.Ledger) -> None:
@@ -69,7 +69,7 @@ class Ledger:
         result = wait(self._native.admit(target, id))
         if isinstance(result, _native.Notice):
             return _decode.build(Refusal, {"reason": result.kind})
-        return Pin(result)
+        return self._adopt(Pin(result))
 
     def mark_down(self, target: str) -> None:
         """Mark a target down. A second call keeps the first time."""

@@ -2,7 +2,7 @@
 
 from ._running import Running
 from ._sweep import sweep
-from ._wait import wait
+from ._wait import wait, wait_until
 from ._work import check_work, run_each
 
-__all__ = ["Running", "check_work", "run_each", "sweep", "wait"]
+__all__ = ["Running", "check_work", "run_each", "sweep", "wait", "wait_until"]

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from .. import _decode, _native
+from .._base import Handle
 from .._errors import Error, describe
 from .._work import log_end, log_failure, loop_error
 from ._wait import wait
@@ -22,7 +23,7 @@ Work = Callable[[_native.Lease], object]
 _SIGNAL_CHECK_SECONDS = 0.5
 
 
-class Running:
+class Running(Handle):
     """A loop on daemon threads. It goes on until `stop`, the end of a `with`, or `close`.
 
     It does not run in a forked child.

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import select
 import sys
+import time
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from .. import _native, _process
 
 T = TypeVar("T")
 
+_POLL_SECONDS = 0.005
+
 
 def wait(call: _native.Call[T]) -> T:
-    _process.forward_logs()
+    _process.before_call()
     if _process.has_green_threads():
         return _wait_in_greenlet(call)
     try:
@@ -24,6 +28,11 @@ def wait(call: _native.Call[T]) -> T:
         call.cancel()
         raise
     return result
+
+
+def wait_until(condition: Callable[[], bool]) -> None:
+    while not condition():
+        time.sleep(_POLL_SECONDS)
 
 
 def _wait_in_greenlet(call: _native.Call[T]) -> T:

@@ -6,12 +6,13 @@ from collections.abc import Awaitable, Callable
 
 from .. import _decode, _native
 from .._asyncio import Running, check_work, wait
+from .._base import Handle
 from .._reports import Member
 from .._work import UNTAGGED
 from ._lease import Lease
 
 
-class Election:
+class Election(Handle):
     """One sticky leader among the candidates. `Client.election` makes it."""
 
     def __init__(self, name: str, native: _native.Election) -> None:
@@ -31,7 +32,7 @@ class Election:
         check_work(work)
         task = await wait(self._native.start())
         name = f"the candidacy for {self._name!r}"
-        return Running(task, {UNTAGGED: lambda lease: work(Lease(lease))}, name)
+        return self._adopt(Running(task, {UNTAGGED: lambda lease: work(Lease(lease))}, name))
 
     async def run(self, work: Callable[[Lease], Awaitable[object]]) -> None:
         """Stand as with `start` until the client is closed. Cancelling this cancels the work."""

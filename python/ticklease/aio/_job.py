@@ -9,6 +9,7 @@ from typing import TypeVar
 from .. import _decode, _native
 from .._arguments import Duration, epoch_micros, flag, native_count, native_limit, options_in
 from .._asyncio import Running, check_work, run_each, wait
+from .._base import Handle
 from .._decorator import JobDecorator
 from .._reports import HistoryEntry, JobStatus, Ran, Skip, Triggered
 from .._work import UNTAGGED, Runs
@@ -17,7 +18,7 @@ from ._lease import Tick
 T = TypeVar("T")
 
 
-class Job(JobDecorator):
+class Job(JobDecorator, Handle):
     """A schedule whose ticks are each granted to one replica. `Client.job` makes it."""
 
     def __init__(self, name: str, native: _native.Job, client: _native.Client) -> None:
@@ -66,7 +67,8 @@ class Job(JobDecorator):
         """
         check_work(work)
         task = await wait(self._native.start())
-        return Running(task, {UNTAGGED: lambda tick: work(Tick(tick))}, f"the job {self._name!r}")
+        name = f"the job {self._name!r}"
+        return self._adopt(Running(task, {UNTAGGED: lambda tick: work(Tick(tick))}, name))
 
     async def run(self, work: Callable[[Tick], Awaitable[object]]) -> None:
         """Loop as with `start` until the client is closed. Cancelling this cancels the work."""
@@ -83,7 +85,7 @@ class Job(JobDecorator):
 
     async def wait_tick(self) -> Tick:
         """Wait until this replica wins a tick. You must finish it."""
-        return Tick(await wait(self._native.wait_tick()), must_release=True)
+        return self._adopt(Tick(await wait(self._native.wait_tick()), must_release=True))
 
     async def status(self) -> JobStatus:
         """Read the job's state, its last run and its next tick."""
@@ -138,4 +140,4 @@ class Job(JobDecorator):
     def _tick_or_skip(self, result: _native.Lease | _native.Notice) -> Tick | Skip:
         if isinstance(result, _native.Notice):
             return _decode.one(Skip, result.json)
-        return Tick(result, must_release=True)
+        return self._adopt(Tick(result, must_release=True))
