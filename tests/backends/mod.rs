@@ -7,6 +7,9 @@ mod postgres;
 mod postgres_schema;
 mod purge;
 mod redis;
+mod redis_tls;
+mod redis_urls;
+mod rotation;
 mod sqlite;
 
 use crate::support::{cli::Shell, *};

@@ -34,6 +34,51 @@ async fn pasted_urls_lead_to_the_same_file() {
     }
 }
 
+#[tokio::test]
+async fn the_urls_of_other_libraries_lead_to_the_same_file_or_are_told_what_to_write() {
+    let path = format!("{}/app.db", process::scratch().display());
+    let first = ticklease::connect(&format!("sqlite://{path}"), "n").await.unwrap();
+    let _lease = take(&first, "x", &long()).await;
+    for url in [
+        "sqlite+aiosqlite:///PATH?check_same_thread=false&timeout=20",
+        "sqlite:///file:PATH?mode=rwc&uri=true",
+        "sqlite3:PATH?pool=5&timeout=5000",
+        "jdbc:sqlite:file:PATH?journal_mode=WAL",
+        "file:PATH?connection_limit=1&socket_timeout=10",
+        "file://PATH?_busy_timeout=5000&cache=shared",
+    ] {
+        let client = ticklease::connect(&url.replace("PATH", &path), "n").await.unwrap();
+        assert_eq!(reason(client.try_acquire("x", &long()).await), SkipReason::Busy, "{url}");
+        assert!(client.doctor().await.unwrap().iter().all(|it| it.check != "path"), "{url}");
+    }
+    for (url, words) in [
+        ("file:./dev.db", "absolute path"),
+        ("sqlite3:db/production.sqlite3", "absolute path"),
+        ("sqlite:///file:app.db?uri=true", "absolute path"),
+        ("file:PATH?mode=memory", "memory://"),
+        ("file:PATH?mode=ro", "drop them"),
+        ("file:PATH?key=hunter2", "drop them"),
+    ] {
+        let error = connect(&url.replace("PATH", &path)).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidArgument, "{url}");
+        assert!(error.message().contains(words) && !error.message().contains("hunter"), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_path_that_sqlalchemy_reads_as_relative_stays_absolute_with_a_warning() {
+    let (path, shell) = (format!("{}/app.db", process::scratch().display()), cli::Shell::new(None));
+    let client = ticklease::connect(&format!("sqlite://{path}"), "default").await.unwrap();
+    let _lease = take(&client, "held", &long()).await;
+    for url in [format!("sqlite+pysqlite://{path}"), format!("sqlite:///.{path}")] {
+        let finished = shell.run(&format!("status --url {url}"), "").await;
+        finished.assert_complains(0, &[&path, "four slashes"]);
+        assert!(finished.stdout.contains("held"), "{finished:?}");
+        let findings = connect(&url).await.unwrap().doctor().await.unwrap();
+        assert!(findings.iter().any(|it| it.check == "path" && it.cure.is_some()), "{findings:?}");
+    }
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn reading_the_folder_leaves_the_files_locks_in_place() {
     let store = Store::named("sqlite");

@@ -2,7 +2,9 @@
 
 mod advice;
 mod children;
+mod connecting;
 mod echoes;
+mod interpreters;
 mod leftovers;
 mod listings;
 mod operator;

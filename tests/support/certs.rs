@@ -18,7 +18,10 @@ pub struct Certs {
     pub cert_and_key: String,
 }
 
-pub static CERTS: LazyLock<Certs> = LazyLock::new(|| {
+pub static CERTS: LazyLock<Certs> = LazyLock::new(another_set);
+
+/// With authorities and keys of its own.
+pub fn another_set() -> Certs {
     let authority = |name| {
         let mut params = CertificateParams::default();
         params.distinguished_name.push(DnType::CommonName, name);
@@ -43,4 +46,4 @@ pub static CERTS: LazyLock<Certs> = LazyLock::new(|| {
         cert: file("cert.pem", cert),
         key: file("key.pem", key.serialize_pem()),
     }
-});
+}

@@ -8,17 +8,27 @@ static STORE_FLAGS: OnceLock<String> = OnceLock::new();
 
 /// Takes note of the flags that chose the store. Without them a pasted command could reach a job
 /// of the same name elsewhere.
-pub(crate) fn remember(url: Option<&str>, is_local: bool, namespace: Option<&str>) {
+pub(crate) fn remember(
+    url: Option<&str>,
+    is_local: bool,
+    namespace: Option<&str>,
+    user: Option<&str>,
+    has_password_file: bool,
+) {
     let is_harmless =
         |url: &&str| !url.contains('?') && ticklease_core::kit::split_at_password(url).is_none();
+    let flag = |name: &str, value: &str| {
+        let joint = if value.starts_with('-') { '=' } else { ' ' };
+        format!(" --{name}{joint}{}", quoted(&echo::hide(value)))
+    };
     let flags = [
         url.map(|url| Some(url).filter(is_harmless).map_or("URL".into(), quoted))
             .map(|url| format!(" --url {url}")),
         is_local.then(|| " --local".into()),
-        namespace.map(|namespace| {
-            let joint = if namespace.starts_with('-') { '=' } else { ' ' };
-            format!(" --namespace{joint}{}", quoted(&echo::hide(namespace)))
-        }),
+        namespace.map(|namespace| flag("namespace", namespace)),
+        user.map(|user| flag("user", user)),
+        // A password may have been given in place of the path.
+        has_password_file.then(|| " --password-file FILE".into()),
     ];
     let _ = STORE_FLAGS.set(flags.into_iter().flatten().collect());
 }

@@ -25,8 +25,9 @@ struct Hidden {
 pub(crate) fn remember(args: &[OsString]) {
     // The library guards the store's own URL, and names the store by the harmless part of it.
     let misplaced = args.windows(2).filter(|pair| pair[0] != "--url").map(|pair| pair[1].clone());
-    let variables =
-        ["TICKLEASE_NAMESPACE", "TICKLEASE_OWNER"].into_iter().flat_map(std::env::var_os);
+    let variables = ["TICKLEASE_NAMESPACE", "TICKLEASE_OWNER", "TICKLEASE_USER"]
+        .into_iter()
+        .flat_map(std::env::var_os);
     let (mut passwords, mut huge) = (Vec::new(), Vec::new());
     for typed in misplaced.chain(variables) {
         let typed = typed.to_string_lossy();

@@ -36,6 +36,15 @@ impl Credentials {
             Some(Password::File(path)) => read_password_file(path.clone()).await.map(Some),
         }
     }
+
+    /// What `error` is to a client that has logged in before. With a password file a refusal is
+    /// transient, since a server and a file never change at the same moment, and it would end loops.
+    pub fn allow_for_rotation(&self, error: Error) -> Error {
+        match (&self.password, error.kind()) {
+            (Some(Password::File(_)), ErrorKind::Auth) => Error::unavailable(error.message()),
+            _ => error,
+        }
+    }
 }
 
 /// A password, or where to find it.

@@ -24,6 +24,7 @@ mod request;
 mod signal;
 mod sql_pool;
 mod text;
+mod tls_files;
 mod url;
 
 pub use async_trait::async_trait;

@@ -73,16 +73,6 @@ impl fmt::Display for Host {
     }
 }
 
-/// The PEM files that a URL names.
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct TlsFiles {
-    /// The authorities to trust in place of the system's.
-    pub ca: Option<Vec<u8>>,
-    /// The client's certificate and its key.
-    pub identity: Option<(Vec<u8>, Vec<u8>)>,
-}
-
 /// `scheme://user:password@host:port,host:port/path?name=value`, percent-decoded.
 ///
 /// `Display` and `Debug` show the scheme, the hosts and the path, and nothing that may be secret.
@@ -164,31 +154,6 @@ impl Url {
         self.take(name).map(parse).transpose()
     }
 
-    /// Removes the options `cacert`, `cert` and `key`, and reads the files that they name.
-    /// `None` unless `tls` is on; giving them is then an error.
-    pub fn take_tls(&mut self, tls: bool) -> Result<Option<TlsFiles>> {
-        let ca = self.take_file("cacert")?;
-        let identity = match (self.take_file("cert")?, self.take_file("key")?) {
-            (Some(cert), Some(key)) => Some((cert, key)),
-            (None, None) => None,
-            _ => return Err(bad("needs both cert and key, or neither")),
-        };
-        if !tls && (ca.is_some() || identity.is_some()) {
-            return Err(bad(
-                "names certificates, but its scheme has no TLS; add an s to the scheme's first word",
-            ));
-        }
-        Ok(tls.then_some(TlsFiles { ca, identity }))
-    }
-
-    fn take_file(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
-        let read = |path: String| {
-            std::fs::read(&path)
-                .map_err(|e| Error::invalid(format!("cannot read {name} {path:?}: {e}")))
-        };
-        self.take(name).map(read).transpose()
-    }
-
     /// Fails if an option is left, since a mistyped one would weaken a guarantee in silence.
     /// `known` lists the backend's options for the message.
     pub fn refuse_other_options(&self, known: &str) -> Result<()> {
@@ -239,7 +204,7 @@ fn decode(text: &str) -> Result<String> {
     Ok(decoded.into())
 }
 
-fn bad(problem: &str) -> Error {
+pub(crate) fn bad(problem: &str) -> Error {
     Error::invalid(format!("the URL {problem}"))
 }
 

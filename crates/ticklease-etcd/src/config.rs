@@ -2,17 +2,20 @@ use std::time::Duration;
 
 use etcd_client::{Certificate, Identity, TlsOptions};
 use ticklease_core::{
-    Error, Result, Target,
-    kit::{Host, TlsFiles, Url, causes},
+    Credentials, Error, Result, Target,
+    kit::{Host, TlsFiles, TlsPaths, Url, causes},
 };
 use tonic::transport::Endpoint;
 
 use crate::layout::Layout;
 
+/// The user and the password.
+pub(crate) type Login = (String, String);
+
 pub(crate) struct Config {
-    pub(crate) endpoints: Vec<(Host, Endpoint)>,
-    /// The user and the password.
-    pub(crate) login: Option<(String, String)>,
+    pub(crate) hosts: Vec<Host>,
+    tls: Option<TlsPaths>,
+    pub(crate) credentials: Credentials,
     pub(crate) layout: Layout,
     pub(crate) timeout: Duration,
 }
@@ -21,29 +24,43 @@ impl Config {
     pub(crate) fn parse(target: &Target) -> Result<Self> {
         let mut url = Url::parse(target.url())?;
         let prefix = url.take("prefix").unwrap_or_else(|| "/ticklease".into());
-        let tls = url.take_tls(url.scheme == "etcds")?;
-        url.refuse_other_options("prefix, cacert, cert and key")?;
+        let tls = url.take_tls_paths(url.scheme == "etcds")?;
+        let credentials = target.credentials.or_from(&mut url)?;
+        url.refuse_other_options("prefix, password_file, cacert, cert and key")?;
         if !url.path.is_empty() {
             return Err(Error::invalid(
                 "an etcd URL has no path; choose where the keys go with ?prefix=/my/app",
             ));
         }
-        if url.user.is_some() != url.password.is_some() {
-            return Err(Error::invalid("an etcd URL needs both a user and a password, or neither"));
+        if credentials.user.is_some() != credentials.password.is_some() {
+            return Err(Error::invalid("etcd needs both a user and a password, or neither"));
         }
         if url.hosts.is_empty() {
             url.hosts.push(Host::new("localhost", None));
         }
-        let endpoints = url.hosts.into_iter().map(|mut host| {
-            host.port.get_or_insert(2379);
-            endpoint(&host, tls.clone()).map(|endpoint| (host, endpoint))
-        });
+        url.hosts.iter_mut().for_each(|host| _ = host.port.get_or_insert(2379));
+        url.hosts.iter().try_for_each(|host| endpoint(host, None).map(drop))?;
         Ok(Self {
-            endpoints: endpoints.collect::<Result<_>>()?,
-            login: url.user.zip(url.password),
+            hosts: url.hosts,
+            tls,
+            credentials,
             layout: Layout::new(&prefix, &target.namespace),
             timeout: target.timeout,
         })
+    }
+
+    /// With the password as it is now.
+    pub(crate) async fn login(&self) -> Result<Option<Login>> {
+        let password = self.credentials.read_password().await?;
+        Ok(self.credentials.user.clone().zip(password))
+    }
+
+    /// With the certificates as they are now.
+    pub(crate) async fn endpoint(&self, host: Host) -> Result<Endpoint> {
+        match &self.tls {
+            Some(paths) => paths.load(move |files| endpoint(&host, Some(files))).await,
+            None => endpoint(&host, None),
+        }
     }
 }
 

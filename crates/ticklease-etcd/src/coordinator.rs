@@ -35,9 +35,14 @@ impl EtcdCoordinator {
         request: &R,
         operation: impl for<'a> FnOnce(&'a Link, &'a R) -> BoxFuture<'a, Result<T>>,
     ) -> Result<Reply<T>> {
-        let mut link = self.links.get(lane, || self.cluster.connect()).await?;
-        let (silence, timeout) = (link.silence(), self.cluster.config.timeout);
-        let outcome = silence.watch(timeout, operation(link.connection(), request)).await??;
+        let Config { credentials, timeout, .. } = &*self.cluster.config;
+        let explain = |error| credentials.allow_for_rotation(error);
+        let mut link = self.links.get(lane, || self.cluster.connect()).await.map_err(explain)?;
+        let silence = link.silence();
+        let outcome = silence
+            .watch(*timeout, operation(link.connection(), request))
+            .await?
+            .map_err(explain)?;
         link.keep();
         Ok(Reply::untimed(outcome))
     }

@@ -37,9 +37,9 @@ pub(crate) async fn diagnose(cluster: &Cluster) -> Result<Vec<Finding>> {
 
 async fn endpoints(cluster: &Cluster) -> Finding {
     let config = &cluster.config;
-    let tries = config.endpoints.iter().map(|(host, endpoint)| async move {
+    let tries = config.hosts.iter().map(|host| async move {
         let opened =
-            tokio::time::timeout(config.timeout / 2, Link::open(config.clone(), endpoint.clone()))
+            tokio::time::timeout(config.timeout / 2, Link::open(config.clone(), host.clone()))
                 .await;
         (!matches!(opened, Ok(Ok(_)))).then(|| host.to_string())
     });

@@ -35,7 +35,7 @@ fn convert_status(status: &Status) -> Error {
             (ErrorKind::Auth, "give the user's role readwrite on the prefix /ticklease/")
         }
         _ if says(&["authentication", "user name is empty"]) => {
-            (ErrorKind::Auth, "check the user and password in the URL")
+            (ErrorKind::Auth, "check the user and the password")
         }
         _ if says(&["space exceeded"]) => {
             (ErrorKind::Unavailable, "compact and defragment etcd, then disarm its alarm")

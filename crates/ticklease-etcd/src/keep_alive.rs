@@ -11,7 +11,7 @@ use tonic::{
 };
 use tonic_prost::ProstCodec;
 
-use crate::{config::Config, error::convert};
+use crate::{config::Login, error::convert};
 
 #[derive(prost::Message)]
 struct KeepAliveRequest {
@@ -41,7 +41,7 @@ struct Stream {
 }
 
 pub(crate) struct KeepAlives {
-    config: Arc<Config>,
+    login: Option<Login>,
     client: Arc<Client>,
     channel: Channel,
     /// Opened by the first renewal.
@@ -49,8 +49,8 @@ pub(crate) struct KeepAlives {
 }
 
 impl KeepAlives {
-    pub(crate) fn new(config: Arc<Config>, client: Arc<Client>, channel: Channel) -> Self {
-        Self { config, client, channel, stream: Mutex::default() }
+    pub(crate) fn new(login: Option<Login>, client: Arc<Client>, channel: Channel) -> Self {
+        Self { login, client, channel, stream: Mutex::default() }
     }
 
     /// Restarts the TTL of each etcd lease, and returns those that still exist, each with the Raft term
@@ -84,7 +84,7 @@ impl KeepAlives {
         request
             .metadata_mut()
             .insert("hasleader", tonic::metadata::MetadataValue::from_static("true"));
-        if let Some((user, password)) = self.config.login.clone() {
+        if let Some((user, password)) = self.login.clone() {
             let signed_in =
                 self.client.auth_client().authenticate(user, password).await.map_err(convert)?;
             let token = signed_in

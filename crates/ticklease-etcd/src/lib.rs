@@ -20,7 +20,7 @@ mod wakeups;
 
 use std::sync::Arc;
 
-use ticklease_core::{Backend, Coordinator, Result, Target, async_trait};
+use ticklease_core::{Backend, Coordinator, Result, Target, async_trait, kit::Url};
 
 use crate::{config::Config, coordinator::EtcdCoordinator};
 
@@ -40,6 +40,11 @@ impl Etcd {
 impl Backend for Etcd {
     fn schemes(&self) -> &[&str] {
         &["etcd", "etcds"]
+    }
+
+    fn describe(&self, target: &Target) -> Result<String> {
+        Config::parse(target)?;
+        Ok(Url::parse(target.url())?.to_string())
     }
 
     async fn open(&self, target: &Target) -> Result<Arc<dyn Coordinator>> {

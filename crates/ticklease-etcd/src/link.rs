@@ -15,9 +15,8 @@ use etcd_client::{
 use futures_util::{StreamExt, TryStreamExt, stream};
 use ticklease_core::{
     Clock, Entry, Error, Key, Result, SystemClock,
-    kit::{first_to_answer, later},
+    kit::{Host, first_to_answer, later},
 };
-use tonic::transport::Endpoint;
 
 use crate::{
     config::Config,
@@ -41,11 +40,11 @@ impl Cluster {
 
     /// Connects to a member that has a quorum behind it.
     pub(crate) async fn connect(&self) -> Result<Link> {
-        let endpoints = &self.config.endpoints;
-        let in_turn = endpoints.iter().map(|(_, endpoint)| endpoint.clone()).cycle();
-        let in_turn = in_turn.skip(self.next.fetch_add(1, Ordering::Relaxed) % endpoints.len());
-        let open = |endpoint| Link::open(self.config.clone(), endpoint);
-        first_to_answer(in_turn.take(endpoints.len()).collect(), self.config.timeout, open).await
+        let hosts = &self.config.hosts;
+        let in_turn = hosts.iter().cloned().cycle();
+        let in_turn = in_turn.skip(self.next.fetch_add(1, Ordering::Relaxed) % hosts.len());
+        let open = |host| Link::open(self.config.clone(), host);
+        first_to_answer(in_turn.take(hosts.len()).collect(), self.config.timeout, open).await
     }
 }
 
@@ -58,13 +57,12 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    pub(crate) async fn open(config: Arc<Config>, endpoint: Endpoint) -> Result<Self> {
+    pub(crate) async fn open(config: Arc<Config>, host: Host) -> Result<Self> {
+        let login = config.login().await?;
+        let endpoint = config.endpoint(host).await?;
         let channel = endpoint.connect().await.map_err(convert)?;
         let options = ConnectOptions::new().with_require_leader(true).with_auto_token_refresh(true);
-        let options = config
-            .login
-            .iter()
-            .fold(options, |options, (user, password)| options.with_user(user, password));
+        let options = login.iter().fold(options, |options, it| options.with_user(&it.0, &it.1));
         let client =
             Client::from_channel(etcd_client::Channel::Tonic(channel.clone()), Some(options))
                 .await
@@ -72,7 +70,7 @@ impl Link {
         // A page can hold a thousand values of 256 KiB.
         let kv = client.kv_client().max_decoding_message_size(usize::MAX);
         let client = Arc::new(client);
-        let keep_alives = Arc::new(KeepAlives::new(config.clone(), client.clone(), channel));
+        let keep_alives = Arc::new(KeepAlives::new(login, client.clone(), channel));
         let link = Self { config, client, kv, keep_alives };
         link.check_format().await?;
         Ok(link)

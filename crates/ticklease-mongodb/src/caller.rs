@@ -1,4 +1,5 @@
-//! Runs calls on the driver's clients, and replaces a client that has gone silent.
+//! Runs calls on the driver's clients, and replaces a client that has gone silent, or whose
+//! password or certificates have been replaced.
 
 use std::{
     pin::pin,
@@ -73,14 +74,23 @@ impl Caller {
             let limit = caller.config.timeout * if lane == Lane::Renewals { 1 } else { 2 };
             let mut answer = Some(answer);
             let call = async {
-                let link = caller.links.get(lane, || Link::open(caller.config.clone())).await?;
+                let link = caller.links.get(lane, || caller.reopen()).await?;
                 caller.run(lane, link, operation, &mut answer).await;
                 Ok(())
             };
             let ended = timeout(limit, call).await.unwrap_or_else(|_| Err(Error::silent(limit)));
             answer.zip(ended.err()).map(|(answer, error)| answer.send(Err(error)));
         });
-        answered.await.map_err(|_| Error::internal("the MongoDB driver failed"))?
+        let result = answered.await.map_err(|_| Error::internal("the MongoDB driver failed"))?;
+        result.map_err(|error| self.config.credentials.allow_for_rotation(error))
+    }
+
+    /// The URL has worked, so what the driver refuses now is a file that is being replaced.
+    async fn reopen(&self) -> Result<Link> {
+        Link::open(self.config.clone()).await.map_err(|error| match error.kind() {
+            ErrorKind::InvalidArgument => Error::unavailable(error.message()),
+            _ => error,
+        })
     }
 
     async fn run<T, F: Future<Output = Result<T>>>(
@@ -105,6 +115,13 @@ impl Caller {
             }
             watched => {
                 let result = if let Ok(result) = watched { result } else { call.await };
+                if let Err(error) = &result
+                    && own.is_outdated(error).await
+                {
+                    drop(link);
+                    let message = "the password or a certificate was replaced; try again";
+                    return reply(Err(Error::unavailable(message)));
+                }
                 link.keep();
                 result
             }

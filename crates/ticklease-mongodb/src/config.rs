@@ -2,26 +2,28 @@ use std::{sync::atomic::AtomicBool, time::Duration};
 
 use mongodb::bson::Document;
 use mongodb::options::{
-    ClientOptions, DriverInfo, ReadConcern, ReadPreference, ServerAddress, WriteConcern,
+    ClientOptions, DriverInfo, ReadConcern, ReadPreference, ServerAddress, Tls, WriteConcern,
 };
 use parking_lot::Mutex;
-use ticklease_core::{
-    Error, Result, Target,
-    kit::{Url, split_scheme},
-    parse_duration,
-};
+use ticklease_core::{Credentials, Result, Target};
 
-use crate::error::convert;
-
-/// The options that are ticklease's. The driver gets the rest, and refuses those it does not know.
-const OWN: [&str; 2] = ["collection", "purge_after"];
+use crate::{error::convert, url::MongoUrl};
 
 /// What the server calls the connections, unless the URL has an `appName`. It is also part of the
 /// driver's name, which no URL changes.
 pub(crate) const APP_NAME: &str = "ticklease";
 
+/// What a driver client is made with and then keeps, though it can be replaced on disk.
+#[derive(PartialEq)]
+pub(crate) struct Secrets {
+    password: Option<String>,
+    /// The driver reads these by itself, and says what is wrong with them.
+    tls_files: Vec<Option<Vec<u8>>>,
+}
+
 pub(crate) struct Config {
     driver: ClientOptions,
+    pub(crate) credentials: Credentials,
     /// The replica set's name and members, as its primary last gave them.
     set: Mutex<Option<(String, Vec<ServerAddress>)>>,
     /// Whether the server that was last connected to has no transactions.
@@ -44,10 +46,27 @@ impl Config {
         (self.timeout - self.timeout / 12).max(Duration::from_millis(1))
     }
 
+    /// As they are now.
+    pub(crate) async fn secrets(&self) -> Result<Secrets> {
+        let mut tls_files = Vec::new();
+        if let Some(Tls::Enabled(tls)) = &self.driver.tls {
+            for path in
+                [tls.ca_file_path.clone(), tls.cert_key_file_path.clone()].into_iter().flatten()
+            {
+                let read = tokio::task::spawn_blocking(|| std::fs::read(path).ok()).await;
+                tls_files.push(read.ok().flatten());
+            }
+        }
+        Ok(Secrets { password: self.credentials.read_password().await?, tls_files })
+    }
+
     /// The settings of a new driver client. It starts from all the known members, since those
     /// that the URL names may be down by now.
-    pub(crate) fn driver(&self) -> ClientOptions {
+    pub(crate) fn driver(&self, secrets: &Secrets) -> ClientOptions {
         let mut driver = self.driver.clone();
+        if let (Some(credential), Some(password)) = (&mut driver.credential, &secrets.password) {
+            credential.password = Some(password.clone());
+        }
         if let Some((name, mut members)) = self.set.lock().clone() {
             members.retain(|member| !driver.hosts.contains(member));
             driver.hosts.extend(members);
@@ -68,25 +87,9 @@ impl Config {
     }
 
     pub(crate) async fn parse(target: &Target) -> Result<Self> {
-        let mut url = Url::parse(target.url())?;
-        let collection = url.take("collection").unwrap_or_else(|| "ticklease".into());
-        let purge_after = url
-            .take("purge_after")
-            .map_or(Ok(Duration::from_secs(3600)), |text| parse_duration(&text))?;
-        if !(1..=30 * 86_400).contains(&purge_after.as_secs()) {
-            return Err(Error::invalid("the URL's purge_after must be from 1s to 30d"));
-        }
-
-        // The driver names an option that it refuses by its offset alone.
-        let names: Vec<&str> = url.options.iter().map(|(name, _)| name.as_str()).collect();
-        let explain = |error: Error| match error.message().contains("option") {
-            true => error.context(format_args!("among the options {names:?}")),
-            false => error,
-        };
-        let mut driver = ClientOptions::parse(for_driver(target.url()))
-            .await
-            .map_err(convert)
-            .map_err(explain)?;
+        let MongoUrl { driver, credentials, collection, purge_after, .. } =
+            MongoUrl::parse(target)?;
+        let mut driver = ClientOptions::parse(driver).await.map_err(convert)?;
         // The guarantees need these, whatever the application's URL asks for.
         driver.write_concern = Some(WriteConcern::majority());
         driver.read_concern = Some(ReadConcern::majority());
@@ -105,32 +108,11 @@ impl Config {
             is_standalone: AtomicBool::default(),
             database: driver.default_database.clone().unwrap_or_else(|| "ticklease".into()),
             driver,
+            credentials,
             collection,
             prefix: format!("{}:", target.namespace.encoded()),
             purge_after,
             timeout: target.timeout,
         })
-    }
-}
-
-/// The URL as it was written, less the options that are ticklease's or that it overrides.
-fn for_driver(url: &str) -> String {
-    const OVERRIDDEN: &str = "w journal wtimeoutMS readPreference readPreferenceTags maxStalenessSeconds \
-        socketTimeoutMS timeoutMS compressors zlibCompressionLevel uuidRepresentation";
-    let (scheme, rest) = split_scheme(url).unwrap_or_default();
-    let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let is_ours = |name: &str| {
-        OWN.into_iter()
-            .chain(OVERRIDDEN.split_whitespace())
-            .any(|own| own.eq_ignore_ascii_case(name))
-    };
-    let kept: Vec<&str> = query
-        .split('&')
-        .filter(|pair| pair.split_once('=').is_some_and(|(name, _)| !is_ours(name)))
-        .collect();
-    if kept.is_empty() {
-        format!("{scheme}:{address}")
-    } else {
-        format!("{scheme}:{address}?{}", kept.join("&"))
     }
 }

@@ -9,7 +9,7 @@ pub(crate) fn convert(error: mongodb::error::Error) -> Error {
         Driver::Authentication { message, .. } => (
             ErrorKind::Auth,
             message.clone(),
-            "check the user, the password and authSource in the URL",
+            "check the user, the password and the URL's authSource",
         ),
         Driver::InvalidArgument { message, .. } | Driver::InvalidTlsConfig { message, .. } => {
             (ErrorKind::InvalidArgument, message.clone(), "correct the URL")

@@ -13,12 +13,13 @@ mod link;
 mod single;
 mod stale;
 mod transaction;
+mod url;
 
 use std::sync::Arc;
 
 use ticklease_core::{Backend, Coordinator, Result, Target, async_trait};
 
-use crate::{config::Config, coordinator::MongoCoordinator};
+use crate::{config::Config, coordinator::MongoCoordinator, url::MongoUrl};
 
 /// The backend for `mongodb://` and `mongodb+srv://` URLs.
 #[derive(Debug, Clone, Copy, Default)]
@@ -36,6 +37,10 @@ impl MongoDb {
 impl Backend for MongoDb {
     fn schemes(&self) -> &[&str] {
         &["mongodb", "mongodb+srv"]
+    }
+
+    fn describe(&self, target: &Target) -> Result<String> {
+        Ok(MongoUrl::parse(target)?.description)
     }
 
     async fn open(&self, target: &Target) -> Result<Arc<dyn Coordinator>> {

@@ -11,10 +11,10 @@ use mongodb::{
     bson::{Document, doc},
     options::IndexOptions,
 };
-use ticklease_core::{Entry, Error, Key, Page, Reply, Result};
+use ticklease_core::{Entry, Error, ErrorKind, Key, Page, Reply, Result};
 
 use crate::{
-    config::Config,
+    config::{Config, Secrets},
     document::{projection, time},
     error::{convert, of_server},
 };
@@ -35,11 +35,13 @@ pub(crate) struct Link {
     pub(crate) is_sharded: bool,
     /// Shared by the link's clones, so that a weak reference tells whether any is left.
     pub(crate) in_use: Arc<()>,
+    secrets: Arc<Secrets>,
 }
 
 impl Link {
     pub(crate) async fn open(config: Arc<Config>) -> Result<Self> {
-        let client = Client::with_options(config.driver()).map_err(convert)?;
+        let secrets = Arc::new(config.secrets().await?);
+        let client = Client::with_options(config.driver(&secrets)).map_err(convert)?;
         let database = client.database(&config.database);
         let hello = database.run_command(doc! { "hello": 1 }).await.map_err(convert)?;
         config.remember(&hello);
@@ -54,9 +56,17 @@ impl Link {
             has_transactions,
             is_sharded,
             in_use: Arc::default(),
+            secrets,
         };
         link.get(&[]).await?;
         Ok(link)
+    }
+
+    /// Whether a new driver client may be spared this error, as the password or a certificate has
+    /// been replaced. The error does not tell: a server can refuse a certificate by hanging up.
+    pub(crate) async fn is_outdated(&self, error: &Error) -> bool {
+        matches!(error.kind(), ErrorKind::Auth | ErrorKind::Unavailable)
+            && self.config.secrets().await.is_ok_and(|now| now != *self.secrets)
     }
 
     /// The index comes first, so that a collection with the format document has it.

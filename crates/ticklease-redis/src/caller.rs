@@ -47,7 +47,7 @@ impl Caller {
         if *replicas > 0 && must_last(&answer) {
             let mut wait = redis::cmd("WAIT");
             wait.arg(replicas).arg(ttl_in(*timeout / 4, Duration::from_millis(1)));
-            let waited = silence.watch(*timeout, wait.query_async(&mut own.connection)).await?;
+            let waited = silence.watch(*timeout, wait.query_async(&mut *own.connection)).await?;
             let acknowledged: usize = waited.map_err(convert)?;
             if acknowledged < *replicas {
                 let message = format!(

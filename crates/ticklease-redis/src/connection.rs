@@ -1,27 +1,102 @@
 //! The driver's two kinds of connection: for commands, and for a subscription.
 
-use std::time::Duration;
+use std::{
+    io,
+    ops::{Deref, DerefMut},
+    sync::Arc,
+    time::Duration,
+};
 
-use futures_util::StreamExt;
+use futures_util::{StreamExt, future::select_ok};
 use redis::{
-    AsyncConnectionConfig, Client,
+    AsyncConnectionConfig, RedisConnectionInfo,
     aio::{MultiplexedConnection, PubSub},
 };
-use ticklease_core::Result;
+use ticklease_core::{Result, kit::Host};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpStream, lookup_host},
+};
+use tokio_util::task::AbortOnDropHandle;
 
-use crate::error::convert;
+use crate::{config::Config, error::convert, login::Login};
 
-/// Opens a connection without the driver's timeouts, as the client has its own.
-pub(crate) async fn open(client: &Client) -> Result<MultiplexedConnection> {
-    let config =
-        AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
-    client.get_multiplexed_async_connection_with_config(&config).await.map_err(convert)
+/// The driver's connection, which is closed with its last clone, even if replies are outstanding.
+#[derive(Clone)]
+pub(crate) struct Connection {
+    commands: MultiplexedConnection,
+    _driver: Arc<AbortOnDropHandle<()>>,
 }
 
-pub(crate) async fn subscribe(client: &Client, channel: &str) -> Result<PubSub> {
-    let mut subscription = client.get_async_pubsub().await.map_err(convert)?;
+impl Deref for Connection {
+    type Target = MultiplexedConnection;
+
+    fn deref(&self) -> &Self::Target {
+        &self.commands
+    }
+}
+
+impl DerefMut for Connection {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.commands
+    }
+}
+
+/// Opens a connection without the driver's timeouts, as the client has its own.
+pub(crate) async fn open(config: &Config, host: &Host, login: &Login) -> Result<Connection> {
+    let open = |settings: RedisConnectionInfo| async move {
+        let untimed =
+            AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+        let stream = dial(config, host).await?;
+        let opened = MultiplexedConnection::new_with_config(&settings, stream, untimed).await;
+        let (commands, driver) = opened.map_err(convert)?;
+        Ok(Connection { commands, _driver: Arc::new(AbortOnDropHandle::new(tokio::spawn(driver))) })
+    };
+    login.sign_in(open).await
+}
+
+pub(crate) async fn subscribe(
+    config: &Config,
+    host: &Host,
+    login: &Login,
+    channel: &str,
+) -> Result<PubSub> {
+    let open = |settings: RedisConnectionInfo| async move {
+        let stream = dial(config, host).await?;
+        PubSub::new(&settings, stream).await.map_err(convert)
+    };
+    let mut subscription = login.sign_in(open).await?;
     subscription.subscribe(channel).await.map_err(convert)?;
     Ok(subscription)
+}
+
+trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+/// The driver takes a stream that is open, but no verifier of certificates for one that it opens.
+async fn dial(config: &Config, host: &Host) -> Result<Box<dyn Stream>> {
+    let failed = |error: io::Error| convert(error.into());
+    #[cfg(unix)]
+    if host.name.starts_with('/') {
+        return Ok(Box::new(tokio::net::UnixStream::connect(&host.name).await.map_err(failed)?));
+    }
+    let Some(tls) = &config.tls else { return Ok(Box::new(tcp(host).await.map_err(failed)?)) };
+    let (connector, name) = tls.connector(host).await?;
+    let stream = tcp(host).await.map_err(failed)?;
+    Ok(Box::new(connector.connect(name, stream).await.map_err(failed)?))
+}
+
+/// Tries all the host's addresses at once, so that a silent one holds up no other.
+async fn tcp(host: &Host) -> io::Result<TcpStream> {
+    let addresses = lookup_host((host.name.as_str(), host.port.unwrap_or_default())).await?;
+    let tries: Vec<_> = addresses.map(|address| Box::pin(TcpStream::connect(address))).collect();
+    if tries.is_empty() {
+        return Err(io::Error::other("the host has no address"));
+    }
+    let (stream, _) = select_ok(tries).await?;
+    stream.set_nodelay(true)?;
+    Ok(stream)
 }
 
 /// Passes messages to `heard` until the connection ends or goes silent.

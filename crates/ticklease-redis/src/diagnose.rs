@@ -3,19 +3,19 @@
 use redis::InfoDict;
 use ticklease_core::{Finding, Result};
 
-use crate::{connection::subscribe, server::Server};
+use crate::{connection::subscribe, server::Server, tls::Tls};
 
 pub(crate) async fn diagnose(server: &Server) -> Result<Vec<Finding>> {
     let mut link = server.connect().await?;
     let channel = format!("{}freed", server.config.prefix);
-    let mut findings = match redis::cmd("INFO").query_async::<InfoDict>(&mut link.connection).await
+    let mut findings = match redis::cmd("INFO").query_async::<InfoDict>(&mut *link.connection).await
     {
         Ok(info) => {
             let mut ask = redis::cmd("CONFIG");
             let fsync = ask
                 .arg("GET")
                 .arg("appendfsync")
-                .query_async::<(String, String)>(&mut link.connection)
+                .query_async::<(String, String)>(&mut *link.connection)
                 .await;
             settings(&info, fsync.ok().map(|(_, policy)| policy), server.config.replicas)
         }
@@ -26,8 +26,9 @@ pub(crate) async fn diagnose(server: &Server) -> Result<Vec<Finding>> {
         )],
     };
     let may_publish =
-        redis::cmd("PUBLISH").arg(&channel).arg("").exec_async(&mut link.connection).await.is_ok();
-    findings.push(match may_publish && subscribe(&link.client, &channel).await.is_ok() {
+        redis::cmd("PUBLISH").arg(&channel).arg("").exec_async(&mut *link.connection).await.is_ok();
+    let subscription = subscribe(&server.config, &link.host, &server.config.login, &channel);
+    findings.push(match may_publish && subscription.await.is_ok() {
         true => Finding::ok("wakeups", "waiters are woken by pub/sub"),
         false => Finding::warning(
             "wakeups",
@@ -35,6 +36,7 @@ pub(crate) async fn diagnose(server: &Server) -> Result<Vec<Finding>> {
             "give the user &ticklease:* +publish +subscribe +ping",
         ),
     });
+    findings.extend(server.config.tls.as_ref().and_then(Tls::finding));
     Ok(findings)
 }
 

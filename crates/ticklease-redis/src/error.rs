@@ -28,7 +28,7 @@ pub(crate) fn convert(error: RedisError) -> Error {
     }
     let (kind, cure) = match (error.kind(), error.code().unwrap_or_default()) {
         (redis::ErrorKind::AuthenticationFailed, _) | (_, "NOAUTH" | "WRONGPASS") => {
-            (ErrorKind::Auth, "check the user and password in the URL")
+            (ErrorKind::Auth, "check the user and the password")
         }
         (_, "NOPERM") => (ErrorKind::Auth, RIGHTS),
         _ if cause.contains("ACL failure") || cause.contains("user executing the script") => {
@@ -49,7 +49,15 @@ pub(crate) fn convert(error: RedisError) -> Error {
             (ErrorKind::Unavailable, TO_THE_PRIMARY)
         }
         (_, "MOVED") => (ErrorKind::Unavailable, "for a cluster, use redis+cluster://"),
-        _ if cause.contains("certificate") => {
+        _ if cause.contains("not valid for name") => (
+            ErrorKind::Unavailable,
+            "TLS failed: give the certificate's name as sni, or add ssl_check_hostname=false",
+        ),
+        _ if cause.contains("UnknownIssuer") => (
+            ErrorKind::Unavailable,
+            "TLS failed: name the certificate's authority with cacert, or add insecure=true to check nothing",
+        ),
+        _ if cause.contains("certificate") || cause.contains("fatal alert") => {
             (ErrorKind::Unavailable, "TLS failed: check cacert, cert and key")
         }
         _ => (ErrorKind::Unavailable, "check the host, the port and the server"),

@@ -18,9 +18,8 @@ use crate::{
 pub(crate) async fn follow(server: Arc<Server>) {
     let Topology::Sentinel { master, login } = &server.config.topology else { return };
     let config = &server.config;
-    let listen = |host: Host| async move {
-        subscribe(&config.client(&host, login)?, "+switch-master").await
-    };
+    let listen =
+        |host: Host| async move { subscribe(config, &host, login, "+switch-master").await };
     let retire = || _ = server.failovers.fetch_add(1, Ordering::AcqRel);
     let mut may_have_missed_one = false;
     loop {

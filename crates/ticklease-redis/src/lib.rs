@@ -10,11 +10,14 @@ mod coordinator;
 mod diagnose;
 mod error;
 mod failovers;
+mod login;
 mod reply;
 mod role;
 mod script;
 mod sentinel;
 mod server;
+mod spellings;
+mod tls;
 mod wakeups;
 
 use std::sync::Arc;
@@ -44,7 +47,12 @@ impl Backend for Redis {
 
     fn accepts(&self, target: &Target) -> bool {
         let scheme = target.scheme().unwrap_or_default();
-        scheme.split_once('+').is_some_and(|(base, _)| self.schemes().contains(&base))
+        spellings::SCHEMES.contains(&&*scheme)
+            || scheme.split_once('+').is_some_and(|(base, _)| self.schemes().contains(&base))
+    }
+
+    fn describe(&self, target: &Target) -> Result<String> {
+        Ok(Config::parse(target)?.description)
     }
 
     async fn open(&self, target: &Target) -> Result<Arc<dyn Coordinator>> {

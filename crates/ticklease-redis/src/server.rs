@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use redis::{Client, Cmd, RedisResult, Value, aio::MultiplexedConnection};
+use redis::{Cmd, RedisResult, Value, aio::MultiplexedConnection};
 use ticklease_core::{
     Error, Result,
     kit::{Host, first_to_answer},
@@ -14,7 +14,7 @@ use ticklease_core::{
 
 use crate::{
     config::{Config, Topology},
-    connection::open,
+    connection::{Connection, open},
     error::convert,
     role, sentinel,
 };
@@ -29,8 +29,8 @@ pub(crate) struct Server {
 
 #[derive(Clone)]
 pub(crate) struct Link {
-    pub(crate) connection: MultiplexedConnection,
-    pub(crate) client: Client,
+    pub(crate) connection: Connection,
+    pub(crate) host: Host,
     failovers: u64,
     says_role: bool,
 }
@@ -40,7 +40,7 @@ impl Link {
     pub(crate) async fn query(&mut self, command: Cmd) -> Result<RedisResult<Value>> {
         match self.says_role {
             true => role::on_primary(&mut self.connection, command).await,
-            false => Ok(command.query_async(&mut self.connection).await),
+            false => Ok(command.query_async(&mut *self.connection).await),
         }
     }
 }
@@ -87,23 +87,22 @@ impl Server {
         let failovers = self.failovers.load(Ordering::Acquire);
         if let Topology::Sentinel { master, login } = &self.config.topology {
             let others;
-            (host, others) = sentinel::ask(&self.config.client(&host, login)?, master).await?;
+            (host, others) = sentinel::ask(&self.config, &host, login, master).await?;
             self.remember(others);
         }
         for _ in 0..3 {
-            let client = self.config.client(&host, &self.config.login)?;
-            let mut connection = open(&client).await?;
+            let mut connection = open(&self.config, &host, &self.config.login).await?;
             // A write that changes nothing, which only the slot's primary accepts.
             let mut probe = redis::cmd("HDEL");
             probe.arg(format!("{}meta", self.config.prefix)).arg("-");
-            let Err(error) = probe.exec_async(&mut connection).await else {
+            let Err(error) = probe.exec_async(&mut *connection).await else {
                 let says_role = role::check(&mut connection).await?;
                 if matches!(self.config.topology, Topology::Cluster) {
                     let mut members = members(&mut connection, &host).await;
-                    members.insert(0, host);
+                    members.insert(0, host.clone());
                     self.remember(members);
                 }
-                return Ok(Link { connection, client, failovers, says_role });
+                return Ok(Link { connection, host, failovers, says_role });
             };
             match owner(&error, &host) {
                 Some(owner) if matches!(self.config.topology, Topology::Cluster) => host = owner,

@@ -10,8 +10,12 @@ use crate::{
 };
 
 pub(crate) async fn listen(server: Arc<Server>, hub: Arc<WakeupHub>) {
-    let (channel, timeout) = (format!("{}freed", server.config.prefix), server.config.timeout);
-    let connect = async { subscribe(&server.connect().await?.client, &channel).await };
+    let config = &server.config;
+    let (channel, timeout) = (format!("{}freed", config.prefix), config.timeout);
+    let connect = async {
+        let primary = server.connect().await?.host;
+        subscribe(config, &primary, &config.login, &channel).await
+    };
     if let Ok(Ok(subscription)) = tokio::time::timeout(timeout, connect).await {
         hub.set_listening(true);
         forward_messages(subscription, timeout, |key| hub.wake(key)).await;

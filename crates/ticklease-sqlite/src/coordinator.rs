@@ -14,13 +14,18 @@ pub(crate) struct SqliteCoordinator {
     purge: Arc<PurgeTimer>,
     /// Never listening: it hears this client's releases only, so waiters also poll.
     hub: Arc<WakeupHub>,
+    ambiguity: Option<Finding>,
 }
 
 impl SqliteCoordinator {
-    pub(crate) async fn open(config: Config) -> Result<Self> {
+    pub(crate) async fn open(mut config: Config) -> Result<Self> {
+        let ambiguity = config.ambiguity.take();
+        if let Some(Finding { message, cure: Some(cure), .. }) = &ambiguity {
+            tracing::warn!("{message}; {cure}");
+        }
         let file = File::new(config);
         file.run(Lane::Calls, async |mut rows| rows.last_number().await).await?;
-        Ok(Self { file, purge: Arc::default(), hub: Arc::default() })
+        Ok(Self { file, purge: Arc::default(), hub: Arc::default(), ambiguity })
     }
 
     /// Runs one operation in a write transaction.
@@ -125,7 +130,10 @@ impl Coordinator for SqliteCoordinator {
     }
 
     async fn diagnose(&self) -> Result<Vec<Finding>> {
-        self.file.run(Lane::Calls, async |rows| diagnose(rows.connection).await).await
+        let mut findings =
+            self.file.run(Lane::Calls, async |rows| diagnose(rows.connection).await).await?;
+        findings.extend(self.ambiguity.clone());
+        Ok(findings)
     }
 
     async fn close(&self) {

@@ -38,7 +38,7 @@ impl Backend for Sqlite {
     }
 
     fn accepts(&self, target: &Target) -> bool {
-        target.scheme().is_some_and(|scheme| scheme.starts_with("sqlite+"))
+        target.scheme().is_some_and(|scheme| scheme.starts_with("sqlite+") || scheme == "file")
     }
 
     fn describe(&self, target: &Target) -> Result<String> {

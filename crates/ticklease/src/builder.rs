@@ -214,6 +214,7 @@ impl ClientBuilder {
 
         let opener = self.opener(namespace.clone())?;
         let description = opener.describe()?;
+        crate::namespace::warn_if_suspect(&namespace);
         let renewals = match self.renewal_runtime {
             Some(chosen) => chosen,
             None if self.has_own_clock => runtime.clone(),

@@ -33,6 +33,7 @@ impl Client {
             self.try_lease(&key).await.unwrap_or_else(|error| failed("lease", error));
         findings.extend(self.measure(&key).await.unwrap_or_else(|error| failed("latency", error)));
         findings.extend(store.capabilities_finding());
+        findings.extend(crate::namespace::finding(&self.0.namespace));
         let settings = store.once("diagnose", store.timeout, |store| {
             store.diagnose().map_ok(Reply::untimed).boxed()
         });

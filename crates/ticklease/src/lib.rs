@@ -47,6 +47,7 @@ mod job;
 mod lease;
 mod ledger;
 mod metrics;
+mod namespace;
 mod opener;
 mod outcome;
 mod page;

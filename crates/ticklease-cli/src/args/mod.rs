@@ -59,6 +59,15 @@ pub(crate) struct StoreArgs {
     /// Use a SQLite file in your state folder, which only this host sees
     #[arg(long, global = true)]
     pub(crate) local: bool,
+    /// The user to log in as, in place of the URL's
+    #[arg(long, global = true, env = "TICKLEASE_USER", hide_env_values = true)]
+    pub(crate) user: Option<String>,
+    /// A file that holds the password, and is read again for each new connection
+    #[arg(long, global = true, value_name = "FILE", value_hint = clap::ValueHint::FilePath, env = "TICKLEASE_PASSWORD_FILE", hide_env_values = true)]
+    pub(crate) password_file: Option<OsString>,
+    /// The flag then wins over the password's variable.
+    #[arg(skip)]
+    pub(crate) is_password_file_typed: bool,
     /// Keeps this service's names apart from those of others
     #[arg(
         long,
@@ -74,6 +83,9 @@ pub(crate) struct StoreArgs {
     /// How long to wait for the store, in each call
     #[arg(long, global = true, value_name = "D", value_parser = parse_duration, default_value = "5s", allow_hyphen_values = true)]
     pub(crate) timeout: Duration,
+    /// How long to keep trying to connect while the store is unreachable, or `forever`
+    #[arg(long, global = true, value_name = "D", value_parser = parse_wait, default_value = "0", allow_hyphen_values = true)]
+    pub(crate) wait_for_store: Duration,
 }
 
 #[derive(Subcommand)]
@@ -281,10 +293,13 @@ pub(crate) fn parse(args: Vec<OsString>) -> Result<Cli> {
         return Err(Exit::new(exit::USAGE, "--url and --local each name a store; give one"));
     }
     cli.store.url.take_if(|url| url.trim().is_empty());
+    cli.store.is_password_file_typed = is_typed("password_file");
     advice::remember(
         cli.store.url.as_deref().filter(|_| is_typed("url")),
         cli.store.local,
         is_typed("namespace").then_some(&cli.store.namespace),
+        cli.store.user.as_deref().filter(|_| is_typed("user")),
+        is_typed("password_file"),
     );
     Ok(cli)
 }

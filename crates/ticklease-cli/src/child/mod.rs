@@ -4,15 +4,15 @@ mod ended;
 mod family;
 mod group;
 mod guard;
+mod program;
 mod sys;
 mod terminal;
 mod watch;
 
-use std::{ffi::OsString, io, path::Path};
+use std::{ffi::OsString, path::Path};
 
 pub(crate) use ended::Ended;
 pub(crate) use guard::{GUARD_ARGUMENT, guard};
-use nix::unistd::{AccessFlags, access};
 use ticklease::Lease;
 pub(crate) use watch::Mode;
 
@@ -30,10 +30,9 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
-    /// Fails if the command cannot be found, so that a typing error does not use up a tick.
+    /// Fails if the command cannot start, so that a typing error does not use up a tick.
     pub(crate) fn new(work: WorkArgs, relaunch: Vec<OsString>, mode: Mode) -> Result<Self> {
-        let program = Path::new(&work.command[0]);
-        find(program).map_err(|error| cannot_start(program, &error))?;
+        program::check(Path::new(&work.command[0]))?;
         Ok(Self { work, relaunch, mode, signals: Signals::catch()? })
     }
 
@@ -62,39 +61,11 @@ impl Runner {
                     .await
             }
             Err(error) => {
-                Ended::not_started(cannot_start(Path::new(&self.work.command[0]), &error))
+                // The file may have changed since ticklease started.
+                let path = Path::new(&self.work.command[0]);
+                let why = program::check(path).err();
+                Ended::not_started(why.unwrap_or_else(|| program::cannot_start(path, &error)))
             }
         }
-    }
-}
-
-fn find(program: &Path) -> io::Result<()> {
-    let runnable = |path: &Path| match access(path, AccessFlags::X_OK) {
-        Ok(()) if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-        result => result.map_err(io::Error::from),
-    };
-    if program.as_os_str().as_encoded_bytes().contains(&b'/') {
-        return runnable(program);
-    }
-    let path = std::env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into());
-    let found = std::env::split_paths(&path).any(|folder| runnable(&folder.join(program)).is_ok());
-    if found { Ok(()) } else { Err(io::ErrorKind::NotFound.into()) }
-}
-
-fn cannot_start(program: &Path, error: &io::Error) -> Exit {
-    match error.kind() {
-        io::ErrorKind::NotFound if program.to_string_lossy().contains(' ') => Exit::new(
-            exit::NOT_FOUND,
-            format!(
-                "the command {program:?} was not found; no shell reads it, so write: -- sh -c {program:?}"
-            ),
-        ),
-        io::ErrorKind::NotFound => {
-            Exit::new(exit::NOT_FOUND, format!("the command {program:?} was not found"))
-        }
-        _ => Exit::new(
-            exit::NOT_EXECUTABLE,
-            format!("the command {program:?} cannot be run: {error}"),
-        ),
     }
 }

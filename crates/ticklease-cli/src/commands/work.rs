@@ -4,7 +4,7 @@ use std::{ffi::OsString, time::Duration};
 
 use ticklease::{Attempt, Client, Clock, Job, JobOptions, SystemClock, Tick, Timestamp};
 
-use super::skipped::explain;
+use super::{skipped::explain, store::closing};
 use crate::{
     args::{JobArgs, StoreArgs, WorkArgs},
     checkpoint::CheckpointFile,
@@ -37,6 +37,9 @@ impl Worker {
     }
 
     pub(super) async fn run(mut self, store: &StoreArgs) -> Result {
+        let Ok(client) = self.runner.signals.unless_ended(store.connect()).await else {
+            return Ok(exit::OK);
+        };
         let ticks = async |client: &Client| {
             let job = client.job(&self.job.name, self.options.clone())?;
             tracing::info!(job = job.name(), schedule = %job.schedule(), owner = client.owner(), "waiting for ticks");
@@ -49,7 +52,7 @@ impl Worker {
             self.runner.flush(client).await;
             Ok(exit::OK)
         };
-        store.with_client(ticks).await
+        closing(client?, ticks).await
     }
 
     pub(super) async fn tick(
@@ -61,6 +64,7 @@ impl Worker {
         let schedule = self.options.schedule(&self.job.name)?;
         let calendar = Calendar::new(&schedule, SystemClock::new().wall());
         let at = at.map(|at| calendar.one_tick(at)).transpose()?;
+        let client = self.runner.unless_ended(store.connect()).await??;
         let once = async |client: &Client| {
             let job = client.job(&self.job.name, self.options.clone())?;
             if force {
@@ -69,7 +73,7 @@ impl Worker {
                 self.take_owed(client, &job, at).await
             }
         };
-        store.with_client(once).await
+        closing(client, once).await
     }
 
     async fn force(&mut self, client: &Client, job: &Job) -> Result {
@@ -144,9 +148,10 @@ pub(super) async fn lock(
     let options = work.lease_options();
     options.check()?;
     let mut runner = Runner::new(work, relaunch, Mode::Once)?;
+    let client = runner.unless_ended(store.connect()).await??;
     let locked = async |client: &Client| {
         let lease = runner.unless_ended(client.acquire(keys, Some(wait), &options)).await??;
         runner.run(&lease, &[]).await.after_release(&lease, lease.release().await).into_exit()
     };
-    store.with_client(locked).await
+    closing(client, locked).await
 }

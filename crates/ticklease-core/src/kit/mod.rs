@@ -23,7 +23,8 @@ pub use crate::{
     ids::check_name,
     key::sorted,
     text::{quoted, shortened, split_at_password},
-    url::{Host, TlsFiles, Url, split_scheme},
+    tls_files::{TlsFiles, TlsPaths},
+    url::{Host, Url, split_scheme},
 };
 pub use borrower::{Borrowed, Borrower};
 pub use listener::Listener;
