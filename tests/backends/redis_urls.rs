@@ -119,6 +119,7 @@ async fn the_urls_of_other_clients_keep_their_meaning_or_are_told_what_to_write(
         ("unix://free@SOCKET?db=5", Ok("free/5")),
         ("unix://SOCKET?db=5&password=secret", Ok("default/5")),
         ("unix://run/redis.sock", Err("redis+unix:///run/redis.sock")),
+        ("rediss+unix://:secret@SOCKET", Err("no TLS")),
         // Celery.
         ("redis+socket://:secret@SOCKET?virtual_host=6", Ok("default/6")),
         ("sentinel://:secret@HOST;sentinel://:secret@HOST", Err("redis+sentinel://")),

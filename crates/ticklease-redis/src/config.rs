@@ -77,6 +77,9 @@ impl Config {
         }
         let replicas = url.take_number("replicas", 0, 64)?.unwrap_or(0);
         let tls = Tls::take(&mut url)?;
+        if tls.is_some() && url.hosts.iter().any(|host| host.name.starts_with('/')) {
+            return Err(Error::invalid("a socket has no TLS; write redis+unix://"));
+        }
         let login = Login::take(&mut url, &target.credentials, db)?;
         url.refuse_other_options(KNOWN)?;
         if url.hosts.is_empty() {
