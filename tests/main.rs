@@ -32,6 +32,7 @@ mod harm;
 mod history;
 mod jobs;
 mod layers;
+mod lazy;
 mod leases;
 mod metrics;
 mod properties;

@@ -36,3 +36,7 @@ struct Sweeper;
 #[doc = include_str!("../docs/backends/memory.md")]
 #[cfg(doctest)]
 struct Memory;
+
+#[doc = include_str!("../docs/connecting.md")]
+#[cfg(doctest)]
+struct Connecting;

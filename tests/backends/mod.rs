@@ -4,6 +4,7 @@ mod etcd;
 mod merged;
 mod mongodb;
 mod postgres;
+mod postgres_pool;
 mod postgres_schema;
 mod purge;
 mod redis;

@@ -1,5 +1,6 @@
 //! Runs each binding's own tests, with the servers that they need. `make build` builds them.
 
+mod c_pool;
 mod generated;
 mod side_by_side;
 mod suites;

@@ -3,7 +3,7 @@
 use ::mongodb::bson::doc;
 
 use super::storm::Replicas;
-use crate::support::{fixture::Crashable, mongodb::Mongo, postgres::Postgres, redis::Redis};
+use crate::support::{Kind, fixture::Crashable, mongodb::Mongo, postgres::Postgres, redis::Redis};
 
 /// Does something to the servers, and names it. It returns once they have recovered.
 type Upheaval = Box<dyn FnMut(&Replicas) -> &'static str + Send>;
@@ -15,6 +15,8 @@ pub struct Site {
     /// their clients cannot be kept behind one.
     pub ports: Vec<u16>,
     pub upheaval: Option<Upheaval>,
+    /// How many of the replicas connect through a pool of their own.
+    pub pools: usize,
 }
 
 pub fn site(
@@ -22,14 +24,18 @@ pub fn site(
     ports: Vec<u16>,
     upheaval: impl FnMut(&Replicas) -> &'static str + Send + 'static,
 ) -> Site {
-    Site { url: url.into(), ports, upheaval: Some(Box::new(upheaval)) }
+    Site { url: url.into(), ports, upheaval: Some(Box::new(upheaval)), pools: 0 }
 }
 
 impl From<Crashable> for Site {
     fn from(Crashable { url, ports, crash }: Crashable) -> Self {
         let upheaval = crash.map(|mut crash| Box::new(move |_: &Replicas| crash()) as Upheaval);
-        Self { url, ports, upheaval }
+        Self { url, ports, upheaval, pools: 0 }
     }
+}
+
+pub fn postgres_through_two_pools_and_a_url() -> Site {
+    Site { pools: 2, ..Kind::Postgres.crashable().into() }
 }
 
 pub fn postgres_with_a_synchronous_standby() -> Site {

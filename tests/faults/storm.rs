@@ -59,7 +59,7 @@ async fn proxied(mut url: String, ports: &[u16]) -> (String, Vec<Proxy>) {
 
 async fn storm(name: &str, site: impl FnOnce() -> Site) -> Findings {
     let _place = BUSY.acquire().await;
-    let Site { url, ports, mut upheaval } = block_in_place(site);
+    let Site { url, ports, mut upheaval, pools } = block_in_place(site);
     let (urls, proxies): (Vec<_>, Vec<_>) =
         join_all((0..REPLICAS).map(|_| proxied(url.clone(), &ports))).await.into_iter().unzip();
     let store = Store::at(Kind::of(&url), urls[0].clone());
@@ -74,6 +74,7 @@ async fn storm(name: &str, site: impl FnOnce() -> Site) -> Findings {
             .program(built("replica"))
             .arg("witness")
             .env("TICKLEASE_URL", &urls[n])
+            .envs((n < pools).then_some(("THROUGH_A_POOL", "1")))
             .spawn()
             .unwrap()
     };
@@ -178,7 +179,12 @@ mod the_guarantees_hold_on {
         )*};
     }
 
-    other_sites!(postgres_with_a_synchronous_standby, redis_under_sentinel, mongodb_of_three);
+    other_sites!(
+        postgres_through_two_pools_and_a_url,
+        postgres_with_a_synchronous_standby,
+        redis_under_sentinel,
+        mongodb_of_three
+    );
 }
 
 /// This also shows that the storm and its checker can fail.

@@ -1,5 +1,6 @@
 //! The Rust replicas that the tests start as processes. The store is `TICKLEASE_URL`, with
-//! `TICKLEASE_NAMESPACE`, and files go to the working folder.
+//! `TICKLEASE_NAMESPACE`, and files go to the working folder. If `THROUGH_A_POOL` is set, that URL
+//! goes to a pool of the replica's own.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "test programs fail by panicking")]
 
@@ -13,7 +14,14 @@ use ticklease::{Client, ClientBuilder};
 
 fn builder() -> ClientBuilder {
     let variable = |name| std::env::var(name).unwrap();
-    Client::builder(&variable("TICKLEASE_URL")).namespace(variable("TICKLEASE_NAMESPACE"))
+    let url = variable("TICKLEASE_URL");
+    let builder = if std::env::var_os("THROUGH_A_POOL").is_some() {
+        let options = sqlx::postgres::PgPoolOptions::new().acquire_timeout(Duration::from_secs(1));
+        Client::builder_for_pool(options.connect_lazy(&url).unwrap())
+    } else {
+        Client::builder(&url)
+    };
+    builder.namespace(variable("TICKLEASE_NAMESPACE"))
 }
 
 /// In one write, so that the lines of several processes do not mix.

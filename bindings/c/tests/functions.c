@@ -79,6 +79,17 @@
     F(LOCAL, probe_answer, a->probe, TICKLEASE_VERDICT_ALIVE, &a->bytes, (size_t[]){1}, 1) \
     F(LOCAL, probe_wait_cancelled, a->probe, a->cancel) \
     F(LOCAL, probe_fail, a->probe, a->value) \
+    F(LOCAL, pool_new, a->made) \
+    F(LOCAL, pool_connect, a->pool, a->options, a->cancel, a->made) \
+    F(LOCAL, pool_next, a->pool, a->cancel, a->made) \
+    F(ENDS,  pool_close, a->pool) \
+    F(ENDS,  loan_next, a->loan, a->cancel, NULL) \
+    F(LOCAL, loan_statement, a->loan, a->made) \
+    F(LOCAL, loan_wants_value, a->loan, NULL) \
+    F(LOCAL, loan_timeout, a->loan, NULL) \
+    F(LOCAL, loan_answer, a->loan, a->value) \
+    F(LOCAL, loan_fail, a->loan, NULL, a->value) \
+    F(LOCAL, loan_is_broken, a->loan, NULL) \
     F(LOCAL, options_set_text, a->options, a->name, a->value) \
     F(LOCAL, options_set_number, a->options, a->name, 1) \
     F(LOCAL, options_set_flag, a->options, a->name, true) \
@@ -145,6 +156,7 @@ struct arguments local_arguments(ticklease_client client) {
         .made = &made,
     };
     OK(ticklease_election_new, client, "election", 0, &a.election);
+    OK(ticklease_pool_new, &a.pool);
     return a;
 }
 
@@ -158,6 +170,7 @@ struct arguments good_arguments(void) {
     ticklease_task sweep;
     OK(ticklease_ledger_sweep, a.ledger, options_of("probe_timeout=10m"), 0, 0, &sweep);
     a.probe = next_work(sweep);
+    a.loan = first_loan(a.pool, queue_of());
     return a;
 }
 

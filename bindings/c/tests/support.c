@@ -93,6 +93,15 @@ ticklease_queue queue_of(void) {
     return queue;
 }
 
+ticklease_loan first_loan(ticklease_pool pool, ticklease_queue queue) {
+    ticklease_cancel later = ticklease_cancel_new_async(queue, 0);
+    ticklease_handle loan;
+    SAME(ticklease_pool_connect(pool, options_of("timeout=10m"), later, &loan, NULL),
+         TICKLEASE_PENDING);
+    OK(ticklease_pool_next, pool, 0, &loan);
+    return loan;
+}
+
 ticklease_handle next_work(ticklease_task task) {
     ticklease_handle work;
     OK(ticklease_task_next, task, 0, &work);

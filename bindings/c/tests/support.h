@@ -47,6 +47,11 @@ ticklease_ledger ledger_of(ticklease_client client);
 ticklease_task scheduler_of(ticklease_client client, int concurrency);
 ticklease_queue queue_of(void);
 ticklease_handle next_work(ticklease_task task);
+
+/* Starts to connect through the pool, and gives the loan that this waits for. The result goes to
+ * `queue`. */
+ticklease_loan first_loan(ticklease_pool pool, ticklease_queue queue);
+
 int64_t time_of(ticklease_lease tick);
 
 /* Frees the text, and gives a copy in a buffer of `format`. */

@@ -11,7 +11,7 @@ static bool is_cancellation_point(const struct function *f) {
     const char *points =
         " try_acquire acquire job_try_run job_run job_try_tick job_force_tick"
         " job_run_owed job_wait_tick task_next queue_next ledger_admit lease_wait_lost"
-        " lease_wait_stopping lease_wait_cancelled probe_wait_cancelled ";
+        " lease_wait_stopping lease_wait_cancelled probe_wait_cancelled pool_next loan_next ";
     return strstr(points, format(" %s ", f->name + strlen("ticklease_")));
 }
 
@@ -76,11 +76,11 @@ TEST(a_thread_that_waits_for_ever_can_be_cancelled_and_joined) {
     size_t count = 1;
     EACH_FUNCTION(f) {
         bool is_try = strstr(f->name, "_try_") || strstr(f->name, "_force_") ||
-                      strstr(f->name, "_owed") || takes(f, "ledger");
+                      strstr(f->name, "_owed") || takes(f, "ledger") || takes(f, "loan");
         if (!is_cancellation_point(f) || is_try) continue;
         calls[count++] = (struct call){.run = run_function, .on = f - functions, .context = &a};
     }
-    SAME(count, 10);
+    SAME(count, 11);
     for (size_t i = 0; i < count; i++) block_in(&calls[i]);
     for (size_t i = 0; i < count; i++) SAME(pthread_cancel(calls[i].thread), 0);
     for (size_t i = 0; i < count; i++) {
