@@ -28,7 +28,8 @@ async fn history_adds_no_store_call_before_the_work_and_no_bytes_to_a_poll() {
         }
         largest.push(bytes);
     }
-    assert!(largest[2] <= largest[1] + 32 && largest[1] <= largest[0] + 1500, "{largest:?}");
+    // The record names the option, and an entry may leave it just before or after it is read.
+    assert!(largest[2] <= largest[1] + 128 && largest[1] <= largest[0] + 1500, "{largest:?}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -44,10 +44,22 @@ async fn catch_up_is_from_when_the_change_was_first_seen() {
     let (world, _) = Manual::after_one_night(nightly().catch_up(days(7))).await;
     world.go_to("1T12:00").await;
     let job = world.job(JobOptions::cron("0 5 * * *").catch_up(days(7))).await;
-    assert_eq!(reason(job.try_tick().await), SkipReason::NotDue);
+    let first = job.start(world.work());
+    assert_eq!(world.ran().await, "");
+    first.stop().await.unwrap();
     world.go_to("3T12:00").await;
     let _running = job.start(world.work());
     assert_eq!(world.ran().await, "2T05:00 catch_up, 3T05:00 catch_up");
+}
+
+#[tokio::test]
+async fn a_try_with_another_schedule_that_is_skipped_gives_up_nothing() {
+    let (world, job) = Manual::after_one_night(nightly().catch_up(days(7))).await;
+    world.go_to("3T12:00").await;
+    let mistyped = world.job(JobOptions::cron("0 5 * * *").catch_up(days(7))).await;
+    assert_eq!(reason(mistyped.try_tick().await), SkipReason::NotDue);
+    let _running = job.start(world.work());
+    assert_eq!(world.ran().await, "2 catch_up, 3 catch_up");
 }
 
 #[tokio::test]

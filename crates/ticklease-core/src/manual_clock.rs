@@ -161,7 +161,13 @@ impl ManualClock {
     }
 
     async fn settle(&self) -> Result<()> {
-        tokio::time::timeout(LONGEST_WORK, self.busy.wait()).await.map_err(|_| {
+        let idle = async {
+            // A wait can be ended by the late notice of an earlier idle moment.
+            while !self.busy.is_empty() {
+                self.busy.wait().await;
+            }
+        };
+        tokio::time::timeout(LONGEST_WORK, idle).await.map_err(|_| {
             Error::new(
                 ErrorKind::Timeout,
                 format!(
