@@ -38,7 +38,7 @@ impl Credentials {
     }
 
     /// What `error` is to a client that has logged in before. With a password file a refusal is
-    /// transient, since a server and a file never change at the same moment, and it would end loops.
+    /// transient, since a server and a file never change at the same moment, and it would end waits.
     pub fn allow_for_rotation(&self, error: Error) -> Error {
         match (&self.password, error.kind()) {
             (Some(Password::File(_)), ErrorKind::Auth) => Error::unavailable(error.message()),

@@ -12,7 +12,8 @@ pub(crate) fn convert(error: sqlx::Error) -> Error {
 pub(crate) fn convert_lent(error: SqlError) -> Error {
     match error.sqlstate.as_deref() {
         Some(code) if !["08", "25", "28"].iter().any(|class| code.starts_with(class)) => {
-            of_sqlstate(code, &error.to_string())
+            // Some drivers add the code themselves.
+            of_sqlstate(code, &error.to_string().replace(&format!(" (SQLSTATE {code})"), ""))
         }
         _ => error.into_error(),
     }
