@@ -147,8 +147,12 @@ impl Server {
         fs::read_dir("/proc").unwrap().flatten().find_map(child_of_shell).unwrap()
     }
 
+    pub fn logged(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.log).unwrap()).into()
+    }
+
     pub fn has_logged(&self, words: &str) -> bool {
-        String::from_utf8_lossy(&fs::read(&self.log).unwrap()).contains(words)
+        self.logged().contains(words)
     }
 
     /// Ends the server as a crash would.

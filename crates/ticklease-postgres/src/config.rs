@@ -1,30 +1,28 @@
 use std::time::Duration;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use sqlx::{ConnectOptions, postgres::PgConnectOptions};
 use ticklease_core::{
-    Error, Namespace, PoolTarget, Result, Target,
-    kit::{Host, Url, split_at_password},
+    Credentials, Error, Finding, Namespace, Password, PoolTarget, Result, Target,
+    kit::{Url, split_at_password},
 };
 
-use crate::conninfo;
+use crate::{
+    address::{self, Address},
+    conninfo,
+    endpoint::Endpoint,
+    login::{Login, take_credentials},
+    other_drivers::{self, Plus},
+    settings::Settings,
+};
 
-/// Options that go to the driver as they are.
-const PASSED_ON: [&str; 5] = ["hostaddr", "sslrootcert", "sslcert", "sslkey", "options"];
-
-/// Options of other drivers and pools that a pasted URL may carry, and that mean nothing here.
-const IGNORED: &str = "client_encoding connect_timeout connectTimeout connection_limit currentSchema \
-    gssencmode keepalives keepalives_count keepalives_idle keepalives_interval loadBalanceHosts \
-    load_balance_hosts loginTimeout pgbouncer pool_max_conns pool_min_conns pool_timeout \
-    prepareThreshold reWriteBatchedInserts search_path socketTimeout statement_cache_size stringtype supa \
-    targetServerType target_session_attrs tcpKeepAlive timezone";
-
-const KNOWN: &str = "schema, release, connections, sslmode, sslrootcert, sslcert, sslkey, \
-    application_name, options, host, port, user, password and dbname";
+const KNOWN: &str = "schema, release, connections, password_file, and libpq's host, port, dbname, \
+    user, password, passfile, service, sslmode, sslrootcert, sslcert, sslkey, application_name \
+    and options";
 
 pub(crate) struct Config {
     /// One for each host, in the URL's order.
-    pub(crate) servers: Vec<PgConnectOptions>,
+    pub(crate) servers: Vec<Endpoint>,
+    /// Where the URL does not mean what it means to its own driver.
+    pub(crate) warnings: Vec<Finding>,
     pub(crate) description: String,
     /// Checked, so that it can stand between double quotes in SQL.
     pub(crate) schema: String,
@@ -44,6 +42,7 @@ impl Config {
     pub(crate) fn for_pool(target: &PoolTarget) -> Result<Self> {
         Ok(Self {
             servers: Vec::new(),
+            warnings: Vec::new(),
             description: String::new(),
             schema: checked_schema(target.schema.clone())?,
             release_on_disconnect: false,
@@ -54,18 +53,10 @@ impl Config {
     }
 
     pub(crate) fn parse(target: &Target) -> Result<Self> {
-        let mut url = match target.scheme() {
-            Some(_) => Url::parse(target.url())?,
-            None => conninfo::parse(target.url())?,
-        };
-        url.scheme = "postgres".into();
-        url.hosts = take_hosts(&mut url)?;
-        url.path = url.take("dbname").unwrap_or_else(|| url.path.clone());
-        if split_at_password(&url.path).is_some() {
-            return Err(Error::invalid(
-                "dbname holds a URL or a password; give the database's name there, or the URL alone",
-            ));
-        }
+        let is_jdbc = other_drivers::is_jdbc(target.url());
+        let mut url = read_url(target, Plus::AsItsDriver)?;
+        other_drivers::translate(&mut url, is_jdbc)?;
+        address::move_into_options(&mut url);
         let schema = checked_schema(url.take("schema"))?;
         let connections = url.take_number("connections", 1, 64)?.unwrap_or(3);
         let release_on_disconnect = match url.take("release").as_deref() {
@@ -75,20 +66,26 @@ impl Config {
                 return Err(Error::invalid("the URL's release option is expiry or disconnect"));
             }
         };
-        let shared = take_driver_options(&mut url)?;
-        for name in IGNORED.split_whitespace() {
-            url.take(name);
-        }
+        let credentials = take_credentials(&mut url, &target.credentials)?;
+        let settings = Settings::take(&mut url, is_jdbc)?;
         url.refuse_other_options(KNOWN)?;
 
-        let default_host = [Host::new("", None)];
-        let hosts = if url.hosts.is_empty() { &default_host[..] } else { &url.hosts };
+        let literal = take_credentials(&mut read_url(target, Plus::Literal)?, &target.credentials)?;
+        let literal = differ(&literal, &credentials).then(|| Login::new(literal, &settings));
+        let login = Login::new(credentials.clone(), &settings);
+        if split_at_password(&login.database).is_some() && settings.get("dbname").is_some() {
+            return Err(Error::invalid(
+                "dbname holds a URL or a password; give the database's name there, or the URL alone",
+            ));
+        }
+        let mut warnings = jdbc_warnings(target, &settings);
+        let addresses = address::resolve(&settings, &mut warnings)?;
+        refuse_move_by_pgservice(&settings, credentials, &addresses, &login.database)?;
+        let endpoint = |address| Endpoint::new(address, &settings, login.clone(), literal.clone());
         Ok(Self {
-            servers: hosts
-                .iter()
-                .map(|host| driver_options(host, &shared))
-                .collect::<Result<_>>()?,
-            description: url.to_string(),
+            servers: addresses.into_iter().map(endpoint).collect::<Result<_>>()?,
+            warnings,
+            description: address::describe(&settings),
             schema,
             release_on_disconnect,
             connections,
@@ -98,25 +95,59 @@ impl Config {
     }
 }
 
-/// The hosts, from the URL's authority or from the `host` and `port` lists.
-fn take_hosts(url: &mut Url) -> Result<Vec<Host>> {
-    let mut hosts = url.hosts.clone();
-    if let Some(names) = url.take("host") {
-        let port = hosts.first().and_then(|host| host.port);
-        hosts = names.split(',').map(|name| Host::new(name, port)).collect();
+fn read_url(target: &Target, plus: Plus) -> Result<Url> {
+    match target.scheme() {
+        Some(_) => other_drivers::parse(target.url(), plus),
+        None => conninfo::parse(target.url()),
     }
-    let Some(ports) = url.take("port") else { return Ok(hosts) };
-    let ports = ports.split(',').map(Host::parse_port).collect::<Result<Vec<_>>>()?;
-    if hosts.is_empty() {
-        hosts.push(Host::new("", None));
+}
+
+fn differ(one: &Credentials, other: &Credentials) -> bool {
+    match (&one.password, &other.password) {
+        (Some(Password::Text(one)), Some(Password::Text(other))) if one != other => true,
+        _ => one.user != other.user,
     }
-    if ports.len() != 1 && ports.len() != hosts.len() {
-        return Err(Error::invalid("the URL needs one port, or one for each host"));
+}
+
+/// 0.1.0 ignores `PGSERVICE`, so heeding it must not take a new replica to another store.
+fn refuse_move_by_pgservice(
+    settings: &Settings,
+    credentials: Credentials,
+    addresses: &[Address],
+    database: &str,
+) -> Result<()> {
+    if settings.service.is_none() || !settings.is_from_variable("service") {
+        return Ok(());
     }
-    for (host, port) in hosts.iter_mut().zip(ports.iter().cycle()) {
-        host.port = Some(*port);
+    let before = settings.without_service();
+    if address::resolve(&before, &mut Vec::new()).is_ok_and(|before| before == addresses)
+        && Login::new(credentials, &before).database == database
+    {
+        return Ok(());
     }
-    Ok(hosts)
+    Err(Error::invalid(
+        "PGSERVICE leads to another server or database than ticklease 0.1.0 uses, which ignores \
+         it; add service=NAME to the URL to follow it, or unset it to stay",
+    ))
+}
+
+/// These keep the meaning that 0.1.0 gave them, since they select the store.
+fn jdbc_warnings(target: &Target, settings: &Settings) -> Vec<Finding> {
+    if !settings.is_jdbc {
+        return Vec::new();
+    }
+    let is_set = |keyword: &&str| settings.get(keyword).is_some_and(|value| value != "5432");
+    let keywords = ["host", "hostaddr", "port", "dbname"].into_iter().filter(is_set);
+    let variables = keywords.filter(|keyword| settings.is_from_variable(keyword)).map(|keyword| {
+        let problem = format!("{} is used, which pgJDBC ignores", settings.name(keyword));
+        Finding::warning("url", problem, "put its value in the URL, or unset it")
+    });
+    let path = target.url().split('?').next().and_then(|base| base.rsplit('/').next());
+    let plus = path.is_some_and(|path| path.contains('+')).then(|| {
+        let problem = "the + in the database's name is read as itself, and by pgJDBC as a space";
+        Finding::warning("url", problem, "write %2B or %20")
+    });
+    variables.chain(plus).collect()
 }
 
 fn checked_schema(schema: Option<String>) -> Result<String> {
@@ -128,57 +159,4 @@ fn checked_schema(schema: Option<String>) -> Result<String> {
         ));
     }
     Ok(schema)
-}
-
-fn take_driver_options(url: &mut Url) -> Result<Vec<(&'static str, String)>> {
-    if url.take("channel_binding").is_some_and(|value| value == "require") {
-        return Err(Error::invalid(
-            "channel_binding=require is not supported; use sslmode=verify-full in its place",
-        ));
-    }
-    // JDBC's `ssl=true` checks the certificate; asyncpg's `ssl` takes a mode.
-    let ssl = url.take("ssl").map(|ssl| match ssl.as_str() {
-        "true" => "verify-full".into(),
-        "false" => "disable".into(),
-        _ => ssl,
-    });
-    // The driver always trusts the system's authorities, and would look for a file of this name.
-    let system_roots = url
-        .options
-        .extract_if(.., |(name, value)| name == "sslrootcert" && value == "system")
-        .count()
-        > 0;
-    let ssl = ssl.or(system_roots.then(|| "verify-full".into()));
-    let name = url.take("application_name").or(url.take("ApplicationName"));
-    let named = [
-        ("user", url.take("user").or(url.user.take())),
-        ("password", url.take("password").or(url.password.take())),
-        ("dbname", Some(url.path.clone()).filter(|path| !path.is_empty())),
-        ("sslmode", url.take("sslmode").or(ssl)),
-        ("application_name", name.or(Some("ticklease".into()))),
-    ];
-    let passed_on = PASSED_ON.map(|name| (name, url.take(name)));
-    Ok(named
-        .into_iter()
-        .chain(passed_on)
-        .filter_map(|(name, value)| Some((name, value?)))
-        .collect())
-}
-
-/// Goes through the driver's URL parser, as only that looks the password up in `~/.pgpass`.
-fn driver_options(host: &Host, shared: &[(&str, String)]) -> Result<PgConnectOptions> {
-    let name = Some(("host", host.name.clone())).filter(|(_, name)| !name.is_empty());
-    let port = host.port.map(|port| ("port", port.to_string()));
-    let pairs = name.iter().chain(&port).chain(shared);
-    let query: Vec<String> = pairs
-        .map(|(name, value)| format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC)))
-        .collect();
-    let options: PgConnectOptions = format!("postgres://?{}", query.join("&")).parse().map_err(|_| {
-        Error::invalid(
-            "the URL's sslmode must be disable, allow, prefer, require, verify-ca or verify-full, \
-             and its hostaddr an IP address",
-        )
-    })?;
-    // PgBouncer refuses a connection that sets extra_float_digits.
-    Ok(options.extra_float_digits(None).disable_statement_logging())
 }

@@ -2,10 +2,10 @@
 
 use ticklease_core::{Error, Result, kit::Url};
 
+use crate::{other_drivers::is_ignored, settings::is_keyword};
+
 pub(crate) fn looks_like(text: &str) -> bool {
-    const OPENERS: [&str; 7] =
-        ["host", "hostaddr", "port", "dbname", "user", "password", "sslmode"];
-    text.split_once('=').is_some_and(|(name, _)| OPENERS.contains(&name.trim()))
+    text.split_once('=').is_some_and(|(name, _)| is_keyword(name.trim()) || is_ignored(name.trim()))
 }
 
 /// The string as a URL that has only options.

@@ -21,6 +21,7 @@ pub(crate) async fn diagnose(database: &Database) -> Result<Vec<Finding>> {
             let mut findings = settings(&mut connection, schema, deafness).await?;
             let _ = connection.close().await;
             findings.push(pooler(server).await?);
+            findings.extend(server.findings());
             Ok(findings)
         }
         Source::Service(pool) => {

@@ -1,7 +1,36 @@
-use ticklease_core::{Error, ErrorKind, SqlError, kit::causes};
+use ticklease_core::{Error, ErrorKind, Result, SqlError, kit::causes};
 
 pub(crate) const SCHEMA_CURE: &str =
     "have an administrator run the SQL that `ticklease schema` prints, with its grants";
+
+const POOL_CURE: &str = "or connect through the service's own pool";
+
+/// For what libpq or pgJDBC does, and sqlx cannot be made to do.
+pub(crate) fn beyond_the_driver(problem: &str, cure: &str) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("{problem}; {cure}, {POOL_CURE}"))
+}
+
+/// Does work that blocks, such as reading a file on a network's disk.
+pub(crate) async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.map_err(|cause| Error::unavailable(format!("cannot read a file: {cause}")))?
+}
+
+/// Explains an error about a certificate that OpenSSL takes and rustls does not.
+pub(crate) fn uncheckable_certificate(cause: &str) -> Option<&'static str> {
+    if cause.contains("UnsupportedCertVersion") {
+        Some("a certificate is X.509 version 1; issue it again with a subjectAltName")
+    } else if cause.contains("CaUsedAsEndEntity") {
+        Some(
+            "the server's certificate is marked as an authority, so it cannot be checked; issue \
+             it again with basicConstraints=CA:FALSE, use sslmode=require with no root file",
+        )
+    } else {
+        None
+    }
+}
 
 pub(crate) fn convert(error: sqlx::Error) -> Error {
     let Some(database) = error.as_database_error() else { return convert_transport(&error) };
@@ -21,10 +50,10 @@ pub(crate) fn convert_lent(error: SqlError) -> Error {
 
 fn of_sqlstate(code: &str, cause: &str) -> Error {
     let (kind, cure) = match code {
-        "28000" | "28P01" => (ErrorKind::Auth, "check the user and password in the URL"),
+        "28000" | "28P01" => (ErrorKind::Auth, "check the user and password"),
         // PgBouncer reports a failed login as a protocol violation.
         "08P01" if cause.contains("authentication") => {
-            (ErrorKind::Auth, "check the user and password in the URL")
+            (ErrorKind::Auth, "check the user and password")
         }
         "42501" => (ErrorKind::Auth, SCHEMA_CURE),
         "3D000" => (ErrorKind::InvalidArgument, "create it, or correct the URL"),
@@ -53,7 +82,22 @@ fn convert_transport(error: &sqlx::Error) -> Error {
         sqlx::Error::Io(io) => causes(io),
         other => causes(other),
     };
-    if matches!(error, sqlx::Error::Tls(_)) || cause.contains("certificate") {
+    let is_tls = match error {
+        sqlx::Error::Io(io) => io.kind() == std::io::ErrorKind::InvalidData,
+        other => matches!(other, sqlx::Error::Tls(_)),
+    };
+    if cause.contains("saslprep") {
+        // The driver's message has a character of the password.
+        beyond_the_driver("the user or password has a character that SCRAM forbids", "change it")
+    } else if let Some(problem) = uncheckable_certificate(&cause) {
+        Error::unavailable(format!("TLS failed: {problem}, {POOL_CURE}"))
+    } else if cause.contains("not valid for name") {
+        Error::unavailable(format!(
+            "TLS failed: {cause}; use a name in its subjectAltName or sslmode=verify-ca, {POOL_CURE}"
+        ))
+    } else if matches!(error, sqlx::Error::Configuration(_)) {
+        Error::unavailable(format!("TLS failed: {cause}; check sslcert and sslkey"))
+    } else if is_tls || cause.contains("certificate") {
         Error::unavailable(format!("TLS failed: {cause}; check sslmode and sslrootcert"))
     } else {
         Error::unavailable(format!(

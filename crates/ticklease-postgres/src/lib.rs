@@ -3,21 +3,28 @@
 //! Each operation is one call of a stored function, sent as a simple query, so it takes one
 //! round trip and works behind a transaction pooler. Calls that are waiting share one.
 
+mod address;
 mod config;
 mod conninfo;
 mod coordinator;
 mod database;
 mod diagnose;
+mod endpoint;
 mod error;
+mod login;
 mod merged;
+mod other_drivers;
 mod reply;
 mod schema;
 mod server;
+mod service_file;
 mod service_pool;
 mod session;
+mod settings;
 mod sql;
 mod sqlx_pool;
 mod standby;
+mod tls;
 mod wakeups;
 mod wire;
 
@@ -49,8 +56,7 @@ impl Backend for Postgres {
 
     fn accepts(&self, target: &Target) -> bool {
         match target.scheme() {
-            // SQLAlchemy names its driver in the scheme.
-            Some(scheme) => scheme.starts_with("postgresql+") || scheme.starts_with("postgres+"),
+            Some(_) => other_drivers::is_for_postgres(target.url()),
             None => conninfo::looks_like(target.url()),
         }
     }

@@ -6,15 +6,12 @@ use std::sync::{
 };
 
 use sqlx::{
-    ConnectOptions, Connection, PgConnection,
+    Connection, PgConnection,
     postgres::{PgConnectOptions, PgListener, PgPoolOptions},
 };
-use ticklease_core::{
-    Error, Result,
-    kit::{first_to_answer, split_at_password},
-};
+use ticklease_core::{Error, Finding, Result, kit::first_to_answer};
 
-use crate::{config::Config, error::convert, sql};
+use crate::{config::Config, endpoint::Endpoint, error::convert, sql};
 
 pub(crate) struct Server {
     pub(crate) config: Arc<Config>,
@@ -32,20 +29,29 @@ pub(crate) struct Link {
 
 impl Server {
     pub(crate) fn new(config: Arc<Config>) -> Self {
+        for Finding { message, cure, .. } in &config.warnings {
+            tracing::warn!("{message}; {}", cure.as_deref().unwrap_or_default());
+        }
         Self { config, primary: AtomicUsize::new(0) }
+    }
+
+    /// What `doctor` says of the URL.
+    pub(crate) fn findings(&self) -> impl Iterator<Item = Finding> {
+        let tls = self.config.servers.iter().find_map(|endpoint| endpoint.tls.finding());
+        self.config.warnings.iter().cloned().chain(tls)
     }
 
     pub(crate) async fn connect(&self) -> Result<Link> {
         Ok(self.find_primary().await?.0)
     }
 
-    async fn find_primary(&self) -> Result<(Link, &PgConnectOptions)> {
+    async fn find_primary(&self) -> Result<(Link, PgConnectOptions)> {
         let servers = &self.config.servers;
         let hosts = servers.iter().enumerate().cycle().skip(self.primary.load(Ordering::Relaxed));
-        let connect = |(index, options)| async move {
-            let connection = connect_writable(options).await?;
+        let connect = |(index, endpoint)| async move {
+            let connected = connect_writable(endpoint).await?;
             self.primary.store(index, Ordering::Relaxed);
-            Ok((connection, options))
+            Ok(connected)
         };
         first_to_answer(hosts.take(servers.len()).collect(), self.config.timeout, connect).await
     }
@@ -55,7 +61,7 @@ impl Server {
     pub(crate) async fn own_session(&self) -> Result<Option<PgListener>> {
         let (Link { connection: mut other, .. }, options) = self.find_primary().await?;
         let pool = PgPoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
-        let pool = pool.acquire_timeout(self.config.timeout).connect_lazy_with(options.clone());
+        let pool = pool.acquire_timeout(self.config.timeout).connect_lazy_with(options);
         let mut own = PgListener::connect_with(&pool).await.map_err(convert)?;
         own.eager_reconnect(false);
 
@@ -98,24 +104,8 @@ impl Server {
     }
 }
 
-/// The server repeats the user's name and the `options`, where a password can end up by mistake:
-/// `app%3Asecret@` has the colon encoded too.
-fn connect_error(error: sqlx::Error, options: &PgConnectOptions) -> Error {
-    let (error, user) = (convert(error), options.get_username());
-    let in_user = user.split_once(':').map(|(name, _)| (user, format!("{name}:***")));
-    let in_options = options
-        .get_options()
-        .and_then(split_at_password)
-        .map(|(_, rest)| (rest.split_whitespace().next().unwrap_or("***"), "***".into()));
-    let hide = |message: String, (secret, shown): (&str, String)| message.replace(secret, &shown);
-    Error::new(
-        error.kind(),
-        in_user.into_iter().chain(in_options).fold(error.message().into(), hide),
-    )
-}
-
-async fn connect_writable(options: &PgConnectOptions) -> Result<Link> {
-    let mut connection = options.connect().await.map_err(|error| connect_error(error, options))?;
+async fn connect_writable(endpoint: &Endpoint) -> Result<(Link, PgConnectOptions)> {
+    let (mut connection, options) = endpoint.connect().await?;
     let draw = "select gen_random_uuid() where current_setting('transaction_read_only') = 'off'";
     let id = sql::texts(&mut connection, draw).await?.pop().ok_or_else(|| {
         Error::unavailable(
@@ -123,5 +113,5 @@ async fn connect_writable(options: &PgConnectOptions) -> Result<Link> {
         )
     })?;
     let id: String = id.chars().filter(char::is_ascii_hexdigit).take(16).collect();
-    Ok(Link { connection, tag: format!("/* ticklease {id} */ ") })
+    Ok((Link { connection, tag: format!("/* ticklease {id} */ ") }, options))
 }
