@@ -84,7 +84,7 @@ pub(crate) fn resolve(settings: &Settings, warnings: &mut Vec<Finding>) -> Resul
     let count = names.len().max(ips.len()).max(1);
     let ports = ports(settings, count, warnings)?;
     let is_new = count > 1 || settings.service.is_some();
-    let mut address = |(index, port)| {
+    let address = |(index, port): (usize, u16)| {
         let ip = ips.get(index).filter(|ip| !ip.is_empty()).map(|ip| ip.parse::<IpAddr>());
         let ip = ip.transpose().map_err(|_| {
             Error::invalid(format!("{} must be an IP address", settings.name("hostaddr")))
@@ -102,7 +102,7 @@ pub(crate) fn resolve(settings: &Settings, warnings: &mut Vec<Finding>) -> Resul
         }
         Ok(address)
     };
-    ports.into_iter().enumerate().map(&mut address).collect()
+    ports.into_iter().enumerate().map(address).collect()
 }
 
 /// 0.1.0 passed over a list in these variables. With a list in `PGHOST` it never connected.

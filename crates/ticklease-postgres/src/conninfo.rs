@@ -5,7 +5,8 @@ use ticklease_core::{Error, Result, kit::Url};
 use crate::{other_drivers::is_ignored, settings::is_keyword};
 
 pub(crate) fn looks_like(text: &str) -> bool {
-    text.split_once('=').is_some_and(|(name, _)| is_keyword(name.trim()) || is_ignored(name.trim()))
+    let name = text.split_once('=').map(|(name, _)| name.trim());
+    name.is_some_and(|name| is_keyword(name) || is_ignored(name) || name == "requiressl")
 }
 
 /// The string as a URL that has only options.

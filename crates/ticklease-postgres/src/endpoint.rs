@@ -14,7 +14,8 @@ use ticklease_core::{Error, ErrorKind, Result, kit::split_at_password};
 
 use crate::{
     address::Address,
-    error::{convert, off_thread, uncheckable_certificate},
+    blocking::off_thread,
+    error::{POOL_CURE, convert, uncheckable_certificate},
     login::Login,
     settings::Settings,
     tls::{Tls, verifies},
@@ -100,12 +101,15 @@ impl Endpoint {
             PgSslMode::Prefer => self.encrypted_then_plain(options).await,
             _ => self.encrypted(options).await,
         };
-        tried.map_err(|(cause, error)| match cause {
-            Cause::Handshake | Cause::Uncheckable if self.tls.stands_in_for_binding => Error::new(
-                error.kind(),
-                format!("channel_binding=require means verify-full here: {}", error.message()),
-            ),
-            _ => error,
+        tried.map_err(|(cause, error)| {
+            let is_certificate = matches!(cause, Cause::Handshake | Cause::Uncheckable);
+            if !is_certificate || !self.tls.stands_in_for_binding {
+                return error;
+            }
+            let problem = error.message().trim_end_matches(POOL_CURE).trim_end_matches(", ");
+            Error::unavailable(format!(
+                "channel_binding=require means verify-full here: {problem}, {POOL_CURE}"
+            ))
         })
     }
 

@@ -1,21 +1,13 @@
-use ticklease_core::{Error, ErrorKind, Result, SqlError, kit::causes};
+use ticklease_core::{Error, ErrorKind, SqlError, kit::causes};
 
 pub(crate) const SCHEMA_CURE: &str =
     "have an administrator run the SQL that `ticklease schema` prints, with its grants";
 
-const POOL_CURE: &str = "or connect through the service's own pool";
+pub(crate) const POOL_CURE: &str = "or connect through the service's own pool";
 
 /// For what libpq or pgJDBC does, and sqlx cannot be made to do.
 pub(crate) fn beyond_the_driver(problem: &str, cure: &str) -> Error {
     Error::new(ErrorKind::Unsupported, format!("{problem}; {cure}, {POOL_CURE}"))
-}
-
-/// Does work that blocks, such as reading a file on a network's disk.
-pub(crate) async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    let done = tokio::task::spawn_blocking(work).await;
-    done.map_err(|cause| Error::unavailable(format!("cannot read a file: {cause}")))?
 }
 
 /// Explains an error about a certificate that OpenSSL takes and rustls does not.

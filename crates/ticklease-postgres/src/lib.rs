@@ -4,6 +4,7 @@
 //! round trip and works behind a transaction pooler. Calls that are waiting share one.
 
 mod address;
+mod blocking;
 mod config;
 mod conninfo;
 mod coordinator;

@@ -2,14 +2,13 @@
 
 use std::{
     env, fs,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use sqlx::postgres::PgConnectOptions;
 use ticklease_core::{Credentials, Result, kit::Url};
 
-use crate::{address::Address, error::off_thread, service_file::Service, settings::Settings};
+use crate::{address::Address, blocking::off_thread, service_file::Service, settings::Settings};
 
 #[derive(Clone)]
 pub(crate) struct Login {
@@ -80,7 +79,11 @@ impl Login {
 
 fn read_passfile(path: &Path) -> Option<String> {
     let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-    if metadata.permissions().mode() & 0o077 != 0 {
+    let is_shared = cfg_select! {
+        unix => std::os::unix::fs::MetadataExt::mode(&metadata) & 0o077 != 0,
+        _ => false,
+    };
+    if is_shared {
         tracing::warn!("{path:?} is ignored, since others have access to it; run chmod 600 on it");
         return None;
     }
