@@ -56,6 +56,24 @@ async fn calls_and_the_session_reconnect_with_the_password_that_is_now_in_the_fi
     }
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_refusal_is_transient_only_while_a_file_that_has_worked_may_yet_be_replaced() {
+    for (option, prefix, expected) in [
+        ("password_file=FILE", "", ErrorKind::Unavailable),
+        ("passfile=FILE", "*:*:*:*:", ErrorKind::Unavailable),
+        ("password=first", "", ErrorKind::Auth),
+    ] {
+        let role = Role::new(prefix);
+        let url = role.url(&option.replace("FILE", role.file.to_str().unwrap()));
+        let client = connect(&url).await.unwrap();
+        SHARED.sql("postgres", &format!("alter role {} password 'second'", role.name));
+        role.disconnect();
+        eventually!(client.holders("x").await.is_err_and(|it| it.message().contains("28P01")));
+        assert_eq!(kind(client.holders("x").await), expected, "{option}");
+        assert_eq!(kind(connect(&url).await), ErrorKind::Auth, "{option}");
+    }
+}
+
 #[tokio::test]
 async fn a_job_goes_on_when_the_password_changes_in_a_file_that_a_variable_names() {
     for (variable, prefix, options) in

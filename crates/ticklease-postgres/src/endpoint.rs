@@ -89,12 +89,23 @@ impl Endpoint {
     }
 
     async fn connect_as(&self, login: &Login) -> Result<Connected> {
-        let password = login.read_password(&self.address).await?;
+        let log_in = async {
+            let password = login.read_password(&self.address).await?;
+            let connected = self.connect_with(login, password.as_deref()).await?;
+            if password.is_some() {
+                login.note_accepted();
+            }
+            Ok(connected)
+        };
+        log_in.await.map_err(|error| login.allow_for_rotation(error))
+    }
+
+    async fn connect_with(&self, login: &Login, password: Option<&str>) -> Result<Connected> {
         if password.is_none() && self.tls.stands_in_for_binding {
             return Err(Error::new(ErrorKind::Auth, "channel_binding=require needs a password"));
         }
         let options = self.options.clone().username(&login.user).database(&login.database);
-        let options = options.password(&password.unwrap_or_default());
+        let options = options.password(password.unwrap_or_default());
         let tried = match self.tls.mode {
             PgSslMode::Disable => attempt(options).await,
             PgSslMode::Allow => self.plain_then_encrypted(options).await,

@@ -3,10 +3,14 @@
 use std::{
     env, fs,
     path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use sqlx::postgres::PgConnectOptions;
-use ticklease_core::{Credentials, Result, kit::Url};
+use ticklease_core::{Credentials, Error, ErrorKind, Password, Result, kit::Url};
 
 use crate::{address::Address, blocking::off_thread, service_file::Service, settings::Settings};
 
@@ -14,6 +18,8 @@ use crate::{address::Address, blocking::off_thread, service_file::Service, setti
 pub(crate) struct Login {
     pub(crate) user: String,
     pub(crate) database: String,
+    /// Whether a password from a file has been accepted, by any of the hosts.
+    has_used_file: Arc<AtomicBool>,
     /// The sources of the password, from here on. The first that has one counts.
     credentials: Credentials,
     service: Option<Service>,
@@ -39,6 +45,7 @@ impl Login {
         Self {
             database: settings.get("dbname").unwrap_or_else(|| user.clone()),
             user,
+            has_used_file: Arc::default(),
             credentials,
             service: settings.service.clone().filter(|it| it.get("password").is_some()),
             variable: settings.get("password"),
@@ -63,6 +70,25 @@ impl Login {
             Ok(in_service.or_else(|| login.variable.clone()).or_else(|| login.look_up(&address)))
         })
         .await
+    }
+
+    /// Notes that the server has accepted the password.
+    pub(crate) fn note_accepted(&self) {
+        let is_from_file = match &self.credentials.password {
+            Some(password) => matches!(password, Password::File(_)),
+            None => self.service.is_some() || self.variable.is_none(),
+        };
+        self.has_used_file.store(is_from_file, Relaxed);
+    }
+
+    /// Like [`Credentials::allow_for_rotation`], for libpq's files too.
+    pub(crate) fn allow_for_rotation(&self, error: Error) -> Error {
+        match error.kind() {
+            ErrorKind::Auth if self.has_used_file.load(Relaxed) => {
+                Error::unavailable(error.message())
+            }
+            _ => error,
+        }
     }
 
     fn look_up(&self, address: &Address) -> Option<String> {
