@@ -17,6 +17,7 @@ use crate::{
     blocking::off_thread,
     error::{POOL_CURE, convert, uncheckable_certificate},
     login::Login,
+    own_authority,
     settings::Settings,
     tls::{Tls, verifies},
 };
@@ -182,8 +183,27 @@ impl Endpoint {
             {
                 attempt(options.ssl_mode(PgSslMode::Require)).await
             }
+            Err((Cause::Uncheckable, _)) if self.requires_its_own_certificate().await => {
+                if !self.has_warned.swap(true, Relaxed) {
+                    tracing::warn!(
+                        "the server's certificate is the root file's, but is marked as an authority, so \
+                         connections cannot be checked against it; issue it again with basicConstraints=CA:FALSE"
+                    );
+                }
+                attempt(options.ssl_mode(PgSslMode::Require)).await
+            }
             first => first,
         }
+    }
+
+    /// Whether the mode is `require`, and the server shows a certificate that is in the root file.
+    async fn requires_its_own_certificate(&self) -> bool {
+        let tls = self.tls.clone();
+        matches!(tls.mode, PgSslMode::Require)
+            && match off_thread(move || tls.read_roots()).await {
+                Ok(Some(roots)) => own_authority::check(&self.address, &roots).await.is_ok(),
+                _ => false,
+            }
     }
 }
 

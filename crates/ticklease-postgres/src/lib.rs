@@ -15,6 +15,7 @@ mod error;
 mod login;
 mod merged;
 mod other_drivers;
+mod own_authority;
 mod reply;
 mod schema;
 mod server;

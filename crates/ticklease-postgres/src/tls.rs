@@ -138,7 +138,7 @@ impl Tls {
         }
     }
 
-    fn read_roots(&self) -> Result<Option<Vec<u8>>> {
+    pub(crate) fn read_roots(&self) -> Result<Option<Vec<u8>>> {
         let roots = read(self.roots.as_ref(), "sslrootcert")?;
         match (&roots, &self.roots, self.mode) {
             (Some(text), ..) if !contains(text, "-----BEGIN CERTIFICATE-----") => {
