@@ -596,9 +596,9 @@ ticklease_status ticklease_delete_job(ticklease_client client,
                                       ticklease_error *error);
 
 /**
- * A job. This touches no store. Options: every or cron; tz, offset, spread, early, late,
- * catch_up, attempts, retry_delay, checkpoint_per_tick, history, run_on_start, grace, ttl,
- * max_hold, label.
+ * A job. This touches no store. Options: every or cron; tz, dialect, offset, spread, early,
+ * late, catch_up, attempts, retry_delay, checkpoint_per_tick, history, run_on_start, grace,
+ * ttl, max_hold, label.
  */
 ticklease_status ticklease_job_new(ticklease_client client,
                                    ticklease_string name,

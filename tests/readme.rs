@@ -13,6 +13,10 @@ struct Rust;
 #[cfg(doctest)]
 struct Jobs;
 
+#[doc = include_str!("../docs/schedules.md")]
+#[cfg(doctest)]
+struct Schedules;
+
 #[doc = include_str!("../docs/missed-ticks.md")]
 #[cfg(doctest)]
 struct MissedTicks;

@@ -19,6 +19,14 @@ fn durations_are_read_in_their_usual_forms() {
         ("1.5h", 5_400_000),
         ("5 minutes", 300_000),
         ("0", 0),
+        ("1.5d", 129_600_000),
+        ("1,5 Days", 129_600_000),
+        ("1w 0.25d", 626_400_000),
+        ("0.5w", 302_400_000),
+        ("P1.5D", 129_600_000),
+        ("1 Hour", 3_600_000),
+        ("1.5H", 5_400_000),
+        ("3,600s", 3600),
     ] {
         assert_eq!(parse_duration(text), Ok(ms(millis)), "{text}");
     }
@@ -31,6 +39,10 @@ fn durations_are_read_in_their_usual_forms() {
         "1mo",
         "P1Y",
         "5x",
+        "1M",
+        "-0.5d",
+        "1.5 Months",
+        "1.5d 3h",
         "99999999999999999999d",
         "2w 01:024294967295:03",
     ] {
@@ -74,7 +86,7 @@ fn cron_lines_are_read_in_their_usual_forms() {
     ] {
         assert_eq!(kind(Schedule::cron(line, "UTC")), ErrorKind::InvalidArgument, "{line}");
     }
-    for zone in ["", "Mars/Olympus", "+02:00", "Etc/Unknown"] {
+    for zone in ["", "Mars/Olympus", "+24:00", "Etc/Unknown"] {
         assert_eq!(kind(Schedule::cron("@daily", zone)), ErrorKind::InvalidArgument, "{zone}");
     }
 }

@@ -23,10 +23,10 @@ func (work Work) underLease(ctx context.Context, lease *Lease) error {
 	return work(ctx, newTick(lease))
 }
 
-// Job returns the job called name. It makes no store call. Options: [WithTZ], [WithOffset],
-// [WithSpread], [WithEarly], [WithLate], [WithCatchUp], [WithAttempts], [WithRetryDelay],
-// [WithCheckpointPerTick], [WithHistory], [WithRunOnStart], [WithGrace], [WithTTL], [WithMaxHold],
-// [WithLabel].
+// Job returns the job called name. It makes no store call. Options: [WithTZ], [WithLocation],
+// [WithDialect], [WithOffset], [WithSpread], [WithEarly], [WithLate], [WithCatchUp], [WithAttempts],
+// [WithRetryDelay], [WithCheckpointPerTick], [WithHistory], [WithRunOnStart], [WithGrace], [WithTTL],
+// [WithMaxHold], [WithLabel].
 func (c *Client) Job(name string, schedule Schedule, options ...Option) (*Job, error) {
 	options = append([]Option{schedule.option}, options...)
 	job, err := c.newNamed(name, options, native.JobNew)

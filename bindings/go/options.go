@@ -1,6 +1,7 @@
 package ticklease
 
 import (
+	"cmp"
 	"time"
 
 	"ticklease/internal/native"
@@ -71,8 +72,24 @@ func WithMaxHold(limit time.Duration) Option { return Option{"max_hold", limit} 
 // WithWait makes [Client.Acquire] give up after wait, with an [ErrBusy] that names the holder.
 func WithWait(wait time.Duration) Option { return Option{"wait", wait} }
 
-// WithTZ puts a job's [Cron] schedule in an IANA zone, such as "Europe/Paris".
+// WithTZ puts a job's [Cron] schedule in an IANA zone, such as "Europe/Paris", or at an offset, such
+// as "+02:00".
 func WithTZ(zone string) Option { return Option{"tz", zone} }
+
+// WithLocation is [WithTZ] for a location. One from [time.FixedZone] counts by its offset, whatever
+// its name. [time.Local] is refused if its name is unknown and its offset has ever changed. Nil
+// is UTC.
+func WithLocation(location *time.Location) Option {
+	moment := time.Unix(0, 0).In(cmp.Or(location, time.UTC))
+	if start, end := moment.ZoneBounds(); start.IsZero() && end.IsZero() {
+		return WithTZ(moment.Format("-07:00:00"))
+	}
+	return WithTZ(location.String())
+}
+
+// WithDialect reads a job's [Cron] schedule as that scheduler does: "robfig", which is also gocron's
+// and Kubernetes', "spring", "quartz", "apscheduler" or "celery". The default is crontab's reading.
+func WithDialect(dialect string) Option { return Option{"dialect", dialect} }
 
 // WithOffset moves the ticks of a job's [Every] schedule later, modulo the period.
 func WithOffset(offset time.Duration) Option { return Option{"offset", offset} }

@@ -114,6 +114,8 @@ func (s step) options() (options []ticklease.Option) {
 			options = append(options, ticklease.WithLabel(value))
 		case "tz":
 			options = append(options, ticklease.WithTZ(value))
+		case "dialect":
+			options = append(options, ticklease.WithDialect(value))
 		case "auto_renew":
 			options = append(options, ticklease.WithAutoRenew(value == "true"))
 		case "attempts":

@@ -64,7 +64,7 @@ class Steps:
     def option(self, name, text):
         if text in ("true", "false"):
             return text == "true"
-        if name in ("label", "cron", "tz", "reason", "id"):
+        if name in ("label", "cron", "tz", "dialect", "reason", "id"):
             return text.replace("+", " ")
         if name in ("at", "until"):
             return self.time(text)

@@ -3,7 +3,7 @@
 import operator
 import sys
 from collections.abc import Iterable
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta, timezone, tzinfo
 from typing import Any, TypeAlias
 
 from ._errors import InvalidArgumentError
@@ -55,6 +55,23 @@ def flag(name: str, value: bool) -> bool:
     if value not in (False, True):
         raise TypeError(f"{name} cannot be given as {type(value).__name__}")
     return bool(value)
+
+
+def native_zone(zone: str | tzinfo | None) -> str | None:
+    """Give a zone's IANA name, or its offset if that is all it has."""
+    if not isinstance(zone, tzinfo):
+        return zone
+    # zoneinfo calls the name `key`, and pytz calls it `zone`.
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)
+    if isinstance(name, str):
+        return name
+    # Only a zone whose offset never changes can tell it without a date.
+    offset = zone.utcoffset(None)
+    if offset is None:
+        raise InvalidArgumentError(
+            f"tz is a {type(zone).__name__} with no IANA name; give one such as 'Europe/Paris'"
+        )
+    return str(timezone(offset))
 
 
 def native_keys(keys: Keys) -> list[str]:

@@ -10,6 +10,7 @@ mod listings;
 mod operator;
 mod owed;
 mod past;
+mod schedules;
 mod terminal;
 mod ticks;
 mod times;

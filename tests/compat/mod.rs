@@ -6,6 +6,7 @@ mod c;
 mod flags;
 mod replicas;
 mod reports;
+mod schedules;
 mod statuses;
 
 use std::{collections::BTreeSet, path::PathBuf};

@@ -71,6 +71,7 @@ fn any_text_is_a_cron_schedule_or_is_refused() {
         "0 0 L * 5#3",
         "0 0 15W * *",
         "@daily",
+        "CRON_TZ=GMT+5:30 0 22-4/2 L-3 NOV-FEB +FRI-MON",
     ]);
     check("cron", 1200, (text, time()), |(text, time)| {
         match Schedule::cron(&text, "America/New_York") {
@@ -81,8 +82,34 @@ fn any_text_is_a_cron_schedule_or_is_refused() {
 }
 
 #[test]
+fn any_text_in_a_dialect_is_a_schedule_that_is_shown_in_the_default_one_or_is_refused() {
+    use ticklease::Dialect::*;
+    let text = text_like(&[
+        "0 0 22-4/3 L-3,15W NOV-FEB ? *",
+        "0 /5 3 ? * 6#3,FRIL",
+        "*/15 9-17 last,1 jan-jun/2 1-5",
+        "0 5 */2 * monday-wed",
+    ]);
+    let dialect = select(&[Spring, Quartz, Robfig, Apscheduler, Celery][..]);
+    check("dialects", 1200, (text, dialect, time()), |(text, dialect, time)| {
+        let options = JobOptions::cron(text).dialect(dialect);
+        match options.schedule("j") {
+            Ok(schedule) => {
+                options.warn_of_schedule(None);
+                if let Some(shown) = schedule.to_string().strip_suffix(" UTC") {
+                    let again = Schedule::cron(shown, "UTC").unwrap();
+                    assert_eq!(again.after(time), schedule.after(time), "{shown}");
+                }
+            }
+            Err(error) => assert_eq!(error.kind(), ErrorKind::InvalidArgument),
+        }
+    });
+}
+
+#[test]
 fn any_text_is_a_duration_that_can_be_written_back_or_is_refused() {
-    let samples = ["500ms", "1h30m", "7d", "1.5h", "5 minutes", "P1DT5M0.5S", "2w 01:02:03"];
+    let samples =
+        ["500ms", "1h30m", "7d", "1.5h", "5 minutes", "P1DT5M0.5S", "2w 01:02:03", "1.5 Days"];
     check("durations", 24_000, text_like(&samples), |text| match parse_duration(&text) {
         Ok(duration) => assert_eq!(parse_duration(&format_duration(duration)), Ok(duration)),
         Err(error) => assert_eq!(error.kind(), ErrorKind::InvalidArgument),

@@ -444,9 +444,9 @@ pub extern "C" fn ticklease_delete_job(
     })
 }
 
-/// A job. This touches no store. Options: every or cron; tz, offset, spread, early, late,
-/// catch_up, attempts, retry_delay, checkpoint_per_tick, history, run_on_start, grace, ttl,
-/// max_hold, label.
+/// A job. This touches no store. Options: every or cron; tz, dialect, offset, spread, early,
+/// late, catch_up, attempts, retry_delay, checkpoint_per_tick, history, run_on_start, grace,
+/// ttl, max_hold, label.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_job_new(
     client: ticklease_client,

@@ -1,7 +1,7 @@
 // Package tickcron makes the entries of robfig/cron v3 run once per tick across replicas.
 //
 // cron does not pass the fire time, so each entry needs a [ticklease.Job] of its own, with the same
-// schedule. Mind the zone: cron's default is the host's, and ticklease's is UTC.
+// schedule, which [NewJob] makes. Mind the zone: cron's default is the host's, and ticklease's is UTC.
 package tickcron
 
 import (
@@ -12,6 +12,16 @@ import (
 	"ticklease"
 	"ticklease/internal/echo"
 )
+
+// NewJob returns the job for an entry with this spec, which it reads as cron does. Give it the
+// scheduler's zone with [ticklease.WithLocation].
+//
+// A job from [ticklease.Client.Job] keeps its own reading, here as everywhere: its text need not be
+// the entry's.
+func NewJob(client *ticklease.Client, name, spec string, options ...ticklease.Option) (*ticklease.Job, error) {
+	options = append([]ticklease.Option{ticklease.WithDialect("robfig")}, options...)
+	return client.Job(name, ticklease.Cron(spec), options...)
+}
 
 // Job returns a [cron.Job] that calls [ticklease.Job.RunOwed] and logs its errors. So a firing also
 // runs the ticks that are owed and the runs that were requested. The work's context is cancelled

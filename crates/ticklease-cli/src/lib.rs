@@ -24,8 +24,10 @@ pub fn main(args: Vec<OsString>, relaunch: Vec<OsString>) -> u8 {
         return child::guard();
     }
     echo::remember(&args);
-    let result = args::parse(args).and_then(|cli| {
+    let result = args::parse(args.clone()).and_then(|cli| {
         output::install_log(cli.log_level());
+        // Reading a duration can warn, and the first reading came before there was a log.
+        let cli = args::parse(args).unwrap_or(cli);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let result = runtime.block_on(commands::dispatch(cli, relaunch));
         // A name lookup that hangs must not hold up the exit.

@@ -5,7 +5,7 @@ use std::{ops::RangeInclusive, str::FromStr};
 use jiff::{
     SignedDuration, Span,
     civil::{Date, DateTime},
-    tz::{TimeZone, TimeZoneDatabase},
+    tz::TimeZone,
 };
 use ticklease::{Schedule, Timestamp};
 
@@ -78,8 +78,7 @@ fn out_of_range(error: jiff::Error) -> Exit {
 
 impl<'a> Calendar<'a> {
     pub(crate) fn new(schedule: &'a Schedule, now: Timestamp) -> Self {
-        let zone = TimeZoneDatabase::bundled().get(zone_name(schedule)).unwrap_or(TimeZone::UTC);
-        Self { schedule, zone, now }
+        Self { schedule, zone: schedule.time_zone(), now }
     }
 
     /// The instants that `time` stands for: one, or all of a day's.

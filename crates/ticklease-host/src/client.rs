@@ -227,9 +227,9 @@ impl Client {
         self.0.call(async move |client| client.delete_job(&name).await)
     }
 
-    /// A job. This touches no store. Options: every or cron; tz, offset, spread, early, late,
-    /// catch_up, attempts, retry_delay, checkpoint_per_tick, history, run_on_start, grace, ttl,
-    /// max_hold, label.
+    /// A job. This touches no store. Options: every or cron; tz, dialect, offset, spread, early,
+    /// late, catch_up, attempts, retry_delay, checkpoint_per_tick, history, run_on_start, grace,
+    /// ttl, max_hold, label.
     #[doc(alias = "ticklease_job_new")]
     pub fn job(&self, name: String, options: Options) -> Result<Job> {
         let options = options.job()?;

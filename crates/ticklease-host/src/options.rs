@@ -123,6 +123,7 @@ impl Options {
         };
         self.fold(schedule, |options, name, value| match name {
             "tz" => Ok(options.tz(value.text(name)?)),
+            "dialect" => Ok(options.dialect(value.text(name)?.parse()?)),
             "offset" => Ok(options.offset(value.duration(name)?)),
             "spread" => Ok(options.spread(value.flag(name)?)),
             "early" => Ok(options.early(value.duration(name)?)),

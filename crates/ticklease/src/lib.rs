@@ -82,8 +82,8 @@ pub use election::{Election, ElectionOptions, Member};
 pub use env::Entropy;
 pub use holder::Holder;
 pub use job::{
-    Cause, HistoryEntry, Job, JobOptions, JobState, JobStatus, LeftOut, Pause, PauseOptions, Ran,
-    Run, Schedule, Scheduler, Tick, TriggerOptions, Triggered,
+    Cause, Dialect, HistoryEntry, Job, JobOptions, JobState, JobStatus, LeftOut, Pause,
+    PauseOptions, Ran, Run, Schedule, Scheduler, Tick, TriggerOptions, Triggered,
 };
 #[doc(hidden)]
 pub use job::{OwedTicks, TickLoop};

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING
 
 from .. import _decode, _native
@@ -19,6 +19,7 @@ from .._arguments import (
     native_duration,
     native_keys,
     native_limit,
+    native_zone,
     options_in,
 )
 from .._asyncio import wait as _wait
@@ -60,7 +61,8 @@ class Client(Handle, AbstractAsyncContextManager["Client"]):
         *,
         every: Duration | None = None,
         cron: str | None = None,
-        tz: str | None = None,
+        tz: str | tzinfo | None = None,
+        dialect: str | None = None,
         offset: Duration | None = None,
         spread: bool | None = None,
         early: Duration | None = None,
@@ -83,7 +85,9 @@ class Client(Handle, AbstractAsyncContextManager["Client"]):
             every: The period. Ticks are aligned to the Unix epoch.
             cron: 5 fields, 6 with seconds first, or `@daily` and the like. `"-"` has no ticks,
                 so the job runs only when it is triggered or forced.
-            tz: The IANA zone of `cron`. The default is UTC.
+            tz: The zone of `cron`: a `ZoneInfo`, an IANA name or an offset. The default is UTC.
+            dialect: Reads `cron` as that scheduler does: `"apscheduler"`, `"celery"`, `"spring"`,
+                `"quartz"` or `"robfig"`. The default is crontab's reading.
             offset: Shifts the ticks of `every`.
             spread: Derives the offset from the name.
             early: How near the coming tick must be for a try to wait for it.
@@ -99,6 +103,7 @@ class Client(Handle, AbstractAsyncContextManager["Client"]):
             max_hold: When renewal stops, so that a hung run loses its lease.
             label: Shown with the holder.
         """
+        tz = native_zone(tz)
         options = options_in(locals(), "self", "name")
         return self._adopt(Job(name, self._native.job(name, options), self._native))
 

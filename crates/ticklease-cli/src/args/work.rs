@@ -3,7 +3,7 @@
 use std::{ffi::OsString, time::Duration};
 
 use clap::Args;
-use ticklease::{JobOptions, LeaseOptions, parse_duration};
+use ticklease::{Dialect, JobOptions, LeaseOptions, parse_duration};
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("schedule").required(true).args(["every", "cron"]))]
@@ -15,9 +15,12 @@ pub(crate) struct ScheduleArgs {
     /// for no ticks
     #[arg(long, value_name = "EXPRESSION", value_parser = without_password)]
     cron: Option<String>,
-    /// The IANA time zone of --cron [default: UTC]
-    #[arg(long, value_name = "ZONE", value_parser = without_password)]
+    /// The time zone of --cron: an IANA name, or an offset such as +02:00 [default: UTC]
+    #[arg(long, value_name = "ZONE", value_parser = without_password, allow_hyphen_values = true)]
     tz: Option<String>,
+    /// Read --cron as this scheduler does: spring, quartz, robfig, apscheduler or celery
+    #[arg(long, value_name = "NAME")]
+    dialect: Option<Dialect>,
     /// Shift the ticks of --every later
     #[arg(long, value_name = "D", value_parser = parse_duration, allow_hyphen_values = true)]
     offset: Option<Duration>,
@@ -90,6 +93,7 @@ impl ScheduleArgs {
             JobOptions::every,
         );
         let options = self.tz.iter().fold(options, JobOptions::tz);
+        let options = self.dialect.into_iter().fold(options, JobOptions::dialect);
         self.offset.into_iter().fold(options, JobOptions::offset).spread(self.spread)
     }
 }

@@ -57,7 +57,10 @@ pub(crate) async fn dispatch(cli: Cli, relaunch: Vec<OsString>) -> Result {
             store.with_client(async |client| trigger::trigger(client, &args).await).await
         }
         Command::Next { name, schedule, after, count } => {
-            inspect::next(&schedule.options().schedule(&name.unwrap_or_default())?, after, count)
+            let options = schedule.options();
+            let schedule = options.schedule(name.as_deref().unwrap_or_default())?;
+            options.warn_of_schedule(name.as_deref());
+            inspect::next(&schedule, after, count)
         }
         Command::Pause { name, reason, duration } => {
             let options = reason.into_iter().fold(PauseOptions::new(), PauseOptions::reason);

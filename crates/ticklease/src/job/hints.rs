@@ -51,7 +51,7 @@ impl Rules {
             SkipReason::AlreadyRan if self.policy.catch_up.is_some() => None,
             SkipReason::AlreadyRan if self.schedule.is_cron() => {
                 (since_claim > self.late().unwrap_or(DEFAULT_LATE).max(DEFAULT_LATE)).then(|| {
-                    format!("{ticks}; check that the caller's timer and the schedule name the same days, times and zone")
+                    format!("{ticks}; check that the caller's timer and the schedule name the same days, times and zone, and set dialect if the text is another scheduler's")
                 })
             }
             SkipReason::AlreadyRan => {

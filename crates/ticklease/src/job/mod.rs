@@ -42,7 +42,7 @@ pub use owed::OwedTicks;
 pub use pace::TickLoop;
 use parking_lot::Mutex;
 pub use run::Ran;
-pub use schedule::Schedule;
+pub use schedule::{Dialect, Schedule};
 pub use scheduler::Scheduler;
 pub use status::{JobState, JobStatus, Pause, Run};
 pub use tick::Tick;
@@ -101,6 +101,7 @@ impl Client {
     /// A job called `name`. Fails with `invalid_argument` if the name or an option is wrong.
     pub fn job(&self, name: &str, options: JobOptions) -> Result<Job> {
         let (key, mut rules) = (user_key(name)?, options.rules(name)?);
+        options.warn_of_schedule(Some(name));
         if self.0.store.env.manual.is_some() {
             // The coming tick would not come while a try waits for it.
             rules.early.limit = Default::default();

@@ -1,11 +1,11 @@
 use std::time::Duration;
 
-use ticklease_core::{Error, Result};
+use ticklease_core::{Error, Result, kit::quoted};
 
 use super::{
-    Schedule,
+    Dialect, Schedule,
     rules::{Early, Rules},
-    schedule::spread,
+    schedule::{spread, warnings},
 };
 use crate::{LeaseOptions, record::Policy, space::user_key, workers::DEFAULT_GRACE};
 
@@ -19,6 +19,7 @@ pub struct JobOptions {
     offset: Option<Duration>,
     spread: bool,
     tz: Option<String>,
+    dialect: Option<Dialect>,
     early: Early,
     policy: Policy,
     run_on_start: bool,
@@ -49,6 +50,7 @@ impl JobOptions {
             offset: None,
             spread: false,
             tz: None,
+            dialect: None,
             early: Early::default(),
             policy: Policy::default(),
             run_on_start: false,
@@ -70,9 +72,16 @@ impl JobOptions {
         self
     }
 
-    /// The IANA zone of a cron schedule. The default is UTC, never the host's zone.
+    /// The zone of a cron schedule: an IANA name, or an offset such as `+02:00`. The default is
+    /// UTC, never the host's zone.
     pub fn tz(mut self, tz: impl Into<String>) -> Self {
         self.tz = Some(tz.into());
+        self
+    }
+
+    /// Reads the cron expression as that scheduler does. The default is crontab's reading.
+    pub fn dialect(mut self, dialect: Dialect) -> Self {
+        self.dialect = Some(dialect);
         self
     }
 
@@ -167,6 +176,16 @@ impl JobOptions {
         user_key(name).and(self.rules(name).map(drop))
     }
 
+    /// Logs how a valid schedule was read, where that is likely to surprise.
+    #[doc(hidden)]
+    pub fn warn_of_schedule(&self, name: Option<&str>) {
+        if let When::Cron(text) = &self.when {
+            for warning in warnings(text, self.dialect, self.tz.as_deref()) {
+                tracing::warn!(target: "ticklease::schedule", job = name, "{}: {warning}", quoted(text));
+            }
+        }
+    }
+
     pub(super) fn rules(&self, name: &str) -> Result<Rules> {
         self.lease.check()?;
         let Policy { catch_up, late, attempts, history, .. } = self.policy;
@@ -208,6 +227,9 @@ impl JobOptions {
             When::Every(_) if self.tz.is_some() => Err(Error::invalid(
                 "tz is for cron schedules; every is aligned to the Unix epoch, and takes an offset",
             )),
+            When::Every(_) if self.dialect.is_some() => {
+                Err(Error::invalid("dialect is for cron schedules; leave it out with every"))
+            }
             When::Every(_) if self.spread && self.offset.is_some() => {
                 Err(Error::invalid("spread chooses the offset; give one of the two"))
             }
@@ -217,7 +239,7 @@ impl JobOptions {
                 "offset and spread are for every; a cron expression names its own times",
             )),
             When::Cron(expression) => {
-                Schedule::cron(expression, self.tz.as_deref().unwrap_or("UTC"))
+                Schedule::cron_in(self.dialect, expression, self.tz.as_deref().unwrap_or("UTC"))
             }
         }
     }

@@ -1,18 +1,28 @@
 mod count;
+mod dialect;
+mod expression;
+mod field;
+mod pattern;
+mod translate;
+mod warnings;
+mod zone;
 
 use std::{fmt, sync::Arc, time::Duration};
 
-use croner::{
-    Cron,
-    parser::{CronParser, FixedTimeRule, Seconds, Year},
-};
-use jiff::tz::{TimeZone, TimeZoneDatabase};
+pub use dialect::Dialect;
+use jiff::tz::TimeZone;
 use ticklease_core::{
     Error, Result, Timestamp, format_duration,
     kit::{later, quoted},
     parse_duration,
 };
+pub(super) use warnings::warnings;
 
+use self::{
+    expression::{Expression, Meaning, NEVER},
+    pattern::Pattern,
+    zone::Zone,
+};
 use crate::record::StoredSchedule;
 
 /// The instants at which a job ticks.
@@ -30,13 +40,11 @@ enum Kind {
     Never,
 }
 
-/// The cron text of a schedule with no ticks.
-const NEVER: &str = "-";
-
 struct CronSchedule {
+    /// In the default dialect.
     text: String,
-    cron: Cron,
-    zone: TimeZone,
+    pattern: Box<Pattern>,
+    zone: Zone,
 }
 
 impl Schedule {
@@ -54,47 +62,34 @@ impl Schedule {
         Ok(Self(Kind::Every { period: period as i64, offset: offset as i64 }))
     }
 
-    /// Ticks when the cron `expression` matches in the IANA zone `tz`.
+    /// Ticks when the cron `expression` matches in `tz`, which is an IANA zone or an offset such as
+    /// `+02:00`. A leading `CRON_TZ=ZONE` replaces `tz`.
     ///
-    /// It has five fields, or six with the seconds first, or is a name such as `@daily`. Across
-    /// a daylight-saving change a fixed time of day ticks once: a skipped time at the first
-    /// instant after the gap, and a repeated time at its first occurrence.
+    /// It has five fields, or six with the seconds first, or is a name such as `@daily` or
+    /// `@every 10m`. Across a daylight-saving change a fixed time of day ticks once: a skipped time
+    /// at the first instant after the gap, and a repeated time at its first occurrence.
     ///
     /// `-` has no ticks, for a job that runs only when it is triggered or forced.
     pub fn cron(expression: &str, tz: &str) -> Result<Self> {
-        let zone =
-            TimeZoneDatabase::bundled().get(tz.trim()).ok().filter(|zone| !zone.is_unknown());
-        let zone = zone.ok_or_else(|| {
-            Error::invalid(format!(
-                "{} is not a time zone; use an IANA name such as Europe/Paris, or UTC",
-                quoted(tz)
-            ))
-        })?;
-        let text = expression.split_whitespace().collect::<Vec<_>>().join(" ");
-        if text == NEVER {
-            return Ok(Self(Kind::Never));
-        }
-        let wrong = |why: &dyn fmt::Display| {
-            Error::invalid(format!("{} is not a cron schedule: {why}", quoted(expression)))
+        Self::cron_in(None, expression, tz)
+    }
+
+    pub(super) fn cron_in(dialect: Option<Dialect>, expression: &str, tz: &str) -> Result<Self> {
+        let (zone, typed) = (Zone::parse(tz)?, Expression::split(expression));
+        let zone = typed.zone.map_or(Ok(zone), Zone::parse)?;
+        let wrong = |why: &str| {
+            let whose = dialect.map(|it| format!(" in the dialect {it}")).unwrap_or_default();
+            Error::invalid(format!("{} is not a cron schedule{whose}: {why}", quoted(expression)))
         };
-        if !text.is_ascii()
-            || !(text.starts_with('@') || (5..=6).contains(&text.split(' ').count()))
-        {
-            return Err(wrong(&"give 5 fields, as in \"0 3 * * *\", or 6 with the seconds first"));
-        }
-        // As in crontab, a day must match either of the two day fields, unless one starts with *.
-        let mut day_fields = text.rsplit(' ').step_by(2).take(2);
-        let parser = CronParser::builder()
-            .dom_and_dow(day_fields.any(|field| field.starts_with("*/")))
-            .seconds(Seconds::Optional)
-            .year(Year::Disallowed)
-            .sloppy_ranges(true)
-            .fixed_time_rule(FixedTimeRule::NoWildcard);
-        let cron = parser.build().parse(&text).map_err(|cause| wrong(&cause))?;
-        let schedule = Self(Kind::Cron(Arc::new(CronSchedule { text, cron, zone })));
-        schedule
-            .after(Timestamp::UNIX_EPOCH)
-            .map_err(|_| wrong(&"it names a date that never comes"))?;
+        let (text, pattern) = match typed.meaning(dialect).map_err(|why| wrong(&why))? {
+            Meaning::Never => return Ok(Self(Kind::Never)),
+            Meaning::Every(period) => return Self::every(period, Duration::ZERO),
+            Meaning::Cron(text, pattern) => (text, pattern),
+        };
+        let schedule = Self(Kind::Cron(Arc::new(CronSchedule { text, pattern, zone })));
+        schedule.after(Timestamp::UNIX_EPOCH).map_err(|_| {
+            wrong("it names a date that never comes; check the day and month fields")
+        })?;
         Ok(schedule)
     }
 
@@ -105,11 +100,10 @@ impl Schedule {
                 let micros = time.as_nanosecond().div_euclid(1000) as i64;
                 Timestamp::from_microsecond(micros - (micros - offset).rem_euclid(*period)).ok()
             }
-            Kind::Cron(schedule) => {
-                let found =
-                    schedule.cron.find_previous_occurrence(&schedule.whole_second(time)?, true);
-                found.ok().map(|tick| tick.timestamp())
-            }
+            Kind::Cron(schedule) => schedule
+                .pattern
+                .at_or_before(schedule.whole_second(time)?)
+                .map(|tick| tick.timestamp()),
             Kind::Never => None,
         }
         .ok_or_else(|| Error::invalid(format!("the schedule {self} has no tick before {time}")))
@@ -122,9 +116,7 @@ impl Schedule {
                 Timestamp::from_microsecond(self.at_or_before(time)?.as_microsecond() + period).ok()
             }
             Kind::Cron(schedule) => {
-                let found =
-                    schedule.cron.find_next_occurrence(&schedule.whole_second(time)?, false);
-                found.ok().map(|tick| tick.timestamp())
+                schedule.pattern.after(schedule.whole_second(time)?).map(|tick| tick.timestamp())
             }
             Kind::Never => None,
         }
@@ -150,7 +142,7 @@ impl Schedule {
                 let first_from = |second: i64| {
                     Some(self.after(Timestamp::from_second(second - 1).ok()?).ok()?.as_second())
                 };
-                count::ticks_within(after + 1..until + 1, &cron.zone, first_from)
+                count::ticks_within(after + 1..until + 1, &cron.zone.rules, first_from)
             }
             Kind::Never => 0,
         }
@@ -176,7 +168,16 @@ impl Schedule {
     pub fn tz(&self) -> Option<&str> {
         match &self.0 {
             Kind::Every { .. } | Kind::Never => None,
-            Kind::Cron(schedule) => schedule.zone.iana_name().or(Some("UTC")),
+            Kind::Cron(schedule) => Some(&schedule.zone.name),
+        }
+    }
+
+    /// The rules of [`tz`](Self::tz), for the CLI to read days in.
+    #[doc(hidden)]
+    pub fn time_zone(&self) -> TimeZone {
+        match &self.0 {
+            Kind::Every { .. } | Kind::Never => TimeZone::UTC,
+            Kind::Cron(schedule) => schedule.zone.rules.clone(),
         }
     }
 
@@ -214,7 +215,7 @@ impl CronSchedule {
         let second = Timestamp::from_second(time.as_nanosecond().div_euclid(1_000_000_000) as i64);
         Ok(second
             .map_err(|cause| Error::invalid(cause.to_string()))?
-            .to_zoned_datetime(self.zone.clone()))
+            .to_zoned_datetime(self.zone.rules.clone()))
     }
 }
 
@@ -254,5 +255,7 @@ pub(super) fn spread(name: &str, period: Duration) -> Duration {
     Duration::from_millis(hash % u64::try_from(period.as_millis()).unwrap_or(u64::MAX).max(1))
 }
 
+#[cfg(test)]
+mod spelling_tests;
 #[cfg(test)]
 mod tests;

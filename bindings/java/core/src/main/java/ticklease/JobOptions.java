@@ -27,14 +27,25 @@ public final class JobOptions {
     return new JobOptions(Settings.NONE.with("cron", expression));
   }
 
-  /** The IANA zone of a cron schedule. The default is UTC, never the host's zone. */
+  /**
+   * The zone of a cron schedule: an IANA name, or an offset such as {@code +02:00}. The default is
+   * UTC, never the host's zone.
+   */
   public JobOptions tz(String tz) {
     return new JobOptions(settings.with("tz", tz));
   }
 
-  /** Like {@link #tz(String)}. Of the fixed offsets, only UTC is an IANA zone. */
+  /** Like {@link #tz(String)}. */
   public JobOptions tz(ZoneId tz) {
     return tz(tz.equals(ZoneOffset.UTC) ? "UTC" : tz.getId());
+  }
+
+  /**
+   * Reads the cron expression as that scheduler does: {@code "spring"}, {@code "quartz"}, {@code
+   * "robfig"}, {@code "apscheduler"} or {@code "celery"}. The default is crontab's reading.
+   */
+  public JobOptions dialect(String dialect) {
+    return new JobOptions(settings.with("dialect", dialect));
   }
 
   /** Moves the ticks of {@link #every} this much later. */

@@ -76,6 +76,7 @@ record Step(
             .map(JobOptions::every)
             .orElseGet(() -> JobOptions.cron(take("cron").orElseThrow()));
     job = take("tz").map(job::tz).orElse(job);
+    job = take("dialect").map(job::dialect).orElse(job);
     job = takeSeconds("ttl").map(job::ttl).orElse(job);
     job = takeSeconds("catch_up").map(job::catchUp).orElse(job);
     job = takeSeconds("retry_delay").map(job::retryDelay).orElse(job);
