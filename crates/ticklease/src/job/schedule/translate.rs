@@ -76,8 +76,8 @@ impl Reader {
                 "makes Spring leave out a month that ends on that day, if it is a Sunday; \
                  give LW, or up to 27W"
             }
-            (Quartz, Field::Day) if nearest.is_some() && !self.is_once_a_day => {
-                "makes Quartz fire only once on some days; make a job for each time of day"
+            (Quartz, Field::Day) if item.ends_with('W') && !self.is_once_a_day => {
+                "makes Quartz leave out some times of a day; make a job for each time of day"
             }
             (Quartz, Field::Day) if is_listed && (is_offset || item.ends_with('W')) => {
                 "makes Quartz leave out some days of the list; give it a job of its own"

@@ -25,7 +25,7 @@ final class CronTexts {
       fields.add(fields.size() == varied ? clock(count) : number(0, count - 1));
     }
     String day = list(() -> range(1, 31, ""), specialDay());
-    String weekday = list(() -> range(0, 7, WEEKDAYS), specialWeekday());
+    String weekday = list(() -> range(forQuartz ? 1 : 0, 7, WEEKDAYS), specialWeekday());
     // Quartz takes only one of the two.
     int leftOut = random.nextInt(forQuartz ? 2 : 5);
     fields.add(leftOut == 0 ? "?" : day);
@@ -64,7 +64,7 @@ final class CronTexts {
   }
 
   private String specialWeekday() {
-    String day = oneOf(number(0, 7), oneOf(WEEKDAYS.split(" ")));
+    String day = oneOf(number(forQuartz ? 1 : 0, 7), oneOf(WEEKDAYS.split(" ")));
     return oneOf("L", day + "L", day + "#" + number(1, 5), day + "#" + number(1, 5));
   }
 
