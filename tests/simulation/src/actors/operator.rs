@@ -21,8 +21,11 @@ pub(super) async fn operate(actor: Actor, host: usize) {
         actor.nap(100..4000).await;
     }
     actor.intend(Intent::Resume);
+    if host != 0 {
+        return;
+    }
     // A pause that was sent in the storm lands within six seconds.
-    while host == 0 {
+    loop {
         let _ = client.resume(JOB).await;
         actor.nap(2000..3000).await;
     }
