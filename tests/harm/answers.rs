@@ -139,12 +139,12 @@ async fn an_outcome_that_a_later_release_recorded_keeps_its_word() {
     use ticklease_core::{Commit, Key, Write};
     let store = Store::named("memory");
     let record = r#"{"format":1,"schedule":{"every":"1h"},"last":{"tick":"2026-01-01T00:00:00Z","attempt":1,
-        "trigger":"loop","lease":"","owner":"new","started":"2026-01-01T00:00:00Z","outcome":"handed_over"}}"#;
+        "trigger":"loop","lease":"","owner":"new","started":"2026-01-01T00:00:00Z","outcome":"deferred"}}"#;
     let write = Write::put(Key::new("k:j").unwrap(), record);
     store.coordinator().await.commit(&Commit::new(vec![], vec![write])).await.unwrap();
     let run = store.client().await.job_status("j").await.unwrap().unwrap().last_run;
     let run = serde_json::to_value(run).unwrap();
-    assert_eq!([&run["outcome"], &run["outcome_name"]], ["unknown", "handed_over"]);
+    assert_eq!([&run["outcome"], &run["outcome_name"]], ["unknown", "deferred"]);
 }
 
 #[tokio::test(start_paused = true)]

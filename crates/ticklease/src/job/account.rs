@@ -69,8 +69,11 @@ pub(super) fn reconcile(
     close_if_over(record, holder);
     match record.last.as_ref() {
         Some(last) if last.cause.is_none() => {
-            adopt_old_claim(record, last.clone(), schedule, now);
+            // A late refund of 0.1's can bring an older claim back while a requested run goes on.
+            let (last, running) = (last.clone(), record.open.take());
+            adopt_old_claim(record, last, schedule, now);
             close_if_over(record, holder);
+            record.open = record.open.take().or(running);
         }
         None if record.since.is_none() => {
             // 0.1 has forgotten the job, and with it the only sign of what it ran.

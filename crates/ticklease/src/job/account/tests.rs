@@ -56,6 +56,16 @@ fn accounting_in_steps_gives_what_accounting_at_once_does() {
 }
 
 #[test]
+fn a_requested_run_stays_open_when_an_old_replicas_refund_brings_an_earlier_claim_back() {
+    let open = with(with(claim("01:30:00", 1, None), "cause", "trigger"), "lease", "2");
+    let stored = with(with(hourly(), "open", open), "last", claim("01:00:00", 1, Some("failure")));
+    let mut record = Record::of(&entry(stored)).unwrap();
+    reconcile(&mut record, None, Some("2"), at("01:31:00"));
+    assert_eq!(history(&record), "1x1 failure");
+    assert_eq!(record.open.unwrap().lease, "2");
+}
+
+#[test]
 fn a_run_is_open_while_its_lease_holds_the_key_and_then_lost() {
     let open = with(with(claim("01:30:00", 1, None), "cause", "trigger"), "lease", "2");
     let mut record = Record::of(&entry(with(hourly(), "open", open))).unwrap();
