@@ -165,8 +165,8 @@ pub struct Borrowed<'a> {
 
 impl Borrowed<'_> {
     /// The connection.
-    pub fn connection(&mut self) -> Result<&mut dyn SqlConnection> {
-        Ok(self.connection.0.as_deref_mut().ok_or_else(Error::closed)?)
+    pub fn connection(&mut self) -> Result<&mut (dyn SqlConnection + 'static)> {
+        self.connection.0.as_deref_mut().ok_or_else(Error::closed)
     }
 
     /// What to [watch](Silence::watch) the call with.
