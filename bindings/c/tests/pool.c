@@ -33,6 +33,12 @@ TEST(a_login_that_fails_is_reported_in_the_drivers_words) {
     expect_failure(queue, TICKLEASE_AUTH, "the service's pool: wrong password");
 }
 
+TEST(a_password_that_the_driver_repeats_is_left_out) {
+    ticklease_queue queue = queue_of();
+    OK(ticklease_loan_fail, first_loan(pool_of(), queue), NULL, "bad URL pg://app:hunter2@db/app");
+    expect_failure(queue, TICKLEASE_UNAVAILABLE, "bad URL pg://app:***");
+}
+
 TEST(a_server_of_another_kind_is_named_and_its_connection_goes_back) {
     ticklease_queue queue = queue_of();
     ticklease_loan loan = first_loan(pool_of(), queue);

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 
-use crate::{Error, ErrorKind, Namespace};
+use crate::{Error, ErrorKind, Namespace, text::split_at_password};
 
 /// Lends the service's connections. The backend writes the statements, and they only run them.
 #[async_trait]
@@ -40,9 +40,14 @@ pub struct SqlError {
 }
 
 impl SqlError {
-    /// An error from its parts. An empty code is none.
+    /// An error from its parts. An empty code is none. Drivers repeat a URL that they cannot
+    /// read, so the message is cut where a password begins.
     pub fn new(sqlstate: Option<String>, message: impl Into<String>) -> Self {
-        Self { sqlstate: sqlstate.filter(|code| !code.is_empty()), message: message.into() }
+        let mut message: String = message.into();
+        if let Some((_, secret)) = split_at_password(&message) {
+            message.replace_range(message.len() - secret.len().., "***");
+        }
+        Self { sqlstate: sqlstate.filter(|code| !code.is_empty()), message }
     }
 
     /// For an error of which the backend knows nothing but the class of its code.

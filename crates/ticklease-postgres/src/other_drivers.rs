@@ -23,8 +23,8 @@ const IGNORED: &str = "advisory_locks assumeMinServerVersion async_fallback \
     pool_min_conns pool_min_idle_conns pool_timeout preferQueryMode prefer_simple_protocol \
     prepared_statement_cache_size prepared_statements preparedStatementCacheQueries \
     preparedStatementCacheSizeMiB prepareThreshold reaping_frequency reconnect \
-    reWriteBatchedInserts schema_search_path search_path server_side_binding socket_timeout \
-    socketTimeout sslcompression sslnegotiation sslpassword sslsni statement_cache_capacity \
+    reWriteBatchedInserts schema_search_path search_path server_side_binding serverVersion \
+    socket_timeout socketTimeout sslcompression sslnegotiation sslpassword sslsni statement_cache_capacity \
     statement_cache_mode statement_cache_size statement_limit statement_timeout stringtype supa \
     targetServerType target_session_attrs tcpKeepAlive tcp_user_timeout timeout timezone \
     uselibpqcompat useUnicode characterEncoding workaround";

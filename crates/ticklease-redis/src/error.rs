@@ -60,6 +60,9 @@ pub(crate) fn convert(error: RedisError) -> Error {
         _ if cause.contains("certificate") || cause.contains("fatal alert") => {
             (ErrorKind::Unavailable, "TLS failed: check cacert, cert and key")
         }
+        _ if cause.contains("reset by peer") => {
+            (ErrorKind::Unavailable, "check the server, and whether its port needs rediss://")
+        }
         _ => (ErrorKind::Unavailable, "check the host, the port and the server"),
     };
     Error::new(kind, format!("{cause}; {cure}"))

@@ -55,7 +55,7 @@ impl FromStr for Dialect {
         let found = Self::ALL.into_iter().find(|it| it.as_str().eq_ignore_ascii_case(name.trim()));
         found.ok_or_else(|| {
             Error::invalid(format!(
-                "{} is not a dialect; give one of {}, or none for crontab's",
+                "{} is not a dialect; give one of {}, or leave it out for crontab's",
                 quoted(name),
                 Self::ALL.map(Self::as_str).join(", "),
             ))

@@ -75,7 +75,12 @@ impl<'a> Expression<'a> {
                 (translate(&text.to_ascii_uppercase(), dialect)?, as_typed)
             }
         };
-        let pattern = Pattern::parse(&rewritten).ok_or("a step is too large; use every")?;
+        let has_empty_item = text.split_whitespace().any(|it| it.split(',').any(str::is_empty));
+        let pattern = Pattern::parse(&rewritten).ok_or(if has_empty_item {
+            "a list has an empty item; write it with no spaces, as in 9,17"
+        } else {
+            "a step is too large; use every"
+        })?;
         // Text that needs no change gets none, so that naming its dialect changes nothing stored.
         let is_same = as_typed.is_some_and(|as_typed| as_typed.is_same_as(&pattern));
         Ok(Meaning::Cron(if is_same { text } else { rewritten }, pattern.into()))

@@ -117,6 +117,7 @@ fn days_before_the_last_follow_the_length_of_each_month() {
 fn a_refusal_names_the_field_and_the_cure() {
     for (dialect, typed, reason) in [
         (None, "0 1,24 * * *", "\"24\" in the hour field is not understood; give a number from 0"),
+        (None, "0 9, 17 * * *", "a list has an empty item"),
         (None, "H 3 * * *", "\"H\" in the minute field"),
         (None, "*/0 * * * * *", "in the second field"),
         (None, "0 3 * * MON–FRI", "in the day-of-week field"),
