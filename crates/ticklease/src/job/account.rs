@@ -95,7 +95,8 @@ fn close_if_over(record: &mut Record, holder: Option<&str>) {
     let known =
         record.last.iter().chain(&record.last_success).find(|claim| claim.lease == open.lease);
     let ended = match known {
-        Some(claim) => claim.clone(),
+        // The `last_success` that 0.1 writes does not say which ticks it may have run before.
+        Some(claim) => Claim { unseen_from: open.unseen_from, ..claim.clone() },
         None if open.unseen_from.is_none() => open.clone(),
         None => Claim { outcome: Some(Outcome::Unknown.as_str().into()), ..open.clone() },
     };

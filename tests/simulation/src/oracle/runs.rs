@@ -234,7 +234,12 @@ fn note_release(world: &World, account: &mut Account, lease: LeaseId, new: &Stor
     run.outcome = if run.is_old { run.work } else { history::judge_outcome(world, run, new) };
     if run.outcome == Some(Outcome::HandedOver) {
         world.count("hand-overs");
-        if run.reason == Reason::Schedule && !account.is_forgotten(&account.runs[index]) {
+        // After an old replica's forget, nothing shows whether such a replica ran a later tick.
+        let is_blank = new.last.is_none() && new.since.is_none();
+        if run.reason == Reason::Schedule
+            && !is_blank
+            && !account.is_forgotten(&account.runs[index])
+        {
             account.handed_over = Some(index);
         }
     }

@@ -86,6 +86,22 @@ fn an_old_replicas_run_is_unknown_if_its_next_one_has_replaced_it() {
 }
 
 #[test]
+fn an_old_replicas_success_still_says_which_ticks_it_may_have_run_before() {
+    let mut record =
+        Record::of(&entry(with(hourly(), "last", claim("03:00:00", 1, None)))).unwrap();
+    reconcile(&mut record, None, Some(&"1".repeat(32)), at("03:00:01"));
+    let stored = with(
+        with(json!(record), "format", 1),
+        "last",
+        with(claim("04:00:00", 1, None), "lease", "2"),
+    );
+    let record =
+        view(with(stored, "last_success", claim("03:00:00", 1, Some("success"))), "04:10:00");
+    let success = record.history.get(0).unwrap();
+    assert_eq!((success.outcome(), success.unseen_from), ("success", Some(at("01:00:00"))));
+}
+
+#[test]
 fn a_pause_ends_at_its_time() {
     let pause = json!({"by": "a", "at": at("01:00:00"), "until": at("01:30:00")});
     let is_paused = |now| view(with(hourly(), "paused", &pause), now).paused.is_some();
