@@ -118,7 +118,9 @@ fn adopt_old_claim(
 fn adopt_old_forget(record: &mut Record, schedule: &Schedule, current: Timestamp, now: Timestamp) {
     let cursor = record.cursor;
     if record.options.attempts > 1 {
-        // 0.1 may have tried the tick at the cursor again, and no claim is left to say so.
+        // 0.1 may have tried the tick at the cursor again, or a forced one beyond it, and no claim
+        // is left to say so.
+        record.ahead.retain(|tick| *tick >= current);
         record.cursor = cursor.and_then(|it| schedule.at_or_before(it).ok()).map(just_before);
     }
     pass_unseen(record, Some(schedule), current, now);

@@ -102,6 +102,13 @@ fn an_old_replicas_success_still_says_which_ticks_it_may_have_run_before() {
 }
 
 #[test]
+fn a_forced_tick_is_unknown_too_after_an_old_replicas_forget() {
+    let stored = with(with(hourly(), "last", Json::Null), "ahead", [at("03:00:00")]);
+    let stored = with(stored, "options", json!({"attempts": 2}));
+    assert_eq!(history(&view(stored, "05:10:00")), "1x4 unknown");
+}
+
+#[test]
 fn a_pause_ends_at_its_time() {
     let pause = json!({"by": "a", "at": at("01:00:00"), "until": at("01:30:00")});
     let is_paused = |now| view(with(hourly(), "paused", &pause), now).paused.is_some();
