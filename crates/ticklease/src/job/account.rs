@@ -117,11 +117,13 @@ fn adopt_old_claim(
 
 fn adopt_old_forget(record: &mut Record, schedule: &Schedule, current: Timestamp, now: Timestamp) {
     let cursor = record.cursor;
+    let at_cursor = cursor.and_then(|it| schedule.at_or_before(it).ok());
+    // No claim is left to say whether 0.1 has tried a tick again, or run one that was skipped.
     if record.options.attempts > 1 {
-        // 0.1 may have tried the tick at the cursor again, or a forced one beyond it, and no claim
-        // is left to say so.
         record.ahead.retain(|tick| *tick >= current);
-        record.cursor = cursor.and_then(|it| schedule.at_or_before(it).ok()).map(just_before);
+    }
+    if record.options.attempts > 1 || record.floor >= at_cursor {
+        record.cursor = at_cursor.map(just_before);
     }
     pass_unseen(record, Some(schedule), current, now);
     rearm(record, current, current);

@@ -175,11 +175,13 @@ impl Rules {
         let is_current =
             if due.extra { self.schedule.is_never() } else { due.tick == moment.current };
         let is_plain = is_current || due.request.is_none();
-        let Some(last) = &record.last else { return is_plain };
-        let may_be_retried = last.tick == due.tick && !last.succeeded();
         // It may still be the current tick for a replica whose clock is behind.
         let is_recent =
             || self.schedule.after(due.tick).is_ok_and(|next| between(next, moment.now) < MAX_SKEW);
+        let Some(last) = &record.last else {
+            return is_plain || (!due.extra && record.rearmed == Some(due.tick) && is_recent());
+        };
+        let may_be_retried = last.tick == due.tick && !last.succeeded();
         last.tick <= due.tick && (is_plain || (!due.extra && (may_be_retried || is_recent())))
     }
 

@@ -109,6 +109,14 @@ fn a_forced_tick_is_unknown_too_after_an_old_replicas_forget() {
 }
 
 #[test]
+fn a_skipped_tick_is_unknown_after_an_old_replicas_forget() {
+    let forgotten = with(hourly(), "last", Json::Null);
+    assert_eq!(history(&view(forgotten.clone(), "03:10:00")), "2x1 unknown");
+    let skipped = with(forgotten, "floor", at("01:00:00"));
+    assert_eq!(history(&view(skipped, "03:10:00")), "1x2 unknown");
+}
+
+#[test]
 fn a_pause_ends_at_its_time() {
     let pause = json!({"by": "a", "at": at("01:00:00"), "until": at("01:30:00")});
     let is_paused = |now| view(with(hourly(), "paused", &pause), now).paused.is_some();
