@@ -117,14 +117,12 @@ fn adopt_old_claim(
 
 fn adopt_old_forget(record: &mut Record, schedule: &Schedule, current: Timestamp, now: Timestamp) {
     let cursor = record.cursor;
+    // 0.1 may have run the tick at the cursor after all, or tried a forced one again. No claim is
+    // left to say so, and its attempts are not stored.
+    let is_open = |tick: &Timestamp| !record.history.shows_success(*tick);
     let at_cursor = cursor.and_then(|it| schedule.at_or_before(it).ok());
-    // No claim is left to say whether 0.1 has tried a tick again, or run one that was skipped.
-    if record.options.attempts > 1 {
-        record.ahead.retain(|tick| *tick >= current);
-    }
-    if record.options.attempts > 1 || record.floor >= at_cursor {
-        record.cursor = at_cursor.map(just_before);
-    }
+    record.cursor = at_cursor.filter(is_open).map(just_before).or(cursor);
+    record.ahead.retain(|tick| *tick >= current || !is_open(tick));
     pass_unseen(record, Some(schedule), current, now);
     rearm(record, current, current);
     if cursor < Some(current) {

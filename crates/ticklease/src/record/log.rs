@@ -287,6 +287,11 @@ impl Log {
         self.push(gap, keep);
     }
 
+    /// Whether an entry that is still in the record is a success of `tick`.
+    pub(crate) fn shows_success(&self, tick: Timestamp) -> bool {
+        self.recent.iter().any(|it| it.tick() == tick && !it.extra && it.outcome.is_none())
+    }
+
     pub(super) fn shows_lost(&self, claim: &Claim) -> bool {
         let lost = Logged::run(&Claim { outcome: None, ended: None, error: None, ..claim.clone() });
         self.recent.contains(&lost)

@@ -102,18 +102,9 @@ fn an_old_replicas_success_still_says_which_ticks_it_may_have_run_before() {
 }
 
 #[test]
-fn a_forced_tick_is_unknown_too_after_an_old_replicas_forget() {
+fn the_last_known_tick_and_a_forced_one_are_unknown_after_an_old_replicas_forget() {
     let stored = with(with(hourly(), "last", Json::Null), "ahead", [at("03:00:00")]);
-    let stored = with(stored, "options", json!({"attempts": 2}));
     assert_eq!(history(&view(stored, "05:10:00")), "1x4 unknown");
-}
-
-#[test]
-fn a_skipped_tick_is_unknown_after_an_old_replicas_forget() {
-    let forgotten = with(hourly(), "last", Json::Null);
-    assert_eq!(history(&view(forgotten.clone(), "03:10:00")), "2x1 unknown");
-    let skipped = with(forgotten, "floor", at("01:00:00"));
-    assert_eq!(history(&view(skipped, "03:10:00")), "1x2 unknown");
 }
 
 #[test]
