@@ -172,8 +172,9 @@ impl Rules {
     /// Whether the claim for `due` replaces the record's `last`. A requested run does so only where
     /// nothing else would keep a replica from running its tick again.
     fn goes_in_last(&self, record: &Record, due: &Due, moment: Moment) -> bool {
+        // A replica whose clock is behind can be asked for a tick that it has yet to reach.
         let is_current =
-            if due.extra { self.schedule.is_never() } else { due.tick == moment.current };
+            if due.extra { self.schedule.is_never() } else { due.tick >= moment.current };
         let is_plain = is_current || due.request.is_none();
         // It may still be the current tick for a replica whose clock is behind.
         let is_recent =
