@@ -1,5 +1,7 @@
 """Writes `ticklease/_blocking` and `ticklease/__init__.py`, the blocking API, from `ticklease/aio`.
 
+It then writes the API's reference, `docs/python-api.md`.
+
 With `--check` it writes nothing, and fails if the committed files are not what it would write.
 """
 
@@ -8,9 +10,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+from reference import reference
+
 PACKAGE = Path(__file__).resolve().parent / "ticklease"
+REFERENCE = PACKAGE.parents[1] / "docs/python-api.md"
 HEADER = "# Code generated from {} by `make generate`. DO NOT EDIT.\n"
-AIO_ONLY = {"__init__.py", "_connecting.py"}
+AIO_ONLY = {"__init__.py", "_entering.py"}
 
 # Patterns and their replacements, in order. Each must match somewhere, so that a sentence which is
 # reworded in `aio` cannot slip into the blocking API.
@@ -107,11 +112,13 @@ def main(is_check: bool) -> None:
     """Bring the generated files up to date, or name those that are not."""
     sources = blocking_modules() | {"__init__.py": package_init()}
     wanted = {PACKAGE / name: formatted(PACKAGE / name, text) for name, text in sources.items()}
-    found = {
-        path: path.read_text()
-        for path in [*PACKAGE.glob("_blocking/*.py"), *wanted]
-        if path.exists()
-    }
+    update(wanted, list(PACKAGE.glob("_blocking/*.py")), is_check)
+    update({REFERENCE: reference(PACKAGE.parent)}, [], is_check)
+
+
+def update(wanted: dict[Path, str], earlier: list[Path], is_check: bool) -> None:
+    """Write the files that differ, and delete the earlier ones that are no longer wanted."""
+    found = {path: path.read_text() for path in [*earlier, *wanted] if path.exists()}
     stale = sorted(path for path in wanted | found if wanted.get(path) != found.get(path))
     if is_check and stale:
         sys.exit("\n".join(["Out of date; run `make generate`:", *map(str, stale)]))

@@ -47,12 +47,6 @@ def test_a_fragment_runs_and_prints(block, client, capsys):
     assert capsys.readouterr().out
 
 
-def test_the_unit_test_on_the_page_passes():
-    (block,) = (b for b in BLOCKS if "connect(" in b and "postgres:" not in b)
-    exec(block, names := {})
-    names["test_an_outage_is_caught_up"]()
-
-
 @pytest.mark.store
 def test_preloaded_gunicorn_workers_share_a_job_and_leave_the_masters_lease(
     adapt, start, observer, tmp_path

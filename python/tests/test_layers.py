@@ -15,6 +15,7 @@ MAY_IMPORT = {
     "_lending": {"_threads"},
     "_blocking": {"_threads", "_decorator", "_lending"},
     "aio": {"_asyncio", "_decorator", "_lending"},
+    "pytest_plugin": {"_blocking"},
 }
 
 

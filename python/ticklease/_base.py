@@ -3,24 +3,15 @@
 from __future__ import annotations
 
 import warnings
-from contextvars import ContextVar
 from datetime import datetime, timedelta
 from typing import NoReturn, TypeVar
 
 from . import _native, _process
 from ._arguments import EPOCH, MICROSECOND
-from ._errors import InternalError, InvalidArgumentError
+from ._errors import InternalError
+from ._scope import Failure, TickScope, note_end
 
 HandleT = TypeVar("HandleT", bound="Handle")
-
-CURRENT_TICK: ContextVar[_native.Lease] = ContextVar("ticklease_tick")
-
-
-def running_tick() -> _native.Lease:
-    tick = CURRENT_TICK.get(None)
-    if tick is None:
-        raise InvalidArgumentError("no tick is running here; call this from a job's work")
-    return tick
 
 
 def _warn(message: str) -> None:
@@ -103,6 +94,9 @@ class BaseLease(Handle):
             raise TypeError("a checkpoint is bytes; to delete it, call clear_checkpoint()")
         return self._native.save_checkpoint(checkpoint)
 
+    def _note_end(self, failure: Failure) -> None:
+        note_end(self._native, failure)
+
     def _mark_released(self, release: _native.Call[bool]) -> _native.Call[bool]:
         """Keep a collection from stopping a release that its caller no longer waits for."""
         self._must_release = False
@@ -123,6 +117,8 @@ class BaseTick(BaseLease):
     def __init__(self, native: _native.Lease, *, must_release: bool = False) -> None:
         native.receive()
         super().__init__(native, must_release=must_release)
+        # One for each `with` block that it is in.
+        self._scopes: list[TickScope] = []
 
     @property
     def at(self) -> datetime:
@@ -149,6 +145,15 @@ class BaseTick(BaseLease):
         on from the checkpoint. Work that raises all the same fails, unless it had been cancelled.
         """
         self._native.hand_over()
+
+    def _enter_scope(self) -> None:
+        self._scopes.append(scope := TickScope(self._native))
+        scope.__enter__()
+
+    def _exit_scope(self, failure: BaseException | None) -> None:
+        self._note_end(failure)
+        if self._scopes:
+            self._scopes.pop().__exit__(None, failure, None)
 
     def _claim(self) -> tuple[int, int]:
         claim = self._native.tick()

@@ -9,10 +9,10 @@ from collections.abc import Awaitable, Callable, Collection
 from typing import Any, TypeVar
 
 from .. import _decode, _native
-from .._base import CURRENT_TICK
 from .._errors import CancelledError, Error, InvalidArgumentError
 from .._failure import failure_text
 from .._reports import Skip
+from .._scope import TickScope
 from .._work import Runs
 from ._wait import wait
 
@@ -55,12 +55,11 @@ async def run_work(
 
 
 async def _call(lease: _native.Lease, work: Callable[[_native.Lease], Awaitable[T]]) -> T:
-    if lease.tick():
-        CURRENT_TICK.set(lease)
-    awaitable = work(lease)
-    if not inspect.isawaitable(awaitable):
-        raise InvalidArgumentError("the work is not async; wrap it in asyncio.to_thread")
-    return await awaitable
+    with TickScope(lease):
+        awaitable = work(lease)
+        if not inspect.isawaitable(awaitable):
+            raise InvalidArgumentError("the work is not async; wrap it in asyncio.to_thread")
+        return await awaitable
 
 
 def _failure(working: asyncio.Task[Any]) -> str | None:

@@ -6,9 +6,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal
 
 from .._arguments import Duration, native_duration
-from .._base import BaseLease, BaseTick, running_tick
+from .._base import BaseLease, BaseTick
 from .._errors import Error
 from .._failure import failure_text
+from .._scope import running_tick
 from .._threads import wait
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ class Lease(BaseLease):
 
     def release(self) -> bool:
         """Free the keys, and tell whether it was still held. For a tick this is a success."""
+        self._note_end(None)
         return wait(self._mark_released(self._native.release()))
 
     def __bool__(self) -> Literal[True]:
@@ -70,13 +72,23 @@ class Tick(Lease, BaseTick):
     def finish(self, error: BaseException | str | None = None) -> bool:
         """Record a success or the error, free the key, and tell whether it was still held."""
         text = failure_text(error) if isinstance(error, BaseException) else error
+        self._note_end(error)
         return wait(self._mark_released(self._native.finish(text)))
 
     def abandon(self) -> bool:
         """Record that the result is unknown, free the key, and tell whether it was still held."""
+        self._note_end("the tick was abandoned")
         return wait(self._mark_released(self._native.abandon()))
+
+    def __enter__(self) -> Self:
+        self._enter_scope()
+        return self
+
+    def __exit__(self, _type: object, failure: BaseException | None, _traceback: object) -> None:
+        self._exit_scope(failure)
+        super().__exit__(_type, failure, _traceback)
 
 
 def current_tick() -> Tick:
-    """Give the tick of the work that calls this, or raise `InvalidArgumentError`."""
+    """Give the tick of the work or the block that calls this, or raise `InvalidArgumentError`."""
     return Tick(running_tick())

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from .. import _decode, _native, _process
-from .._base import CURRENT_TICK
 from .._errors import Error, InvalidArgumentError
 from .._failure import failure_text
 from .._reports import Skip
+from .._scope import TickScope
 from .._work import Runs, is_async, require_callable
 from ._wait import wait
 
@@ -30,13 +30,13 @@ def check_work(work: object) -> None:
 def run_work(lease: _native.Lease, work: Callable[[_native.Lease], T]) -> T:
     """Call the work, and tell its task how it ended."""
     lease.receive()
-    token = CURRENT_TICK.set(lease) if lease.tick() else None
     error = None
     try:
-        value = work(lease)
-        if inspect.iscoroutine(value):
-            value.close()
-            raise InvalidArgumentError(_NOT_BLOCKING)
+        with TickScope(lease):
+            value = work(lease)
+            if inspect.iscoroutine(value):
+                value.close()
+                raise InvalidArgumentError(_NOT_BLOCKING)
         return value
     except BaseException as failure:
         error = failure_text(failure)
@@ -44,8 +44,6 @@ def run_work(lease: _native.Lease, work: Callable[[_native.Lease], T]) -> T:
     finally:
         # For a task's work, `finish` has done everything by the time it returns its call.
         lease.finish(error)
-        if token:
-            CURRENT_TICK.reset(token)
 
 
 def run_each(

@@ -37,8 +37,8 @@ from .._reports import (
     Skip,
     Triggered,
 )
-from ._connecting import also_async_context_manager
 from ._election import Election
+from ._entering import also_async_context_manager, async_context_method
 from ._job import Job
 from ._lease import Lease
 from ._ledger import Ledger
@@ -155,6 +155,7 @@ class Client(Handle, AbstractAsyncContextManager["Client"]):
             return _decode.one(Skip, result.json)
         return self._adopt(Lease(result, must_release=True))
 
+    @async_context_method  # aio only
     async def acquire(
         self,
         keys: Keys,
@@ -277,6 +278,7 @@ class Client(Handle, AbstractAsyncContextManager["Client"]):
         """Delete all that is stored of a job."""
         await _wait(self._native.delete_job(name))
 
+    @async_context_method  # aio only
     async def scheduler(self, concurrency: int) -> Scheduler:
         """Start a scheduler with no jobs, which runs at most `concurrency` ticks at once."""
         task = await _wait(self._native.scheduler(native_count("concurrency", concurrency)))

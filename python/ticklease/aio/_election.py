@@ -9,6 +9,7 @@ from .._asyncio import Running, check_work, wait
 from .._base import Handle
 from .._reports import Member
 from .._work import UNTAGGED
+from ._entering import async_context_method
 from ._lease import Lease
 
 
@@ -24,6 +25,7 @@ class Election(Handle):
         """The election's name, which is the key of the leader's lease."""
         return self._name
 
+    @async_context_method  # aio only
     async def start(self, work: Callable[[Lease], Awaitable[object]]) -> Running:
         """Stand as a candidate in the background, and await `work(lease)` at each election.
 

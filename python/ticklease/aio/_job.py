@@ -13,6 +13,7 @@ from .._base import Handle
 from .._decorator import JobDecorator
 from .._reports import HistoryEntry, JobStatus, Ran, Skip, Triggered
 from .._work import UNTAGGED, Runs
+from ._entering import async_context_method
 from ._lease import Tick
 
 T = TypeVar("T")
@@ -60,6 +61,7 @@ class Job(JobDecorator, Handle):
         runs = await run_each(start, lambda tick: work(Tick(tick)))
         return Ran(runs.count) if isinstance(runs, Runs) else runs
 
+    @async_context_method  # aio only
     async def start(self, work: Callable[[Tick], Awaitable[object]]) -> Running:
         """Await `work(tick)` in the background for each tick that this replica wins.
 
@@ -83,6 +85,7 @@ class Job(JobDecorator, Handle):
         """Take a tick now, whatever the schedule, unless the key is held."""
         return self._tick_or_skip(await wait(self._native.force_tick()))
 
+    @async_context_method  # aio only
     async def wait_tick(self) -> Tick:
         """Wait until this replica wins a tick. You must finish it."""
         return self._adopt(Tick(await wait(self._native.wait_tick()), must_release=True))

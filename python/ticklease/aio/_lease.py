@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Literal
 
 from .._arguments import Duration, native_duration
 from .._asyncio import wait
-from .._base import BaseLease, BaseTick, running_tick
+from .._base import BaseLease, BaseTick
 from .._errors import Error
 from .._failure import failure_text
+from .._scope import running_tick
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -46,6 +47,7 @@ class Lease(BaseLease):
 
     async def release(self) -> bool:
         """Free the keys, and tell whether it was still held. For a tick this is a success."""
+        self._note_end(None)
         return await wait(self._mark_released(self._native.release()))
 
     def __bool__(self) -> Literal[True]:
@@ -71,13 +73,25 @@ class Tick(Lease, BaseTick):
     async def finish(self, error: BaseException | str | None = None) -> bool:
         """Record a success or the error, free the key, and tell whether it was still held."""
         text = failure_text(error) if isinstance(error, BaseException) else error
+        self._note_end(error)
         return await wait(self._mark_released(self._native.finish(text)))
 
     async def abandon(self) -> bool:
         """Record that the result is unknown, free the key, and tell whether it was still held."""
+        self._note_end("the tick was abandoned")
         return await wait(self._mark_released(self._native.abandon()))
+
+    async def __aenter__(self) -> Self:
+        self._enter_scope()
+        return self
+
+    async def __aexit__(
+        self, _type: object, failure: BaseException | None, _traceback: object
+    ) -> None:
+        self._exit_scope(failure)
+        await super().__aexit__(_type, failure, _traceback)
 
 
 def current_tick() -> Tick:
-    """Give the tick of the work that calls this, or raise `InvalidArgumentError`."""
+    """Give the tick of the work or the block that calls this, or raise `InvalidArgumentError`."""
     return Tick(running_tick())
