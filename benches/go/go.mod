@@ -8,6 +8,8 @@ require (
 	go.etcd.io/etcd/client/v3 v3.7.5
 )
 
+require github.com/ebitengine/purego v0.10.2 // indirect
+
 require (
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
 	github.com/coreos/go-semver v0.3.1 // indirect

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 )
 
@@ -78,8 +77,7 @@ func sleepInRealTime(length time.Duration) {
 		time.Sleep(length)
 		return
 	}
-	timeout := syscall.NsecToTimeval(int64(length))
-	syscall.Select(0, nil, nil, nil, &timeout)
+	sleepThread(length)
 }
 
 // joinBubble has the call's reply relayed to this goroutine's bubble, if it is in one.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -141,14 +142,14 @@ func (o *object) block(ctx context.Context, call native.Call) reply {
 	return o.reply(call.Block(o.handle, cancel)).withCause(ctx)
 }
 
-var triggeredCanceller = func() handle {
+var triggeredCanceller = sync.OnceValue(func() handle {
 	cancel := native.CancelNew()
 	native.CancelTrigger(cancel)
 	return cancel
-}()
+})
 
 // callCancelled returns at once. The library still begins a call that ends something, and no other.
 func (o *object) callCancelled(call native.Call) reply {
 	defer wakeRelay()
-	return o.reply(call.Start(o.handle, triggeredCanceller))
+	return o.reply(call.Start(o.handle, triggeredCanceller()))
 }

@@ -8,8 +8,14 @@ import (
 	"ticklease/internal/native"
 )
 
-// Version returns the version of the C library, such as "0.1.0".
-func Version() string { return native.Version() }
+// Version returns the version of the C library, such as "0.1.0". In a build that loads the library,
+// it does so as [Connect] would without [WithLibrary], and returns "" if that fails.
+func Version() string {
+	if loadLibrary("") != nil {
+		return ""
+	}
+	return native.Version()
+}
 
 // Client is a connection to one namespace of one store. Make one for the process.
 type Client struct {
@@ -40,8 +46,12 @@ func (s *clientState) close(ctx context.Context) {
 
 // Connect connects to the store at url, such as "postgres://db/app" or "memory://". The client
 // outlives ctx. Options: [WithNamespace], [WithOwner], [WithTimeout], [WithUser], [WithPassword],
-// [WithPasswordFile], [WithLazy].
+// [WithPasswordFile], [WithLazy], [WithLibrary].
 func Connect(ctx context.Context, url string, options ...Option) (*Client, error) {
+	options, err := useLibrary(options)
+	if err != nil {
+		return nil, err
+	}
 	state, err := openClient()
 	if err != nil {
 		return nil, err

@@ -47,3 +47,9 @@ func TestALazyClientOpensItsStoreOnTheFirstCall(t *testing.T) {
 func TestANilPoolIsRefused(t *testing.T) {
 	is(t, second(ticklease.ConnectDB(t.Context(), nil)), ticklease.ErrInvalidArgument)
 }
+
+func TestOnlyAConnectTakesALibrary(t *testing.T) {
+	_, err := inMemory().Connect(t, "a").Job("j", kit.Rarely, ticklease.WithLibrary("/opt/lib"))
+	is(t, err, ticklease.ErrInvalidArgument)
+	contains(t, err.Error(), "only Connect")
+}

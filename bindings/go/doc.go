@@ -23,6 +23,8 @@
 //
 // # Building
 //
-// The package needs cgo, and finds the C library with pkg-config. The build tag ticklease_static
-// links the static library in place of the shared one.
+// The package wraps a C library. Without cgo it builds for any platform, and [Connect] loads the
+// library; [WithLibrary] says from where. The module that "go get" fetches does the same with cgo.
+// That of a checkout then links the library, which it finds with pkg-config, unless the build has
+// the tag ticklease_purego. In both, the tag ticklease_static links the static library.
 package ticklease

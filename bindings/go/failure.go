@@ -2,6 +2,7 @@ package ticklease
 
 import (
 	"fmt"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -91,6 +92,9 @@ func newUnwound(message string, value any) error {
 	return failure
 }
 
+// ownFunctions starts the name of each function of this package, whatever the module's path.
+var ownFunctions = strings.TrimSuffix(runtime.FuncForPC(reflect.ValueOf(fitForC).Pointer()).Name(), "fitForC")
+
 // unwindingFrames returns the work's innermost frames, from the panic or the Goexit outwards.
 func unwindingFrames() (found []runtime.Frame) {
 	var counters [64]uintptr
@@ -102,7 +106,7 @@ func unwindingFrames() (found []runtime.Frame) {
 		switch {
 		case !isBelowUnwinding:
 			isBelowUnwinding = slices.Contains([]string{"runtime.gopanic", "runtime.Goexit"}, frame.Function)
-		case !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, "ticklease."):
+		case !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, ownFunctions):
 			found = append(found, frame)
 		}
 	}

@@ -1,3 +1,5 @@
 module ticklease
 
 go 1.24
+
+require github.com/ebitengine/purego v0.10.2

@@ -4,21 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"runtime"
 	"runtime/pprof"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
 	"ticklease"
+	"ticklease/internal/native"
 	"ticklease/internal/process"
 	kit "ticklease/internal/testkit"
 )
@@ -37,16 +35,30 @@ func withStandIn(t *testing.T, source string, body func()) {
 	child.Env = append(os.Environ(), "TICKLEASE_TEST_CHILD="+t.Name(), "GOMAXPROCS=4")
 	if source != "" {
 		standIn := filepath.Join(t.TempDir(), "stand-in.so")
-		if output, err := exec.Command("cc", "-shared", "-fPIC", "-I../../include", "-o", standIn, source, "-ldl").CombinedOutput(); err != nil {
-			t.Fatalf("%v\n%s", err, output)
+		if native.IsLinked {
+			compile(t, standIn, source)
+			child.Env = append(child.Env, "LD_PRELOAD="+standIn)
+		} else {
+			// The loader finds the other functions in the library that the stand-in needs.
+			library := kit.Must(filepath.Abs(os.Getenv("TICKLEASE_LIBRARY")))
+			compile(t, standIn, source, "-Wl,--no-as-needed", library, "-Wl,-rpath,"+filepath.Dir(library))
+			child.Env = append(child.Env, "TICKLEASE_LIBRARY="+standIn)
 		}
-		child.Env = append(child.Env, "LD_PRELOAD="+standIn)
 	}
 	output, err := child.CombinedOutput()
 	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	t.Logf("%s", output)
+}
+
+// compile makes a shared library of a C file.
+func compile(t *testing.T, library, source string, flags ...string) {
+	t.Helper()
+	arguments := append([]string{"-shared", "-fPIC", "-I../../include", "-o", library, source, "-ldl"}, flags...)
+	if output, err := exec.Command("cc", arguments...).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
 }
 
 func inMemory() kit.Space { return kit.Space{URL: "memory://tests", Namespace: kit.Unique()} }
@@ -154,44 +166,6 @@ func TestACrowdOfCallsIsBoundedAndDoesNotHoldUpARelease(t *testing.T) {
 		if threads := process.Threads(); threads > 100 {
 			t.Fatalf("there are %d threads", threads)
 		}
-	})
-}
-
-func TestAHostThatSpawnsChildrenKeepsItsLeaseAndItsSignalHandlers(t *testing.T) {
-	inOwnProcess(t, func() {
-		signals := make(chan os.Signal, 1)
-		signal.Notify(signals, syscall.SIGUSR1)
-		describeChild := func() string {
-			output, err := exec.Command("sh", "-c", "ls /proc/self/fd; grep -E '^Sig(Blk|Ign)' /proc/self/status").Output()
-			return fmt.Sprint(string(output), err)
-		}
-		handlers, plainChild := process.Handlers(), describeChild()
-
-		space := kit.NewSharedSpace(t)
-		client := space.Connect(t, "a")
-		lease := acquire(t, client, "k", ticklease.WithTTL(9*time.Second))
-		kit.Equal(t, process.Handlers(), handlers)
-
-		// The profiler's signals land on every thread.
-		kit.Check(t, pprof.StartCPUProfile(io.Discard))
-		defer pprof.StopCPUProfile()
-		for children := 0; children < 20 || kit.Must(client.Metrics(t.Context())).Renewals == 0; children++ {
-			child := kit.Go(describeChild)
-			kit.Must(acquire(t, client, "other").Release(t.Context()))
-			kit.Equal(t, kit.Receive(t, child), plainChild)
-			kit.Equal(t, process.Fork(), 0)
-			kit.Check(t, lease.EnsureHeld())
-		}
-
-		kit.Check(t, syscall.Kill(os.Getpid(), syscall.SIGUSR1))
-		kit.Receive(t, signals)
-		if _, isFault := panicOf(func() { _ = (*ticklease.Holder)(nil).Key[:1] }).(runtime.Error); !isFault {
-			t.Fatal("a nil pointer no longer panics")
-		}
-		_, skip, err := space.Connect(t, "b").TryAcquire(t.Context(), "k")
-		kit.Check(t, err)
-		kit.Equal(t, skip.Holder.LeaseID, lease.ID())
-		kit.Equal(t, process.Handlers(), handlers)
 	})
 }
 

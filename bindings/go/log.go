@@ -51,7 +51,7 @@ func followLevel() {
 	levelSetting.Lock()
 	defer levelSetting.Unlock()
 	if chosen == chosenLogger.Load() {
-		native.LogSetLevel(threshold)
+		setLogLevel(threshold)
 	}
 }
 

@@ -203,6 +203,8 @@ func (o Option) addTo(settings handle) (answer native.Answer) {
 		return native.OptionsSetFlag(settings, o.name, value)
 	case time.Time:
 		return native.Answer{Status: native.StatusInvalidArgument, Message: "only a trigger takes it"}
+	case libraryPath:
+		return native.Answer{Status: native.StatusInvalidArgument, Message: "only Connect and ConnectDB take it"}
 	case *Lease:
 		return native.Answer{Status: native.StatusInvalidArgument, Message: "only a sweep takes it"}
 	}

@@ -12,7 +12,7 @@ import (
 // ConnectDB connects through the service's own pool, which must lead to PostgreSQL. The login, TLS
 // and any proxy are then its driver's. The client shares jobs and leases with those that have a
 // URL, and outlives ctx. Options: [WithNamespace], [WithOwner], [WithTimeout], [WithSchema],
-// [WithLazy].
+// [WithLazy], [WithLibrary].
 //
 // Each call borrows a connection, so it never joins a transaction of the caller's. While a lease or
 // a tick is held, one connection is kept for its renewals. A pool that is limited to one would have
@@ -26,6 +26,10 @@ func ConnectDB(ctx context.Context, db *sql.DB, options ...Option) (*Client, err
 	if db.Stats().MaxOpenConnections == 1 {
 		return nil, invalid("the pool is limited to one connection, which a held lease would keep from its own work; " +
 			"call SetMaxOpenConns with 2 or more")
+	}
+	options, err := useLibrary(options)
+	if err != nil {
+		return nil, err
 	}
 	state, err := openClient()
 	if err != nil {

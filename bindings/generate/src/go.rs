@@ -11,9 +11,20 @@ use crate::{
     source::Result,
 };
 
+/// The builds that link the library. The others load it when they first need it.
+const LINKS: &str = "cgo && unix && !ticklease_purego";
+
+/// How Go reaches the library.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Route {
+    Cgo,
+    Purego,
+}
+
 pub(crate) fn write(abi: &Abi, reports: &Reports, output: &mut Output) -> Result<()> {
     output.file("bindings/go/internal/native/constants.go", &constants(abi)?)?;
-    output.file("bindings/go/internal/native/functions_cgo.go", &functions(abi)?)?;
+    output.file("bindings/go/internal/native/functions_cgo.go", &linked(abi)?)?;
+    output.file("bindings/go/internal/native/functions_purego.go", &loaded(abi)?)?;
     output.file("bindings/go/reports.go", &report_types(reports)?)
 }
 
@@ -35,16 +46,46 @@ fn constants(abi: &Abi) -> Result<String> {
     Ok(text)
 }
 
-fn functions(abi: &Abi) -> Result<String> {
-    let mut text = format!("// {NOTICE}\n\npackage native\n\n/*\n#include <ticklease.h>\n\n");
+fn linked(abi: &Abi) -> Result<String> {
+    let mut text = format!("// {NOTICE}\n\n//go:build {LINKS}\n\npackage native\n\n");
+    text += "/*\n#include <ticklease.h>\n\n";
     // The library keeps no pointer and never calls Go, so the outputs can stay on the stack.
     for Function { name, .. } in &abi.functions {
         writeln!(text, "#cgo noescape ticklease_{name}\n#cgo nocallback ticklease_{name}")?;
     }
     text += "*/\nimport \"C\"\n\nimport \"unsafe\"\n";
+    Ok(text + &functions(abi, Route::Cgo)?)
+}
+
+/// Each C function is a variable, which the loader sets from the list of symbols.
+fn loaded(abi: &Abi) -> Result<String> {
+    let mut text = format!("// {NOTICE}\n\n//go:build !({LINKS})\n\npackage native\n\n");
+    text += "import \"unsafe\"\n\nvar symbols = []symbol{\n";
+    for Function { name, .. } in &abi.functions {
+        writeln!(text, "\t{{\"ticklease_{name}\", &ticklease{}}},", exported(name))?;
+    }
+    text += "}\n\n";
+    for Function { name, parameters, returns } in &abi.functions {
+        let parameter = |Parameter { kind, is_output, .. }: &Parameter| {
+            format!("{}{}", if *is_output { "*" } else { "" }, types(kind, Route::Purego).1)
+        };
+        let parameters: Vec<_> = parameters.iter().map(parameter).collect();
+        let result = match returns {
+            None => String::new(),
+            // purego copies it.
+            Some(Type::BorrowedText) if name != "text_data" => " string".into(),
+            Some(kind) => format!(" {}", types(kind, Route::Purego).1),
+        };
+        writeln!(text, "var ticklease{} func({}){result}", exported(name), parameters.join(", "))?;
+    }
+    Ok(text + &functions(abi, Route::Purego)?)
+}
+
+fn functions(abi: &Abi, route: Route) -> Result<String> {
+    let mut text = String::new();
     for function in &abi.functions {
         let takes_canceller = function.parameters.iter().skip(1).any(|it| is_handle(it, "cancel"));
-        text += &if takes_canceller { call(function)? } else { immediate(function) };
+        text += &if takes_canceller { call(function, route)? } else { immediate(function, route) };
     }
     Ok(text)
 }
@@ -53,8 +94,18 @@ fn is_handle(parameter: &Parameter, wanted: &str) -> bool {
     matches!(&parameter.kind, Type::Handle(name) if name == wanted)
 }
 
-/// The Go type, and the C type.
-fn types(kind: &Type) -> (&'static str, String) {
+/// The Go type, and the type that C is given.
+fn types(kind: &Type, route: Route) -> (&'static str, String) {
+    let (go, c) = cgo_types(kind);
+    let is_pointer = go.ends_with("string") || go.starts_with("[]");
+    match route {
+        Route::Cgo => (go, c),
+        Route::Purego if is_pointer => (go, "unsafe.Pointer".into()),
+        Route::Purego => (go, go.into()),
+    }
+}
+
+fn cgo_types(kind: &Type) -> (&'static str, String) {
     let (go, c) = match kind {
         Type::Handle(name) => return ("Handle", format!("C.ticklease_{name}")),
         Type::Status => ("Status", "C.ticklease_status"),
@@ -90,10 +141,15 @@ struct Arguments {
 
 impl Arguments {
     /// `supplied` names the variable for a parameter that is not one of Go's own.
-    fn of(function: &Function, supplied: impl Fn(usize, &Parameter) -> Option<&str>) -> Self {
+    fn of(
+        function: &Function,
+        route: Route,
+        supplied: impl Fn(usize, &Parameter) -> Option<&str>,
+    ) -> Self {
         let (mut all, mut array) = (Self::default(), None);
         for (index, parameter) in function.parameters.iter().enumerate() {
-            let (name, (go, c)) = (parameter.name.to_lower_camel_case(), types(&parameter.kind));
+            let (name, (go, c)) =
+                (parameter.name.to_lower_camel_case(), types(&parameter.kind, route));
             if parameter.is_output {
                 all.variables.push(format!("var {name}Out {c}"));
                 all.passed.push(format!("&{name}Out"));
@@ -131,7 +187,7 @@ impl Arguments {
     }
 
     /// The statements up to the call of C. `refusal` is what to return for a NUL in the text `$`.
-    fn statements(&self, function: &Function, refusal: &str) -> Vec<String> {
+    fn statements(&self, function: &Function, route: Route, refusal: &str) -> Vec<String> {
         let check = |(name, condition): &(String, String)| {
             [
                 format!("if {condition} {{"),
@@ -140,7 +196,11 @@ impl Arguments {
             ]
         };
         let assignment = if function.returns.is_some() { "returned := " } else { "" };
-        let call = format!("{assignment}C.ticklease_{}({})", function.name, self.passed.join(", "));
+        let callee = match route {
+            Route::Cgo => format!("C.ticklease_{}", function.name),
+            Route::Purego => format!("ticklease{}", exported(&function.name)),
+        };
+        let call = format!("{assignment}{callee}({})", self.passed.join(", "));
         self.nul_checks.iter().flat_map(check).chain(self.variables.clone()).chain([call]).collect()
     }
 }
@@ -150,8 +210,8 @@ fn indented(statements: &[String], depth: usize) -> String {
 }
 
 /// A function that returns a `Call`, which is given the object and the canceller later.
-fn call(function: &Function) -> Result<String> {
-    let arguments = Arguments::of(function, |index, parameter| match parameter.kind {
+fn call(function: &Function, route: Route) -> Result<String> {
+    let arguments = Arguments::of(function, route, |index, parameter| match parameter.kind {
         Type::Handle(_) if index == 0 => Some("self"),
         _ => is_handle(parameter, "cancel").then_some("cancel"),
     });
@@ -167,10 +227,10 @@ fn call(function: &Function) -> Result<String> {
                 );
             }
         };
-        let (go, name) = (types(&output.kind).0, output.name.to_lower_camel_case());
+        let (go, name) = (types(&output.kind, route).0, output.name.to_lower_camel_case());
         write!(fields, ", {field}: {go}({name}Out)")?;
     }
-    let mut statements = arguments.statements(function, r#"outputs{withNUL: "$"}"#);
+    let mut statements = arguments.statements(function, route, r#"outputs{withNUL: "$"}"#);
     statements.push(format!("return outputs{{{fields}}}"));
     Ok(format!(
         "\nfunc {}({}) Call {{\n\treturn func(self, cancel Handle) outputs {{\n{}\t}}\n}}\n",
@@ -181,7 +241,7 @@ fn call(function: &Function) -> Result<String> {
 }
 
 /// A function that calls C at once. It returns the outputs, and then what C returned.
-fn immediate(function: &Function) -> String {
+fn immediate(function: &Function, route: Route) -> String {
     let (mut results, mut values, mut refusal) = (Vec::new(), Vec::new(), String::new());
     let mut error = "0";
     for output in function.parameters.iter().filter(|parameter| parameter.is_output) {
@@ -189,7 +249,7 @@ fn immediate(function: &Function) -> String {
             error = "Handle(errorOut)";
             continue;
         }
-        let (go, name) = (types(&output.kind).0, output.name.to_lower_camel_case());
+        let (go, name) = (types(&output.kind, route).0, output.name.to_lower_camel_case());
         let (go, value) = if is_handle(output, "text") {
             ("[]byte", format!("TakeText(Handle({name}Out))"))
         } else {
@@ -203,16 +263,17 @@ fn immediate(function: &Function) -> String {
         Type::Status => ("Answer", format!("takeAnswer(Status(returned), {error})")),
         // A text object may have a NUL in it.
         _ if function.name == "text_data" => ("*byte", "(*byte)(unsafe.Pointer(returned))".into()),
-        Type::BorrowedText => ("string", "C.GoString(returned)".into()),
-        _ => (types(kind).0, format!("{}(returned)", types(kind).0)),
+        Type::BorrowedText if route == Route::Cgo => ("string", "C.GoString(returned)".into()),
+        _ => (types(kind, route).0, format!("{}(returned)", types(kind, route).0)),
     });
     let results = match &returned {
         None => String::new(),
         Some((go, _)) if results.is_empty() => format!(" {go}"),
         Some((go, _)) => format!(" ({}, _ {go})", results.join(", ")),
     };
-    let arguments = Arguments::of(function, |_, _| None);
-    let mut statements = arguments.statements(function, &format!(r#"{refusal}refuseNUL("$")"#));
+    let arguments = Arguments::of(function, route, |_, _| None);
+    let mut statements =
+        arguments.statements(function, route, &format!(r#"{refusal}refuseNUL("$")"#));
     if let Some((_, value)) = returned {
         values.push(value);
         statements.push(format!("return {}", values.join(", ")));

@@ -7,4 +7,6 @@ require (
 	ticklease v0.0.0
 )
 
+require github.com/ebitengine/purego v0.10.2 // indirect
+
 replace ticklease => ../

@@ -1,3 +1,5 @@
+//go:build cgo && unix && !ticklease_purego
+
 package native
 
 /*
@@ -8,3 +10,12 @@ package native
 #cgo ticklease_static pkg-config: --static ticklease
 */
 import "C"
+
+// IsLinked is true in a build that links the library, and false in one that loads it.
+const IsLinked = true
+
+// Load has nothing to do, since the library is linked.
+func Load(string) Answer { return Answer{} }
+
+// IsLoaded reports whether the library's functions can be called.
+func IsLoaded() bool { return true }

@@ -1,5 +1,7 @@
 // Package native has the C library's functions and constants, with Go's types. They are generated.
-// Only functions_cgo.go and link.go use cgo.
+//
+// A build either links the library, with cgo, or loads it, with purego. Call [Load] before any
+// other function.
 //
 // A function that takes a canceller in C returns a [Call]. Any other is called at once.
 package native
