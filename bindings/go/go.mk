@@ -3,7 +3,7 @@
 C_PREFIX ?= target/prefix
 
 GO_OUT := $(abspath target/go)
-GO_MODULES := bindings/go bindings/go/tickcron bindings/go/tickgocron bindings/go/internal/testtools examples/go
+GO_MODULES := bindings/go bindings/go/tickcron bindings/go/tickgocron bindings/go/internal/testtools bindings/go/internal/dist examples/go
 # The tags of the tests that need one kind of store.
 GO_TAGS := postgres,mongodb
 STATICCHECK_VERSION := v0.8.2
@@ -26,9 +26,12 @@ go-lint: go-toolchain $(STATICCHECK)
 	for module in $(GO_MODULES); do \
 		(cd $$module && $(GO_ENV) go vet -tags $(GO_TAGS) ./... && $(GO_ENV) '$(STATICCHECK)' -tags $(GO_TAGS) ./...) || exit 1; \
 	done
+	cd bindings/go && export CGO_ENABLED=0 && go vet ./... && '$(STATICCHECK)' . ./internal/native
+	cd bindings/go && CGO_ENABLED=0 GOOS=windows GOARCH=386 go vet . ./internal/native
 
 go-build: go-toolchain
 	$(GO_ENV) go -C bindings/go test -c -race -vet=off -o '$(GO_OUT)/' . ./internal/replica ./internal/outside
+	CGO_ENABLED=0 go -C bindings/go test -c -vet=off -o '$(GO_OUT)/nocgo.test' .
 	$(GO_ENV) go -C bindings/go/tickcron test -c -race -vet=off -o '$(GO_OUT)/' .
 	$(GO_ENV) go -C bindings/go/tickgocron test -c -race -vet=off -o '$(GO_OUT)/' .
 	$(GO_ENV) go -C bindings/go/internal/testtools test -c -race -vet=off -o '$(GO_OUT)/' . ./pool

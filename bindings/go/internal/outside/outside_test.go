@@ -61,7 +61,7 @@ func (m module) shell(script string) *exec.Cmd {
 	}
 	command := exec.CommandContext(m.t.Context(), "sh", "-ec", commands(m.t, "PKG_CONFIG_PATH=")+script)
 	command.Dir = m.folder
-	command.Env = append(m.space.Environ(), "CHECKOUT="+checkout(), "GOWORK=off", "LD_LIBRARY_PATH=",
+	command.Env = append(m.space.Environ(), "CHECKOUT="+checkout(), "GOWORK=off", "LD_LIBRARY_PATH=", "TICKLEASE_LIBRARY=",
 		"PREFIX="+kit.Must(filepath.Abs(strings.TrimSpace(string(prefix)))))
 	return command
 }
@@ -76,9 +76,9 @@ func (m module) run(script string) string {
 }
 
 // runService expects the first program to run its job, and to exit cleanly on a signal.
-func (m module) runService() {
+func (m module) runService(variables ...string) {
 	var output kit.Output
-	service := m.shell("exec ./service")
+	service := m.shell("exec env " + strings.Join(variables, " ") + " ./service")
 	service.Stdout, service.Stderr = &output, os.Stderr
 	kit.Check(m.t, service.Start())
 	kit.Eventually(m.t, "the job has run", func() bool { return output.HasLine("cleaning up for") })
@@ -92,22 +92,43 @@ func (m module) needsSharedLibrary() bool {
 	return slices.Contains(kit.Must(binary.ImportedLibraries()), "libticklease.so.1")
 }
 
-func TestTheFirstProgramRunsItsJobWithTheSharedLibrary(t *testing.T) {
+// A module that was set up for 0.1.0 has no go.sum, and need not be able to fetch anything.
+func TestTheFirstProgramRunsItsJobWithTheSharedLibraryAndNoOtherModule(t *testing.T) {
 	m := newModule(t, blocks("go")[0])
-	m.run("go build")
+	m.run(`export GOPROXY=off GOMODCACHE="$PWD/nothing"; go vet; go build; test ! -e go.sum`)
 	kit.Equal(t, m.needsSharedLibrary(), true)
 	m.runService()
 }
 
 func TestTheStaticTagMakesABinaryThatNeedsNoSharedLibrary(t *testing.T) {
 	m := newModule(t, blocks("go")[0])
-	m.run(commands(t, "ticklease_static"))
+	m.run(commands(t, "ticklease_static\n"))
 	kit.Equal(t, m.needsSharedLibrary(), false)
 	m.runService()
 }
 
-func TestWithoutCgoTheBuildSaysWhyAndNothingElse(t *testing.T) {
-	output, err := newModule(t, blocks("go")[0]).shell("CGO_ENABLED=0 go build").CombinedOutput()
+func TestWithoutCgoTheFirstProgramSaysThatItHasNoLibraryOrFindsTheSystems(t *testing.T) {
+	m := newModule(t, blocks("go")[0])
+	m.run("export PKG_CONFIG=false\n" + commands(t, "CGO_ENABLED=0"))
+	kit.Equal(t, m.needsSharedLibrary(), false)
+	// A library that is installed on this machine would be found.
+	if !strings.Contains(m.run("/sbin/ldconfig -p"), "libticklease") {
+		if output := m.run("! timeout 120 ./service"); !strings.Contains(output, "Install the C library for linux-") {
+			t.Fatal(output)
+		}
+	}
+	m.runService(`LD_LIBRARY_PATH="$PREFIX/lib"`)
+}
+
+func TestThePuregoTagNeedsNoPkgConfig(t *testing.T) {
+	m := newModule(t, blocks("go")[0])
+	m.run("go mod tidy\nPKG_CONFIG=false go build -tags ticklease_purego")
+	kit.Equal(t, m.needsSharedLibrary(), false)
+	m.runService(`TICKLEASE_LIBRARY="$PREFIX/lib"`)
+}
+
+func TestAStaticBuildWithoutCgoSaysWhyAndNothingElse(t *testing.T) {
+	output, err := newModule(t, blocks("go")[0]).shell("go mod tidy\nCGO_ENABLED=0 go build -tags ticklease_static").CombinedOutput()
 	if err == nil || !strings.Contains(string(output), "needs cgo: set CGO_ENABLED=1 and install a C compiler") ||
 		strings.Contains(string(output), "undefined") {
 		t.Fatalf("%v\n%s", err, output)
