@@ -49,6 +49,6 @@ $(BENCH_JARS)/installed: benches/java/pom.xml bindings/java/core/pom.xml
 	rm -rf $(BENCH_JARS)
 	for pom in $^; do \
 		mvn -q -B -f $$pom org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
-			-DincludeScope=runtime -DoutputDirectory="$(abspath $(BENCH_JARS))" || exit; \
+			-DoutputDirectory="$(abspath $(BENCH_JARS))" || exit; \
 	done
 	touch $@

@@ -28,9 +28,9 @@
   <properties>
     <!-- As the modules see it. -->
     <ticklease.checkout>${project.basedir}/../../..</ticklease.checkout>
-    <!-- The native library that goes into the jar. -->
+    <!-- What goes into the jar: a library for this machine, or a folder of PLATFORM/LIBRARY. -->
     <ticklease.library>${ticklease.checkout}/target/prefix/lib/libticklease.so.1</ticklease.library>
-    <maven.compiler.release>17</maven.compiler.release>
+    <maven.compiler.release>11</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <shedlock.version>6.9.2</shedlock.version>
@@ -106,6 +106,17 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>macos</id>
+      <activation>
+        <os>
+          <family>mac</family>
+        </os>
+      </activation>
+      <properties>
+        <ticklease.library>${ticklease.checkout}/target/prefix/lib/libticklease.1.dylib</ticklease.library>
+      </properties>
+    </profile>
     <!-- What `make java-build` adds: the linters, Javadoc, the example and the tests. -->
     <profile>
       <id>checks</id>

@@ -143,6 +143,22 @@ async fn java_works_through_a_data_source_on_postgres() {
 }
 
 #[tokio::test]
+async fn java11_runs_the_binding_and_shedlock_4() {
+    pass(program(built_in("target/java", "test-java11"), "-T postgres"), "", None).await;
+}
+
+#[tokio::test]
+async fn java11_works_through_a_data_source_on_postgres() {
+    let suite = program(built_in("target/java", "test-java11"), "-t postgres");
+    pass(suite, "", Some(&Store::named("postgres"))).await;
+}
+
+#[tokio::test]
+async fn javas_lock_provider_works_under_shedlock_7() {
+    pass(program(built_in("target/java", "test-shedlock7"), "-T postgres"), "", None).await;
+}
+
+#[tokio::test]
 async fn the_manual_and_its_recipes_work_on_postgres() {
     let folders =
         [built("ticklease"), tool("psql")].map(|program| program.parent().unwrap().to_owned());

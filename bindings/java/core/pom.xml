@@ -27,6 +27,13 @@
       <artifactId>nanojson</artifactId>
       <version>1.10</version>
     </dependency>
+    <!-- Only to compile: it tells Jackson 2 and 3 how to write a report. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-annotations</artifactId>
+      <version>2.23</version>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -42,12 +49,27 @@
               <goal>run</goal>
             </goals>
             <configuration>
-              <target>
-                <available property="found" file="${ticklease.library}" type="file"/>
+              <target xmlns:if="ant:if">
+                <property name="native" location="${project.build.outputDirectory}/ticklease/native"/>
+                <delete dir="${native}"/>
+                <available property="isFile" file="${ticklease.library}" type="file"/>
+                <available property="isFolder" file="${ticklease.library}" type="dir"/>
+                <java if:set="isFile" classname="ticklease.Platform" classpath="${project.build.outputDirectory}"
+                      fork="true" failonerror="true" outputproperty="here" logError="true"/>
+                <copy if:set="isFile" file="${ticklease.library}" tofile="${native}/${here}"/>
+                <copy if:set="isFolder" todir="${native}">
+                  <fileset dir="${ticklease.library}" includes="*/libticklease.so.1 */libticklease.1.dylib"/>
+                </copy>
+                <available property="found" file="${native}"/>
                 <fail unless="found"
-                      message="${ticklease.library} is missing. Run `make install PREFIX=target/prefix` in the checkout, or pass -Dticklease.library=FILE."/>
-                <copy file="${ticklease.library}" overwrite="true"
-                      tofile="${project.build.outputDirectory}/ticklease/native/${os.name}-${os.arch}/libticklease.so.1"/>
+                      message="There is no native library at ${ticklease.library}. Run `make install PREFIX=target/prefix` in the checkout, or pass -Dticklease.library=FILE, or a folder of PLATFORM/libticklease.so.1."/>
+                <pathconvert property="platforms" pathsep=", ">
+                  <sort>
+                    <dirset dir="${native}" includes="*"/>
+                  </sort>
+                  <flattenmapper/>
+                </pathconvert>
+                <echo file="${native}/platforms" message="${platforms}"/>
               </target>
             </configuration>
           </execution>

@@ -14,6 +14,8 @@
 
   <properties>
     <module.name>ticklease.tests</module.name>
+    <!-- Spring needs it. `build` compiles those that also run on Java 11 a second time. -->
+    <maven.compiler.release>17</maven.compiler.release>
     <maven.javadoc.skip>true</maven.javadoc.skip>
     <maven.source.skip>true</maven.source.skip>
     <maven.install.skip>true</maven.install.skip>
@@ -76,6 +78,18 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>2.23.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>tools.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>3.3.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
       <version>5.13.4</version>
@@ -109,6 +123,36 @@
             </goals>
             <configuration>
               <outputDirectory>${ticklease.checkout}/target/java/lib</outputDirectory>
+            </configuration>
+          </execution>
+          <execution>
+            <id>other-shedlocks</id>
+            <phase>package</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <artifactItems>
+                <!-- The last that runs on Java 11. -->
+                <artifactItem>
+                  <groupId>net.javacrumbs.shedlock</groupId>
+                  <artifactId>shedlock-core</artifactId>
+                  <version>4.48.0</version>
+                  <outputDirectory>${ticklease.checkout}/target/java/shedlock4</outputDirectory>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>net.javacrumbs.shedlock</groupId>
+                  <artifactId>shedlock-core</artifactId>
+                  <version>7.10.1</version>
+                  <outputDirectory>${ticklease.checkout}/target/java/shedlock7</outputDirectory>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>net.javacrumbs.shedlock</groupId>
+                  <artifactId>shedlock-spring</artifactId>
+                  <version>7.10.1</version>
+                  <outputDirectory>${ticklease.checkout}/target/java/shedlock7</outputDirectory>
+                </artifactItem>
+              </artifactItems>
             </configuration>
           </execution>
         </executions>

@@ -2,6 +2,7 @@ package repair;
 
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
 import java.time.Duration;
@@ -28,7 +29,7 @@ public final class SegmentLocks {
 
   /** Takes all the nodes, or none. */
   public Attempt<Lease> tryLock(String run, String segment, Collection<String> nodes) {
-    List<String> keys = nodes.stream().map(node -> run + "/" + node).toList();
+    List<String> keys = nodes.stream().map(node -> run + "/" + node).collect(toList());
     return client.tryAcquire(keys, options.label(segment));
   }
 

@@ -141,7 +141,7 @@ final class CallMemory implements AutoCloseable {
       return start;
     }
     int start = reserve(length + 1);
-    memory.put(start, bytes).put(start + length, (byte) 0);
+    memory.position(start).put(bytes).put(start + length, (byte) 0);
     return address + start;
   }
 

@@ -1,5 +1,7 @@
 package ticklease;
 
+import com.fasterxml.jackson.annotation.JsonValue;
+
 /** A report that comes with a sentence. It is parsed only when it is read, which most are not. */
 abstract class ExplainedReport {
   private final String message;
@@ -12,6 +14,11 @@ abstract class ExplainedReport {
 
   final Json field(String name) {
     return Json.parse(details).get(name);
+  }
+
+  @JsonValue
+  final Object jsonValue() {
+    return Json.parse(details).value();
   }
 
   /** A sentence for a log. */

@@ -43,8 +43,8 @@ final class HandleCleaner {
   }
 
   private static void run(Reference<?> collected) {
-    if (collected instanceof Entry entry) {
-      entry.runOnce();
+    if (collected instanceof Entry) {
+      ((Entry) collected).runOnce();
     }
   }
 

@@ -20,7 +20,7 @@ final class Jna {
   private static final String SET_FOLDER =
       "-Djna.tmpdir=FOLDER, a folder that is writable and not mounted noexec";
   private static final String SET_FILE =
-      "-D" + LIBRARY_PROPERTY + "=FILE, a libticklease.so.1 of this version";
+      "-D" + LIBRARY_PROPERTY + "=FILE, a build of libticklease of this version";
 
   /** Without RTLD_GLOBAL, so that the copies of two class loaders do not call each other. */
   private static final int RTLD_NOW = 2;
@@ -51,6 +51,9 @@ final class Jna {
     if (loaded) {
       return;
     }
+    String path = System.getProperty(LIBRARY_PROPERTY, "");
+    // First, as JNA may not load either on a platform that the jar lacks.
+    String resource = path.isEmpty() ? Platform.current().bundledLibrary(SET_FILE) : null;
     try {
       if (Native.POINTER_SIZE != Long.BYTES) {
         throw new TickleaseException(ErrorKind.UNSUPPORTED, "ticklease needs a 64-bit JVM");
@@ -58,9 +61,8 @@ final class Jna {
     } catch (LinkageError cause) {
       throw unloadable("JNA's native library", SET_FOLDER, cause);
     }
-    String path = System.getProperty(LIBRARY_PROPERTY, "");
     try {
-      library = path.isEmpty() ? openBundled() : open(new File(path));
+      library = path.isEmpty() ? openBundled(resource) : open(new File(path));
       Native.register(Abi.class, library);
       loaded = true;
     } catch (IOException | LinkageError cause) {
@@ -77,15 +79,7 @@ final class Jna {
         cause);
   }
 
-  private static NativeLibrary openBundled() throws IOException {
-    String platform = System.getProperty("os.name") + "-" + System.getProperty("os.arch");
-    String resource = "/ticklease/native/" + platform + "/libticklease.so.1";
-    if (Jna.class.getResource(resource) == null) {
-      throw new TickleaseException(
-          ErrorKind.UNSUPPORTED,
-          "this jar has no native library for %s. Build it there, or start Java with -D%s=FILE"
-              .formatted(platform, LIBRARY_PROPERTY));
-    }
+  private static NativeLibrary openBundled(String resource) throws IOException {
     File file = Native.extractFromResourcePath(resource, Jna.class.getClassLoader());
     try {
       return open(file);

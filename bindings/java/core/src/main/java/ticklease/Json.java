@@ -7,17 +7,30 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** A value in one of the library's reports. */
-record Json(Object value) {
+final class Json {
+  private final Object value;
+
+  private Json(Object value) {
+    this.value = value;
+  }
+
   static Json parse(String text) {
     try {
       return new Json(JsonParser.any().from(text));
     } catch (JsonParserException cause) {
       throw new TickleaseException(ErrorKind.INTERNAL, "a report is not JSON", cause);
     }
+  }
+
+  /** Maps, lists, strings, numbers, booleans and nulls. */
+  Object value() {
+    return value;
   }
 
   Json get(String field) {
@@ -29,7 +42,8 @@ record Json(Object value) {
   }
 
   <T> List<T> list(Function<Json, T> read) {
-    return ((List<?>) value).stream().map(Json::new).map(read).toList();
+    return ((List<?>) value)
+        .stream().map(Json::new).map(read).collect(Collectors.toUnmodifiableList());
   }
 
   String text() {
@@ -67,6 +81,16 @@ record Json(Object value) {
     } catch (IllegalArgumentException unknown) {
       return other;
     }
+  }
+
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof Json && Objects.equals(((Json) other).value, value);
+  }
+
+  @Override
+  public int hashCode() {
+    return Objects.hashCode(value);
   }
 
   @Override

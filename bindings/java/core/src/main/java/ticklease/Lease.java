@@ -18,7 +18,7 @@ import java.util.concurrent.TimeoutException;
  * while it is held logs a warning and expires. It is not released, as the work may still be
  * running.
  */
-public sealed class Lease implements AutoCloseable permits Tick {
+public class Lease implements AutoCloseable {
   /** Who ends the lease: the caller that acquired it, or the task that lent it to work. */
   enum EndedBy {
     CALLER,

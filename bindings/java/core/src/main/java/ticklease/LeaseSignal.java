@@ -9,18 +9,18 @@ enum LeaseSignal {
   private static final double FOR_EVER = -1;
 
   boolean isGiven(Handle lease) {
-    return switch (this) {
-      case LOST -> !lease.ask(Abi::leaseIsHeld);
-      case STOPPING -> lease.ask(Abi::leaseIsStopping);
-      case CANCELLED -> lease.ask(Abi::leaseIsCancelled);
-    };
+    if (this == LOST) {
+      return !lease.ask(Abi::leaseIsHeld);
+    }
+    return lease.ask(this == STOPPING ? Abi::leaseIsStopping : Abi::leaseIsCancelled);
   }
 
   Request<Boolean> waitFor(Handle lease) {
-    return switch (this) {
-      case LOST -> Requests.leaseWaitLost(lease, FOR_EVER);
-      case STOPPING -> Requests.leaseWaitStopping(lease, FOR_EVER);
-      case CANCELLED -> Requests.leaseWaitCancelled(lease, FOR_EVER);
-    };
+    if (this == LOST) {
+      return Requests.leaseWaitLost(lease, FOR_EVER);
+    }
+    return this == STOPPING
+        ? Requests.leaseWaitStopping(lease, FOR_EVER)
+        : Requests.leaseWaitCancelled(lease, FOR_EVER);
   }
 }

@@ -37,11 +37,14 @@ public final class Ledger {
   /** Pins the record, unless the target is down or the id has a tombstone. */
   public Admission admit(String target, byte[] id) {
     Reply<Long> reply = Requests.ledgerAdmit(handle, target, id).reply();
-    return switch (reply.status()) {
-      case Abi.TARGET_DOWN -> new Admission(null, Admission.Refusal.TARGET_DOWN);
-      case Abi.TOMBSTONED -> new Admission(null, Admission.Refusal.TOMBSTONED);
-      default -> new Admission(new Pin(reply.get()), null);
-    };
+    switch (reply.status()) {
+      case Abi.TARGET_DOWN:
+        return new Admission(null, Admission.Refusal.TARGET_DOWN);
+      case Abi.TOMBSTONED:
+        return new Admission(null, Admission.Refusal.TOMBSTONED);
+      default:
+        return new Admission(new Pin(reply.get()), null);
+    }
   }
 
   /** Marks the target down. A second call keeps the first time. */

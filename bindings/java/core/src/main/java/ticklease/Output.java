@@ -3,8 +3,14 @@ package ticklease;
 import java.util.function.LongFunction;
 
 /** Reads a function's output from its 64 bits, which may be a handle. */
-record Output<T>(LongFunction<T> read) {
+final class Output<T> {
   static final Output<Boolean> FLAG = new Output<>(bits -> bits != 0);
+
+  private final LongFunction<T> read;
+
+  Output(LongFunction<T> read) {
+    this.read = read;
+  }
 
   /** {@code result} is the output after a success, and otherwise the error object. */
   Reply<T> replyOf(int status, long result) {

@@ -1,5 +1,6 @@
 package ticklease;
 
+import com.fasterxml.jackson.annotation.JsonValue;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -12,10 +13,12 @@ import java.util.function.Function;
 public final class Page<T> {
   static final long ALL = 0;
 
+  private final Json json;
   private final List<T> items;
   private final Optional<String> next;
 
   Page(Json json, Function<Json, T> read) {
+    this.json = json;
     items = json.get("items").list(read);
     next = json.get("next").optional(Json::text);
   }
@@ -36,6 +39,11 @@ public final class Page<T> {
   /** What to pass as {@code after} for the next page. Empty at the end. */
   public Optional<String> next() {
     return next;
+  }
+
+  @JsonValue
+  Object jsonValue() {
+    return json.value();
   }
 
   @Override

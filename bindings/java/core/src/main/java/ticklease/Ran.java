@@ -1,5 +1,8 @@
 package ticklease;
 
+import com.fasterxml.jackson.annotation.JsonValue;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.Optional;
 
 /**
@@ -28,6 +31,15 @@ public final class Ran {
   /** Why the work was not called, if it was not. */
   public Optional<Skip> skip() {
     return Optional.ofNullable(skip);
+  }
+
+  @JsonValue
+  Object jsonValue() {
+    Map<String, Object> fields = new LinkedHashMap<>();
+    fields.put("runs", runs);
+    fields.put("skipped", isSkipped());
+    fields.put("skip", skip);
+    return fields;
   }
 
   @Override

@@ -1,7 +1,21 @@
 package ticklease;
 
 /** A status, with its output if it is a success, or else with what its error object said. */
-record Reply<T>(int status, T value, String kindName, String message, String details) {
+final class Reply<T> {
+  private final int status;
+  private final T value;
+  private final String kindName;
+  private final String message;
+  private final String details;
+
+  Reply(int status, T value, String kindName, String message, String details) {
+    this.status = status;
+    this.value = value;
+    this.kindName = kindName;
+    this.message = message;
+    this.details = details;
+  }
+
   static <T> Reply<T> ofValue(T value) {
     return new Reply<>(Abi.OK, value, null, null, null);
   }
@@ -15,6 +29,22 @@ record Reply<T>(int status, T value, String kindName, String message, String det
     } finally {
       Abi.free(error);
     }
+  }
+
+  int status() {
+    return status;
+  }
+
+  T value() {
+    return value;
+  }
+
+  String message() {
+    return message;
+  }
+
+  String details() {
+    return details;
   }
 
   boolean isOk() {

@@ -74,13 +74,19 @@ final class Request<T> {
     try (CallMemory memory = CallMemory.open()) {
       int status = function.call(memory, memory.of(cancel));
       return output.replyOf(status, memory.result(status));
+    } finally {
+      Log.flushIfExiting();
     }
   }
 
   /** Waits for the reply. An interruption cancels the call, or keeps it from starting. */
   Reply<T> awaitOrCancel() {
     Threads.checkInterrupt();
-    return start().awaitOrCancel();
+    try {
+      return start().awaitOrCancel();
+    } finally {
+      Log.flushIfExiting();
+    }
   }
 
   /** Waits for the output. After an interruption the call goes on in the background. */

@@ -45,13 +45,13 @@ final class Settings {
   }
 
   private static Request<Void> set(Handle options, String name, Object value) {
-    if (value instanceof String text) {
-      return Requests.optionsSetText(options, name, text);
+    if (value instanceof String) {
+      return Requests.optionsSetText(options, name, (String) value);
     }
-    if (value instanceof Boolean flag) {
-      return Requests.optionsSetFlag(options, name, flag);
+    if (value instanceof Boolean) {
+      return Requests.optionsSetFlag(options, name, (Boolean) value);
     }
-    double number = value instanceof Duration duration ? seconds(duration) : (Integer) value;
+    double number = value instanceof Duration ? seconds((Duration) value) : (Integer) value;
     return Requests.optionsSetNumber(options, name, number);
   }
 

@@ -35,13 +35,18 @@ final class Threads {
   static Thread daemon(String name, Runnable body) {
     PrivilegedAction<Thread> make =
         () -> {
-          Thread thread = new Thread(rootGroup(), body, name, 0, false);
+          Thread thread = new Own(name, body);
           thread.setDaemon(true);
           thread.setContextClassLoader(Threads.class.getClassLoader());
           return thread;
         };
     // Before Java 24, a new thread otherwise refers to the loader of each class on this stack.
     return Runtime.version().feature() < 24 ? AccessController.doPrivileged(make) : make.run();
+  }
+
+  /** Whether {@link #daemon} made the current thread. */
+  static boolean isOwn() {
+    return Thread.currentThread() instanceof Own;
   }
 
   private static ThreadGroup rootGroup() {
@@ -74,6 +79,8 @@ final class Threads {
       throw interrupted();
     } catch (ExecutionException failure) {
       throw TickleaseException.relayed(failure.getCause());
+    } finally {
+      Log.flushIfExiting();
     }
   }
 
@@ -102,5 +109,11 @@ final class Threads {
   static TickleaseException interrupted() {
     Thread.currentThread().interrupt();
     return new TickleaseException(ErrorKind.CANCELLED, "the thread was interrupted");
+  }
+
+  private static final class Own extends Thread {
+    Own(String name, Runnable body) {
+      super(rootGroup(), body, name, 0, false);
+    }
   }
 }

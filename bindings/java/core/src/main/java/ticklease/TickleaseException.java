@@ -28,9 +28,11 @@ public final class TickleaseException extends RuntimeException {
 
   /** What another thread threw, with this thread's stack trace. */
   static TickleaseException relayed(Throwable cause) {
-    return cause instanceof TickleaseException ours
-        ? new TickleaseException(ours.kind, ours.word, ours.getMessage(), cause)
-        : new TickleaseException(ErrorKind.INTERNAL, cause.getMessage(), cause);
+    if (cause instanceof TickleaseException) {
+      TickleaseException ours = (TickleaseException) cause;
+      return new TickleaseException(ours.kind, ours.word, ours.getMessage(), cause);
+    }
+    return new TickleaseException(ErrorKind.INTERNAL, cause.getMessage(), cause);
   }
 
   /** The kind of failure. */

@@ -2,6 +2,7 @@ package ticklease;
 
 import java.util.Collection;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /** What a {@link Probe} learned of its target. */
 public final class Verdict {
@@ -19,7 +20,8 @@ public final class Verdict {
 
   /** The target answered, and still needs these ids. Its other records are deleted. */
   public static Verdict alive(Collection<byte[]> ids) {
-    return new Verdict(Abi.VERDICT_ALIVE, ids.stream().map(byte[]::clone).toList());
+    return new Verdict(
+        Abi.VERDICT_ALIVE, ids.stream().map(byte[]::clone).collect(Collectors.toList()));
   }
 
   /** The target no longer exists. All its records are deleted. */

@@ -1,6 +1,7 @@
 package ticklease;
 
 import java.lang.System.Logger.Level;
+import java.util.function.Consumer;
 
 /** Runs work under a lease that a task lent, and gives the task the outcome. */
 final class WorkRunner {
@@ -8,6 +9,11 @@ final class WorkRunner {
 
   /** Runs the work on this thread, and gives what it threw, or null. */
   static <L extends Lease> Throwable run(L lease, Work<? super L, ?> work) {
+    return run(lease, work, failure -> {});
+  }
+
+  private static <L extends Lease> Throwable run(
+      L lease, Work<? super L, ?> work, Consumer<Throwable> beforeFinish) {
     Interrupter interrupter = new Interrupter();
     Throwable failure = null;
     interrupter.enter();
@@ -19,6 +25,7 @@ final class WorkRunner {
     }
     interrupter.leave();
     try {
+      beforeFinish.accept(failure);
       lease.finishWith(failure == null ? null : FailureText.of(failure));
     } finally {
       // A leader whose work has returned still leads, so its lease stays usable.
@@ -32,15 +39,22 @@ final class WorkRunner {
   /** For a loop, where no caller sees the exception. The library's own record has few frames. */
   static <L extends Lease> Runnable forLoop(L lease, Work<? super L, ?> work) {
     return () -> {
-      Throwable failure = run(lease, work);
-      if (failure != null && !isInterruption(failure)) {
-        Log.write(Level.WARNING, "the work of \"" + lease.key() + "\" threw", failure);
+      // Queued first, as finishing lets a close return, and the JVM exit.
+      if (run(lease, work, failure -> postTrace(lease, failure)) != null) {
+        Log.writePosted();
       }
     };
   }
 
+  private static void postTrace(Lease lease, Throwable failure) {
+    if (failure != null && !isInterruption(failure)) {
+      Log.post(Level.WARNING, "the work of \"" + lease.key() + "\" threw", failure);
+    }
+  }
+
   private static boolean isInterruption(Throwable failure) {
     return failure instanceof InterruptedException
-        || failure instanceof TickleaseException ours && ours.kind() == ErrorKind.CANCELLED;
+        || failure instanceof TickleaseException
+            && ((TickleaseException) failure).kind() == ErrorKind.CANCELLED;
   }
 }

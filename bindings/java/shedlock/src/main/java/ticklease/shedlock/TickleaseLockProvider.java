@@ -8,6 +8,7 @@ import net.javacrumbs.shedlock.core.ClockProvider;
 import net.javacrumbs.shedlock.core.ExtensibleLockProvider;
 import net.javacrumbs.shedlock.core.LockConfiguration;
 import net.javacrumbs.shedlock.core.SimpleLock;
+import net.javacrumbs.shedlock.support.LockException;
 import ticklease.Attempt;
 import ticklease.Client;
 import ticklease.ErrorKind;
@@ -19,10 +20,14 @@ import ticklease.TickleaseException;
  * ShedLock's locks as ticklease leases, with ShedLock's meaning: a lock ends after {@code
  * lockAtMostFor} whatever its task does, and is kept for {@code lockAtLeastFor}. Like any provider
  * it prevents overlap and no more. For one run per tick, use a {@link ticklease.Job}.
+ *
+ * <p>Under ShedLock 7 and later, a failure is a {@link LockException}, whose cause is the {@link
+ * TickleaseException}. Under an earlier ShedLock it is the {@code TickleaseException} itself.
  */
 public final class TickleaseLockProvider implements ExtensibleLockProvider {
   private static final Duration SHORTEST_TTL = Duration.ofMillis(10);
   private static final LeaseOptions BY_HAND = LeaseOptions.defaults().autoRenew(false);
+  private static final boolean WANTS_LOCK_EXCEPTION = wantsLockException();
 
   private final Client client;
 
@@ -39,7 +44,28 @@ public final class TickleaseLockProvider implements ExtensibleLockProvider {
       return attempt.isGranted()
           ? Optional.of(new Lock(configuration, attempt.get().detach()))
           : Optional.empty();
+    } catch (TickleaseException failure) {
+      throw failed("take", configuration, failure);
     }
+  }
+
+  /** ShedLock does not tell its version. This constructor came with the rule, in version 7. */
+  private static boolean wantsLockException() {
+    try {
+      LockException.class.getConstructor(Throwable.class);
+      return true;
+    } catch (NoSuchMethodException earlier) {
+      return false;
+    }
+  }
+
+  private static RuntimeException failed(
+      String verb, LockConfiguration lock, TickleaseException cause) {
+    if (!WANTS_LOCK_EXCEPTION) {
+      return cause;
+    }
+    return new LockException(
+        "cannot " + verb + " the lock \"" + lock.getName() + "\": " + cause.getMessage(), cause);
   }
 
   private static Duration ttl(Duration wanted) {
@@ -61,18 +87,26 @@ public final class TickleaseLockProvider implements ExtensibleLockProvider {
       // A clock that was set back must not lengthen the lock.
       Duration least = lockConfiguration.getLockAtLeastFor();
       Duration keep = left.compareTo(least) < 0 ? left : least;
-      if (keep.isNegative() || keep.isZero()) {
-        client.release(token);
-      } else {
-        expireAfter(keep);
+      try {
+        if (keep.isNegative() || keep.isZero()) {
+          client.release(token);
+        } else {
+          expireAfter(keep);
+        }
+      } catch (TickleaseException failure) {
+        throw failed("release", lockConfiguration, failure);
       }
     }
 
     @Override
     protected Optional<SimpleLock> doExtend(LockConfiguration extended) {
-      return expireAfter(extended.getLockAtMostFor())
-          ? Optional.of(new Lock(extended, token))
-          : Optional.empty();
+      try {
+        return expireAfter(extended.getLockAtMostFor())
+            ? Optional.of(new Lock(extended, token))
+            : Optional.empty();
+      } catch (TickleaseException failure) {
+        throw failed("extend", extended, failure);
+      }
     }
 
     private boolean expireAfter(Duration duration) {

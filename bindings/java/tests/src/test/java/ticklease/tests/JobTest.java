@@ -1,5 +1,6 @@
 package ticklease.tests;
 
+import static java.util.stream.Collectors.toList;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
@@ -108,7 +109,8 @@ class JobTest extends TwoClients {
     assertEquals(JobState.IDLE, status.state());
     assertEquals(tick.at(), status.lastSuccess().orElseThrow().tick());
     assertEquals(
-        List.of("j"), b.jobsPage("", null, 5).items().stream().map(JobStatus::name).toList());
+        List.of("j"),
+        b.jobsPage("", null, 5).items().stream().map(JobStatus::name).collect(toList()));
     b.deleteJob("j");
     assertEquals(Optional.empty(), b.jobStatus("j"));
     assertFalse(job.tryTickAt(Instant.EPOCH).isGranted());

@@ -13,8 +13,16 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
 /** A child JVM, on this one's class path unless the arguments give another. */
-record Jvm(Process process, Path log) implements AutoCloseable {
+final class Jvm implements AutoCloseable {
   static final String CLASS_PATH = System.getProperty("java.class.path");
+
+  private final Process process;
+  private final Path log;
+
+  private Jvm(Process process, Path log) {
+    this.process = process;
+    this.log = log;
+  }
 
   static Jvm start(Path folder, Map<String, String> environment, String... arguments)
       throws IOException {
@@ -36,6 +44,10 @@ record Jvm(Process process, Path log) implements AutoCloseable {
       assertEquals(0, jvm.status(), jvm.output());
       return jvm.output();
     }
+  }
+
+  Process process() {
+    return process;
   }
 
   int status() throws Exception {

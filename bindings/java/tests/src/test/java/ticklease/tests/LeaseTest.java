@@ -1,5 +1,6 @@
 package ticklease.tests;
 
+import static java.util.stream.Collectors.toList;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -76,8 +77,10 @@ class LeaseTest extends TwoClients {
   void ten_thousand_loss_futures_take_no_thread_each() throws Exception {
     LeaseOptions options = LeaseOptions.defaults().ttl(HOUR);
     List<Lease> leases =
-        IntStream.range(0, 10_000).mapToObj(n -> a.tryAcquire("k" + n, options).get()).toList();
-    List<CompletableFuture<Void>> losses = leases.stream().map(Lease::whenLost).toList();
+        IntStream.range(0, 10_000)
+            .mapToObj(n -> a.tryAcquire("k" + n, options).get())
+            .collect(toList());
+    List<CompletableFuture<Void>> losses = leases.stream().map(Lease::whenLost).collect(toList());
     assertTrue(Thread.getAllStackTraces().size() < 1000);
     a.close();
     for (CompletableFuture<Void> loss : losses) {
@@ -133,7 +136,8 @@ class LeaseTest extends TwoClients {
   @Test
   @Tag("store")
   void the_largest_keys_and_checkpoint_arrive_whole() {
-    List<String> keys = IntStream.range(10, 74).mapToObj(n -> n + "é".repeat(255)).toList();
+    List<String> keys =
+        IntStream.range(10, 74).mapToObj(n -> n + "é".repeat(255)).collect(toList());
     byte[] checkpoint = new byte[64 * 1024];
     new Random(1).nextBytes(checkpoint);
     try (Lease lease = a.tryAcquire(keys, LeaseOptions.defaults()).get()) {

@@ -1,5 +1,6 @@
 package ticklease.tests;
 
+import static java.util.stream.Collectors.toList;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
@@ -42,17 +43,16 @@ class LedgerTest extends TwoClients {
     }
     CompletableFuture<Void> interrupted = new CompletableFuture<>();
     Probe probe =
-        target ->
-            switch (target) {
-              case "gone" -> Verdict.gone();
-              case "null" -> null;
-              case "throws" -> throw new IOException("refused");
-              default -> {
-                assertThrows(InterruptedException.class, Support::sleepUntilInterrupted);
-                interrupted.complete(null);
-                yield Verdict.gone();
-              }
-            };
+        target -> {
+          if (target.equals("throws")) {
+            throw new IOException("refused");
+          }
+          if (target.equals("hangs")) {
+            assertThrows(InterruptedException.class, Support::sleepUntilInterrupted);
+            interrupted.complete(null);
+          }
+          return target.equals("null") ? null : Verdict.gone();
+        };
     SweepOptions options = SweepOptions.defaults().concurrency(2).probeTimeout(TTL).budget(HOUR);
     Map<String, SweepReport> reports = new HashMap<>();
     ledger.sweep(options, probe).forEach(report -> reports.put(report.target(), report));
@@ -68,7 +68,9 @@ class LedgerTest extends TwoClients {
   @Test
   void a_long_list_of_binary_ids_arrives_whole() {
     List<byte[]> ids =
-        IntStream.range(0, 600).mapToObj(n -> ByteBuffer.allocate(4).putInt(n).array()).toList();
+        IntStream.range(0, 600)
+            .mapToObj(n -> ByteBuffer.allocate(4).putInt(n).array())
+            .collect(toList());
     ids.forEach(id -> ledger.put("t", id));
     assertEquals(1, ledger.sweep(target -> Verdict.alive(ids.subList(1, 600))).get(0).deleted());
     assertEquals(Optional.empty(), ledger.get("t", ids.get(0)));

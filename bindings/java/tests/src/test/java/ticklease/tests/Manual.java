@@ -1,6 +1,7 @@
 package ticklease.tests;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toList;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static ticklease.tests.Support.CHECKOUT;
 
@@ -26,7 +27,7 @@ final class Manual {
         .matcher(Files.readString(CHECKOUT.resolve(page)))
         .results()
         .map(it -> it.group(1))
-        .toList();
+        .collect(toList());
   }
 
   /** Compiles sources, each with one public class, into the folder. */

@@ -1,5 +1,6 @@
 package ticklease.tests;
 
+import static java.util.stream.Collectors.toList;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static ticklease.tests.Support.ONCE;
@@ -21,27 +22,28 @@ import ticklease.Ticklease;
 class ManualTest {
   /** What the fragments of docs/java.md take for granted. */
   private static final String SURROUNDINGS =
-      """
-      import java.nio.*;
-      import java.time.*;
-      import java.util.*;
-      import javax.sql.DataSource;
-      import ticklease.*;
-      import static org.junit.jupiter.api.Assertions.*;
-      public class Fragments {
-        static void cleanUp(Instant at) {}
-        static void compact(String tenant) {}
-        static void repair(long fence) {}
-        static void charge(Instant at, int page) {}
-        static void migrate() {}
-        static void serve() {}
-        static void awaitShutdown() {}
-        static void indexBatch(long fence) throws InterruptedException { Thread.sleep(10); }
-        static List<byte[]> listSessions(String target) { return List.of(); }
-        static final List<String> tenants = List.of("one", "two");
-        %s
-      }
-      """;
+      String.join(
+          "\n",
+          "import com.fasterxml.jackson.databind.ObjectMapper;",
+          "import java.nio.*;",
+          "import java.time.*;",
+          "import java.util.*;",
+          "import javax.sql.DataSource;",
+          "import ticklease.*;",
+          "import static org.junit.jupiter.api.Assertions.*;",
+          "public class Fragments {",
+          "  static void cleanUp(Instant at) {}",
+          "  static void compact(String tenant) {}",
+          "  static void repair(long fence) {}",
+          "  static void charge(Instant at, int page) {}",
+          "  static void migrate() {}",
+          "  static void serve() {}",
+          "  static void awaitShutdown() {}",
+          "  static void indexBatch(long fence) throws InterruptedException { Thread.sleep(10); }",
+          "  static List<byte[]> listSessions(String target) { return List.of(); }",
+          "  static final List<String> tenants = List.of(\"one\", \"two\");",
+          "  %s",
+          "}");
 
   @TempDir Path folder;
 
@@ -60,7 +62,9 @@ class ManualTest {
   @Test
   void every_fragment_compiles_and_runs() throws Exception {
     List<String> blocks = Manual.blocks("docs/java.md");
-    run(blocks.stream().skip(1).filter(block -> !block.contains("dataSource")).toList(), null);
+    run(
+        blocks.stream().skip(1).filter(block -> !block.contains("dataSource")).collect(toList()),
+        null);
   }
 
   @Test
@@ -71,7 +75,7 @@ class ManualTest {
         blocks.stream()
             .filter(block -> block.contains("dataSource"))
             .map(block -> block.replace("billing", Support.unique()))
-            .toList(),
+            .collect(toList()),
         Postgres.server());
   }
 
@@ -83,10 +87,12 @@ class ManualTest {
       String job = block.contains("Job job =") ? "unused" : "job";
       String client = block.contains("Client client =") ? "other" : "client";
       methods.append(
-          "public static void run%d(Client %s, Job %s, DataSource dataSource) throws Exception {%n%s}%n"
-              .formatted(index, client, job, block));
+          String.format(
+              "public static void run%d(Client %s, Job %s, DataSource dataSource) throws Exception {%n%s}%n",
+              index, client, job, block));
     }
-    try (URLClassLoader loader = Manual.compile(folder, List.of(SURROUNDINGS.formatted(methods)))) {
+    try (URLClassLoader loader =
+        Manual.compile(folder, List.of(String.format(SURROUNDINGS, methods)))) {
       for (int index = 0; index < blocks.size(); index++) {
         try (Client client = Ticklease.connect("memory://", "manual")) {
           loader

@@ -1,5 +1,6 @@
 package ticklease.tests;
 
+import static java.util.stream.Collectors.toList;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -59,15 +60,15 @@ class ProcessTest {
   @Test
   void a_program_that_has_a_url_compiles_and_runs_without_java_sql() throws Exception {
     String program =
-        """
-        public class Plain {
-          public static void main(String[] args) {
-            try (ticklease.Client client = ticklease.Ticklease.connect("memory://", "n")) {
-              System.out.println("held: " + client.acquire("k").isHeld());
-            }
-          }
-        }
-        """;
+        String.join(
+            "\n",
+            "public class Plain {",
+            "  public static void main(String[] args) {",
+            "    try (ticklease.Client client = ticklease.Ticklease.connect(\"memory://\", \"n\")) {",
+            "      System.out.println(\"held: \" + client.acquire(\"k\").isHeld());",
+            "    }",
+            "  }",
+            "}");
     String modules = "--limit-modules=java.base,java.logging";
     Manual.compile(folder, List.of(program), modules).close();
     String path = Jvm.CLASS_PATH + File.pathSeparator + folder;
@@ -123,10 +124,28 @@ class ProcessTest {
     assertTrue(failureOf(setting, CARELESS).contains(library.toString()));
     try (JarFile jar = jar(Client.class)) {
       JarEntry entry =
-          jar.stream().filter(it -> it.getName().endsWith(".so.1")).findAny().orElseThrow();
+          jar.stream()
+              .filter(it -> it.getName().contains("/libticklease."))
+              .findAny()
+              .orElseThrow();
       Files.copy(jar.getInputStream(entry), library, StandardCopyOption.REPLACE_EXISTING);
     }
     Jvm.run(folder, setting, CARELESS);
+  }
+
+  @Test
+  void a_platform_that_the_jar_lacks_is_named_with_those_that_it_has() throws Exception {
+    String has = "It has: (linux-\\w+-(gnu|musl)|macos-\\w+)\\. ";
+    assertLinesMatch(
+        List.of(".* no native library for linux-sparc-(gnu|musl)\\. " + has + ".*=FILE.*", ">>>>"),
+        failureOf("-Dos.name=Linux", "-Dos.arch=sparc", Programs.Version.class.getName())
+            .lines()
+            .collect(toList()));
+    assertLinesMatch(
+        List.of(".* for windows-x86_64\\. " + has + "Windows is not supported", ">>>>"),
+        failureOf("-Dos.name=Windows 11", "-Dos.arch=amd64", Programs.Version.class.getName())
+            .lines()
+            .collect(toList()));
   }
 
   @Test

@@ -51,6 +51,15 @@ public final class Programs {
     }
   }
 
+  /** Only loads the library. */
+  public static final class Version {
+    private Version() {}
+
+    public static void main(String[] args) {
+      System.out.println(Ticklease.version());
+    }
+  }
+
   /** Has only a pool, and leaves its lease to a shutdown hook: JDBC-URL USER NAMESPACE. */
   public static final class Pooled {
     private static Lease lease;

@@ -2,6 +2,8 @@ package ticklease.tests;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertInstanceOf;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static ticklease.tests.Support.HOUR;
 import static ticklease.tests.Support.TTL;
@@ -10,6 +12,7 @@ import static ticklease.tests.Support.until;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -19,9 +22,12 @@ import net.javacrumbs.shedlock.core.LockExtender;
 import net.javacrumbs.shedlock.core.LockProvider;
 import net.javacrumbs.shedlock.core.LockingTaskExecutor;
 import net.javacrumbs.shedlock.core.SimpleLock;
+import net.javacrumbs.shedlock.support.LockException;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.function.Executable;
 import ticklease.LeaseOptions;
+import ticklease.TickleaseException;
 import ticklease.shedlock.TickleaseLockProvider;
 import ticklease.tests.Support.Background;
 
@@ -32,6 +38,10 @@ class ShedLockTest extends TwoClients {
 
   private static LockConfiguration lock(Duration atMost, Duration atLeast) {
     return new LockConfiguration(Instant.now(), "task", atMost, atLeast);
+  }
+
+  private static LockConfiguration lock(String name, Duration atLeast) {
+    return new LockConfiguration(Instant.now(), name, HOUR, atLeast);
   }
 
   private void execute(Duration atMost, Duration atLeast, LockingTaskExecutor.Task task)
@@ -113,5 +123,51 @@ class ShedLockTest extends TwoClients {
     until("it has expired", () -> b.holders("task").isEmpty());
     assertEquals(Optional.empty(), lock.extend(HOUR, Duration.ZERO));
     assertTrue(runsElsewhere());
+  }
+
+  @Test
+  void a_lock_that_was_extended_or_unlocked_cannot_be_used_again() throws Exception {
+    SimpleLock first = provider.lock(lock(HOUR, Duration.ZERO)).orElseThrow();
+    SimpleLock second = first.extend(HOUR, Duration.ZERO).orElseThrow();
+    assertThrows(IllegalStateException.class, first::unlock);
+    assertFalse(runsElsewhere());
+    second.unlock();
+    assertThrows(IllegalStateException.class, () -> second.extend(HOUR, Duration.ZERO));
+    assertTrue(runsElsewhere());
+  }
+
+  @Test
+  void a_task_that_leaves_its_thread_interrupted_still_unlocks() throws Throwable {
+    execute(HOUR, Duration.ZERO, () -> Thread.currentThread().interrupt());
+    assertTrue(Thread.interrupted());
+    assertTrue(runsElsewhere());
+  }
+
+  @Test
+  void a_failure_is_a_LockException_from_shedlock_7_on_and_ours_before() {
+    SimpleLock released = provider.lock(lock("released", Duration.ZERO)).orElseThrow();
+    SimpleLock kept = provider.lock(lock("kept", HOUR)).orElseThrow();
+    SimpleLock extended = provider.lock(lock("extended", Duration.ZERO)).orElseThrow();
+    a.close();
+    Map<String, Executable> calls =
+        Map.of(
+            "take the lock \"new\"",
+            () -> provider.lock(lock("new", Duration.ZERO)),
+            "release the lock \"released\"",
+            released::unlock,
+            "release the lock \"kept\"",
+            kept::unlock,
+            "extend the lock \"extended\"",
+            () -> extended.extend(HOUR, Duration.ZERO));
+    calls.forEach(
+        (what, call) -> {
+          if (Integer.getInteger("ticklease.shedlock") < 7) {
+            assertThrows(TickleaseException.class, call);
+            return;
+          }
+          LockException failure = assertThrows(LockException.class, call);
+          Throwable cause = assertInstanceOf(TickleaseException.class, failure.getCause());
+          assertEquals("cannot " + what + ": " + cause.getMessage(), failure.getMessage());
+        });
   }
 }

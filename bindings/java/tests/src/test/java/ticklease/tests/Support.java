@@ -106,13 +106,29 @@ final class Support {
   }
 
   /** A call on a thread of its own. */
-  record Background<T>(Thread thread, Future<T> result) {
+  static final class Background<T> {
+    private final Thread thread;
+    private final Future<T> result;
+
+    private Background(Thread thread, Future<T> result) {
+      this.thread = thread;
+      this.result = result;
+    }
+
     static <T> Background<T> start(Callable<T> call) {
       FutureTask<T> task = new FutureTask<>(call);
       Thread thread = new Thread(task);
       thread.setDaemon(true);
       thread.start();
       return new Background<>(thread, task);
+    }
+
+    Thread thread() {
+      return thread;
+    }
+
+    Future<T> result() {
+      return result;
     }
 
     void untilParked() throws Exception {
