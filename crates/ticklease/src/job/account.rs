@@ -70,7 +70,9 @@ pub(super) fn reconcile(
     match record.last.as_ref() {
         Some(last) if last.cause.is_none() => {
             // A late refund of 0.1's can bring an older claim back while a requested run goes on.
-            let (last, running) = (last.clone(), record.open.take());
+            let last = last.clone();
+            begin_earlier(record, schedule, last.tick);
+            let running = record.open.take();
             adopt_old_claim(record, last, schedule, now);
             close_if_over(record, holder);
             record.open = record.open.take().or(running);
@@ -111,8 +113,20 @@ fn adopt_old_claim(
 ) {
     claim.cause = Some(claim.cause().into());
     claim.unseen_from = Some(pass_unseen(record, schedule, claim.tick, now));
-    record.rearmed = None;
-    (record.open, record.last) = (Some(claim.clone()), Some(claim));
+    (record.rearmed, record.open) = (None, Some(claim.clone()));
+    record.set_last(claim);
+}
+
+/// If 0.1 has taken back the claim that the history begins with, and so brought back that of `tick`,
+/// enters the ticks between the two.
+fn begin_earlier(record: &mut Record, schedule: Option<&Schedule>, tick: Timestamp) {
+    let first = match record.history.kept(1).is_empty() {
+        true => record.open.as_ref().map(|open| open.tick),
+        false => record.history.get(0).map(Logged::tick),
+    };
+    if let Some((schedule, first)) = schedule.zip(first.min(record.cursor)) {
+        enter_gap(record, schedule, [tick, just_before(first)], Outcome::Unknown.as_str(), None);
+    }
 }
 
 fn adopt_old_forget(record: &mut Record, schedule: &Schedule, current: Timestamp, now: Timestamp) {
@@ -132,17 +146,16 @@ fn adopt_old_forget(record: &mut Record, schedule: &Schedule, current: Timestamp
 }
 
 /// Moves the cursor to `tick`, over ticks that 0.1 may have run, and returns the first of them.
-/// That is the one at the cursor, since 0.1 may have tried it again.
+/// That is the last one that was seen claimed, since 0.1 may have tried it again.
 fn pass_unseen(
     record: &mut Record,
     schedule: Option<&Schedule>,
     tick: Timestamp,
     now: Timestamp,
 ) -> Timestamp {
-    let at_cursor = record
-        .cursor
-        .map(|cursor| schedule.and_then(|it| it.at_or_before(cursor).ok()).unwrap_or(cursor));
-    let first = at_cursor.map_or(tick, |at_cursor| at_cursor.min(tick));
+    let tick_at = |time| schedule.and_then(|it| it.at_or_before(time).ok()).unwrap_or(time);
+    let first =
+        record.passed_from.into_iter().chain(record.cursor).map(tick_at).fold(tick, Ord::min);
     if let Some(schedule) = schedule {
         pass(record, schedule, just_before(tick), Outcome::Unknown.as_str(), None);
     }
@@ -163,7 +176,9 @@ pub(super) fn rearm(record: &mut Record, tick: Timestamp, current: Timestamp) {
 }
 
 pub(super) fn move_cursor(record: &mut Record, to: Timestamp) {
-    record.cursor = record.cursor.max(Some(to));
+    if record.cursor < Some(to) {
+        (record.passed_from, record.cursor) = (record.passed_from.or(record.cursor), Some(to));
+    }
     record.ahead.retain(|tick| *tick > to);
 }
 
@@ -180,17 +195,27 @@ fn pass(
     while let Some(cursor) = record.cursor.filter(|cursor| *cursor < until) {
         let ran_ahead = record.ahead.first().copied().filter(|tick| *tick <= until);
         let end = ran_ahead.map_or(until, just_before);
-        if let Some(first) = schedule.after(cursor).ok().filter(|first| *first <= end) {
-            let last = schedule.at_or_before(end).unwrap_or(first);
-            let mut gap = Logged::gap([first, last], schedule.count(cursor, end), outcome, why);
-            gap.schedule = Some(schedule.stored().into());
-            let follows = |tick| schedule.after(tick).is_ok_and(|next| next == first);
-            record.history.push_gap(gap.clone(), record.options.history, follows);
-            gaps.push(gap);
-        }
+        gaps.extend(enter_gap(record, schedule, [cursor, end], outcome, why));
         move_cursor(record, ran_ahead.unwrap_or(until));
     }
     gaps
+}
+
+/// Enters the ticks after `start` and up to `end` in the history, if there are any.
+fn enter_gap(
+    record: &mut Record,
+    schedule: &Schedule,
+    [start, end]: [Timestamp; 2],
+    outcome: &str,
+    why: Option<&str>,
+) -> Option<Logged> {
+    let first = schedule.after(start).ok().filter(|first| *first <= end)?;
+    let last = schedule.at_or_before(end).unwrap_or(first);
+    let mut gap = Logged::gap([first, last], schedule.count(start, end), outcome, why);
+    gap.schedule = Some(schedule.stored().into());
+    let follows = |tick| schedule.after(tick).is_ok_and(|next| next == first);
+    record.history.push_gap(gap.clone(), record.options.history, follows);
+    Some(gap)
 }
 
 /// Gives up the ticks up to `until`, and returns the gaps.

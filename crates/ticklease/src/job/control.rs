@@ -149,8 +149,8 @@ impl Client {
                     rearm(record, owed.unwrap_or(current), current);
                 }
                 None => {
-                    (record.last, record.since, record.floor, record.cursor) =
-                        (None, None, None, None)
+                    (record.last, record.since, record.floor) = (None, None, None);
+                    (record.cursor, record.passed_from) = (None, None);
                 }
             }
         })

@@ -38,6 +38,7 @@ pub(super) struct Replaced {
     last: Option<Claim>,
     behind: Option<Claim>,
     cursor: Option<Timestamp>,
+    passed_from: Option<Timestamp>,
     ahead: Vec<Timestamp>,
     rearmed: Option<Timestamp>,
     /// The cursor that the claim has left.
@@ -193,6 +194,7 @@ impl Rules {
             last: record.last.clone(),
             behind: record.behind.clone(),
             cursor: record.cursor,
+            passed_from: record.passed_from,
             ahead: record.ahead.clone(),
             rearmed: record.rearmed,
             cursor_after: None,
@@ -209,13 +211,15 @@ impl Rules {
             };
             let behind = record.claims().find(goes_on).cloned();
             record.behind = behind;
-            record.last = Some(claim.clone());
         } else if claim.request.is_none() {
             record.behind = Some(claim.clone());
         }
         if !claim.extra {
             record.rearmed.take_if(|rearmed| *rearmed == tick || (is_in_turn && *rearmed < tick));
             if is_in_turn { move_cursor(record, tick) } else { note_ahead(record, tick) }
+        }
+        if !claim.aside {
+            record.set_last(claim.clone());
         }
         record.open = Some(claim.clone());
         replaced.cursor_after = record.cursor;
@@ -250,6 +254,7 @@ impl Replaced {
         });
         if is_ours(&record.last) {
             record.last.clone_from(&self.last);
+            record.passed_from = self.passed_from.or(self.cursor);
         }
         if record.cursor == self.cursor_after {
             (record.cursor, record.ahead) = (self.cursor, self.ahead.clone());
@@ -262,6 +267,7 @@ impl Replaced {
                 record.history.push_gap(gap, record.options.history, |_| false);
             }
         }
+        record.passed_from.take_if(|from| Some(*from) >= record.cursor);
         record.open = None;
         true
     }

@@ -50,6 +50,10 @@ pub(crate) struct Record {
     /// Every tick up to here has been claimed or passed over.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) cursor: Option<Timestamp>,
+    /// The tick in `last`, or else the cursor's old place, if the cursor has gone beyond it. 0.1
+    /// does not heed the cursor, so it may still run any tick from here on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) passed_from: Option<Timestamp>,
     /// The ticks after the cursor that ran out of turn, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) ahead: Vec<Timestamp>,
@@ -98,6 +102,12 @@ impl Record {
     /// The claims that the schedule may have to repeat, the earlier one first.
     pub(crate) fn claims(&self) -> impl Iterator<Item = &Claim> {
         self.behind.iter().chain(&self.last)
+    }
+
+    /// Makes `claim` the last. The cursor must have moved already, if the claim moves it.
+    pub(crate) fn set_last(&mut self, claim: Claim) {
+        self.passed_from = Some(claim.tick).filter(|tick| Some(*tick) < self.cursor);
+        self.last = Some(claim);
     }
 
     pub(crate) fn checkpoint(&self) -> Option<Vec<u8>> {

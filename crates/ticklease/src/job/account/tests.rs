@@ -128,3 +128,27 @@ fn a_move_to_a_time_that_has_passed_misses_the_tick_that_neither_schedule_has() 
     };
     assert_eq!([after_move(50), after_move(10)], ["1x1 missed", ""]);
 }
+
+#[test]
+fn an_old_replica_may_have_tried_the_last_claim_again_however_far_the_cursor_has_gone() {
+    let failed = with(claim("01:00:00", 1, Some("failure")), "cause", "schedule");
+    let View { mut record, rules } =
+        View::of(&entry(with(hourly(), "last", failed)), at("01:25:00")).unwrap();
+    let (old, schedule) = (rules.unwrap().0, Schedule::every(s(600), s(0)).unwrap());
+    record.set_schedule(schedule.stored());
+    Rules { schedule, ..old.clone() }.take_over(&mut record, Some(&old.schedule), at("01:25:00"));
+
+    let stored = with(with(json!(record), "format", 1), "last", claim("02:00:00", 1, None));
+    let record = view(stored, "02:05:00");
+    assert_eq!(record.last.unwrap().unseen_from, Some(at("01:00:00")));
+    assert_eq!(record.passed_from, None);
+}
+
+#[test]
+fn the_history_begins_earlier_if_an_old_replica_takes_its_first_claim_back() {
+    let stored = with(with(hourly(), "cursor", Json::Null), "last", claim("04:00:00", 1, None));
+    let stored = with(json!(view(stored, "04:00:01")), "format", 1);
+    let earlier = with(claim("01:00:00", 1, Some("success")), "lease", "2");
+    let record = view(with(stored, "last", earlier), "04:10:00");
+    assert_eq!(history(&record), "4x1 lost, 2x2 unknown, 1x1 success");
+}
