@@ -48,6 +48,26 @@ async fn a_job_that_is_deleted_between_two_steps_leaves_no_block() {
 }
 
 #[tokio::test]
+async fn a_block_that_lands_after_the_history_has_moved_on_is_deleted() {
+    let world = Manual::starting("1T03:00").await;
+    let (client, faults) = world.store.faulty().await;
+    let (job, others) = (client.job("j", nightly()).unwrap(), world.job(nightly()).await);
+    for _ in 0..17 {
+        force(&client, &job).await;
+    }
+    let block = faults.hold("commit");
+    let move_on = block.meanwhile(async {
+        for _ in 0..60 {
+            won(others.force_tick().await).release().await.unwrap();
+            tokio::task::yield_now().await;
+        }
+    });
+    tokio::join!(force(&client, &job), move_on);
+    let blocks = world.record().await["history"]["blocks"].clone();
+    assert_eq!((blocks, world.store.entries().await.len()), (serde_json::json!([2, 4]), 3));
+}
+
+#[tokio::test]
 async fn runs_that_are_all_lost_are_all_kept_and_the_record_stays_small() {
     let world = Manual::starting("1T03:00").await;
     let job = world.job(nightly().history(400).ttl(secs(5))).await;

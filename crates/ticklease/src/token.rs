@@ -125,7 +125,7 @@ impl Client {
             let entry = store.entry(&keys[0]).await?;
             let claim =
                 token.claim.map(|claim| claim.ended(store.time(), Outcome::Success.as_str(), None));
-            let claim = claim.map(|claim| Ended { claim, archives: false });
+            let claim = claim.map(|claim| Ended { claim, archiver: None });
             let (was_held, release) = (entry.is_held_by(id), Release::new(id, keys));
             let write = claim.as_ref().map(|claim| claim as &dyn ReleaseWrite);
             Ok(send_release(&store, release, write, entry.value).await? && was_held)

@@ -4,13 +4,14 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ticklease_core::{Commit, Entry, Key, Result, Write};
 
 use crate::{
     codec::{decode, encode, value_of},
     record::{
         Record,
-        log::{Archiving, BLOCK, Block},
+        log::{Archiving, BLOCK, Block, Log},
     },
     space::{history_key, history_prefix, name_of},
     store::Store,
@@ -20,16 +21,44 @@ use crate::{
 /// The most blocks that one run deletes, after `history` was lowered.
 const MOST_DELETES: u64 = 32;
 
-pub(super) async fn archive(store: Arc<Store>, job: Key) {
-    if let Err(error) = try_archive(&store, &job).await {
-        tracing::warn!(
-            job = name_of(&job),
-            "older history stays in the job's record for now: {error}"
-        );
+/// Archives for one job of one client, one pass at a time.
+#[derive(Default)]
+pub(crate) struct Archiver(Mutex<Step>);
+
+#[derive(Default)]
+enum Step {
+    #[default]
+    Idle,
+    WritingBlocks,
+    /// The blocks are written, and the record is yet to say so.
+    Recording(Archiving),
+}
+
+impl Archiver {
+    /// Lets a claim record the blocks too. While runs follow each other with no pause, no other
+    /// write to the record gets a turn.
+    pub(super) fn record_in(&self, history: &mut Log) {
+        if let Step::Recording(done) = &*self.0.lock() {
+            history.archived(done);
+        }
+    }
+
+    pub(super) async fn run(self: Arc<Self>, store: Arc<Store>, job: Key) {
+        match &mut *self.0.lock() {
+            step @ Step::Idle => *step = Step::WritingBlocks,
+            _ => return,
+        }
+        if let Err(error) = archive(&store, &job, &self.0).await {
+            tracing::warn!(
+                job = name_of(&job),
+                "older history stays in the job's record for now: {error}"
+            );
+        }
+        *self.0.lock() = Step::Idle;
     }
 }
 
-async fn try_archive(store: &Store, job: &Key) -> Result<()> {
+async fn archive(store: &Store, job: &Key, step: &Mutex<Step>) -> Result<()> {
     let entry = store.entry(job).await?;
     let record = Record::of(&entry)?;
     let Some(mut work) = record.history.archiving(record.options.history) else { return Ok(()) };
@@ -58,16 +87,17 @@ async fn try_archive(store: &Store, job: &Key) -> Result<()> {
     for number in unwanted {
         delete(store, history_key(job, id, number)?).await?;
     }
-    let mut is_deleted = false;
+    *step.lock() = Step::Recording(work.clone());
+    let mut strays = Vec::new();
     update_from(store, entry, None, |entry| {
         let before = Record::of(entry)?;
         let mut record = before.clone();
         record.history.archived(&work);
-        is_deleted = record.history.id != id;
+        strays = written.clone().filter(|block| record.history.is_done_with(id, *block)).collect();
         (record != before).then(|| record.write(job)).transpose()
     })
     .await?;
-    for number in written.filter(|_| is_deleted) {
+    for number in strays {
         delete(store, history_key(job, id, number)?).await?;
     }
     Ok(())

@@ -12,7 +12,6 @@ use ticklease_core::{
 use super::{
     Job, Tick,
     account::holder_of,
-    archive::archive,
     claimed::Claimed,
     control::update_record,
     decide::{Decision, Want},
@@ -231,6 +230,8 @@ impl Job {
             ..rules.claim_for(record, due, want, moment)
         };
         let replaced = rules.enter(record, &claim, moment);
+        let archiver = &self.0.archiver;
+        archiver.record_in(&mut record.history);
         let mut acquire = Acquire::new(id, [entry.key.clone()], ttl);
         acquire.swap = Some(Swap::new(entry.version(), encode(record)?));
         let is_lasting = due.resumes || due.request.is_some() || rules.policy.catch_up.is_some();
@@ -249,7 +250,7 @@ impl Job {
             checkpoint_per_tick: rules.policy.checkpoint_per_tick
                 || record.options.checkpoint_per_tick,
             has_followers: due.tick < moment.current || !record.requests.pending.is_empty(),
-            archives: record.history.archiving(record.options.history).is_some(),
+            archiver: record.history.archiving(record.options.history).map(|_| archiver.clone()),
             handing_over: AtomicBool::new(false),
         });
         let tick = match request(shared, acquire, &self.0.lease, Some(claimed.clone())).await? {
@@ -264,7 +265,7 @@ impl Job {
             "tick granted"
         );
         if record.history.is_overfull() {
-            shared.background.spawn(archive(shared.store.clone(), entry.key.clone()));
+            shared.background.spawn(archiver.clone().run(shared.store.clone(), entry.key.clone()));
         }
         if rules.needs_signs_of_life() {
             self.give_signs_of_life(&tick, ttl);

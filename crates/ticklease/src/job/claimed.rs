@@ -12,7 +12,7 @@ use std::{
 use futures_util::future::BoxFuture;
 use ticklease_core::{Bytes, Entry, Key, Result, Value, Version, Write};
 
-use super::{Cause, archive::archive, plan::Replaced};
+use super::{Cause, archive::Archiver, plan::Replaced};
 use crate::{
     Lease, Outcome, bell,
     codec::encode,
@@ -36,8 +36,8 @@ pub(super) struct Claimed {
     pub(super) checkpoint_per_tick: bool,
     /// Whether other runs were waiting behind this one.
     pub(super) has_followers: bool,
-    /// Whether the history's blocks are due for a change.
-    pub(super) archives: bool,
+    /// The job's, if the history's blocks are due for a change.
+    pub(super) archiver: Option<Arc<Archiver>>,
     pub(super) handing_over: AtomicBool,
 }
 
@@ -120,7 +120,7 @@ impl AcquireWrite for Claimed {
         let word = if is_handed_over { HANDED_OVER } else { outcome.as_str() };
         Box::new(Ended {
             claim: self.claim.clone().ended(now, word, error),
-            archives: self.archives,
+            archiver: self.archiver.clone(),
         })
     }
 }
@@ -128,7 +128,7 @@ impl AcquireWrite for Claimed {
 /// A claim that has [ended](Claim::ended), for its release to record.
 pub(crate) struct Ended {
     pub(crate) claim: Claim,
-    pub(crate) archives: bool,
+    pub(crate) archiver: Option<Arc<Archiver>>,
 }
 
 impl ReleaseWrite for Ended {
@@ -143,15 +143,15 @@ impl ReleaseWrite for Ended {
     }
 
     fn follow_up(&self, store: &Arc<Store>, key: &Key) -> Option<BoxFuture<'static, ()>> {
-        let (rings, archives) = (self.claim.was_handed_over(), self.archives);
-        (rings || archives).then(|| -> BoxFuture<'static, ()> {
+        let (rings, archiver) = (self.claim.was_handed_over(), self.archiver.clone());
+        (rings || archiver.is_some()).then(|| -> BoxFuture<'static, ()> {
             let (store, key) = (store.clone(), key.clone());
             Box::pin(async move {
                 if rings {
                     bell::ring(&store, &key).await;
                 }
-                if archives {
-                    archive(store, key).await;
+                if let Some(archiver) = archiver {
+                    archiver.run(store, key).await;
                 }
             })
         })

@@ -68,6 +68,7 @@ struct Inner {
     rules: rules::Rules,
     lease: LeaseOptions,
     stop_timeouts: StopTimeouts,
+    archiver: Arc<archive::Archiver>,
     warned_of_schedule: AtomicBool,
     /// The tick that the last warning of a second try was about.
     warned_of_repeat: Mutex<Option<Timestamp>>,
@@ -113,6 +114,7 @@ impl Client {
             rules,
             stop_timeouts: StopTimeouts::new(options.grace),
             lease: options.lease,
+            archiver: Arc::default(),
             warned_of_schedule: AtomicBool::new(false),
             warned_of_repeat: Mutex::default(),
             backlog: AtomicU64::new(0),

@@ -237,6 +237,12 @@ impl Log {
         (self.blocks.0..self.blocks.1).contains(&block)
     }
 
+    /// Whether nothing will read or delete this block of the history `id`. The job was deleted, or
+    /// has moved on, while the block was being written.
+    pub(crate) fn is_done_with(&self, id: i64, block: u64) -> bool {
+        id != self.id || (block < self.first / BLOCK && !self.has_block(block))
+    }
+
     fn text_bytes(&self) -> usize {
         self.recent.iter().map(Logged::text_bytes).sum()
     }
