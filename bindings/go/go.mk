@@ -3,7 +3,8 @@
 C_PREFIX ?= target/prefix
 
 GO_OUT := $(abspath target/go)
-GO_MODULES := bindings/go bindings/go/tickcron bindings/go/tickgocron bindings/go/internal/testtools bindings/go/internal/dist examples/go
+GO_MODULES := bindings/go bindings/go/tickcron bindings/go/tickgocron bindings/go/tickotel bindings/go/tickprom \
+	bindings/go/internal/testtools bindings/go/internal/dist examples/go
 # The tags of the tests that need one kind of store.
 GO_TAGS := postgres,mongodb
 STATICCHECK_VERSION := v0.8.2
@@ -34,6 +35,8 @@ go-build: go-toolchain
 	CGO_ENABLED=0 go -C bindings/go test -c -vet=off -o '$(GO_OUT)/nocgo.test' .
 	$(GO_ENV) go -C bindings/go/tickcron test -c -race -vet=off -o '$(GO_OUT)/' .
 	$(GO_ENV) go -C bindings/go/tickgocron test -c -race -vet=off -o '$(GO_OUT)/' .
+	$(GO_ENV) go -C bindings/go/tickotel test -c -vet=off -o '$(GO_OUT)/' .
+	$(GO_ENV) go -C bindings/go/tickprom test -c -vet=off -o '$(GO_OUT)/' .
 	$(GO_ENV) go -C bindings/go/internal/testtools test -c -race -vet=off -o '$(GO_OUT)/' . ./pool
 	$(GO_ENV) go -C bindings/go build -o '$(GO_OUT)/' ./internal/replica
 	$(GO_ENV) go -C examples/go test -c -vet=off -tags $(GO_TAGS) -o '$(GO_OUT)/' ./...

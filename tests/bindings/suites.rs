@@ -47,12 +47,21 @@ async fn c(store: Option<&Store>) {
     }
 }
 
-async fn go(store: Option<&Store>) {
-    // The crowds, the faulty loggers and the stand-ins are always on memory.
+fn go_suite(name: &str, store: Option<&Store>) -> Command {
+    // The crowds, the faulty loggers, the stand-ins and the loader's tests are always on memory.
     let on_a_server =
-        "-test.parallel 8 -test.skip Thousand|Crowd|Pieces|HoldsUp|ALogger|LaterLibrary|UnknownWay";
-    let arguments = store.map_or("-test.parallel 8", |_| on_a_server);
-    pass(program(built_in("target/go", "ticklease.test"), arguments), "bindings/go", store).await;
+        "-test.parallel 8 -test.skip Thousand|Crowd|Pieces|HoldsUp|ALogger|Library|UnknownWay";
+    program(built_in("target/go", name), store.map_or("-test.parallel 8", |_| on_a_server))
+}
+
+async fn go(store: Option<&Store>) {
+    pass(go_suite("ticklease.test", store), "bindings/go", store).await;
+}
+
+async fn go_without_cgo(store: Option<&Store>) {
+    let mut suite = go_suite("nocgo.test", store);
+    suite.env("TICKLEASE_LIBRARY", checkout().join("target/prefix/lib/libticklease.so.1"));
+    pass(suite, "bindings/go", store).await;
 }
 
 async fn java(store: Option<&Store>) {
@@ -113,6 +122,22 @@ async fn gos_adapters_page_and_sweeper_work() {
     ] {
         go_test(name, folder, None).await;
     }
+}
+
+#[tokio::test]
+async fn go_without_cgo_passes_without_a_server() {
+    go_without_cgo(None).await;
+}
+
+#[tokio::test]
+async fn go_without_cgo_passes_on_redis() {
+    go_without_cgo(Some(&Store::named("redis"))).await;
+}
+
+#[tokio::test]
+async fn go_reports_to_opentelemetry_and_prometheus() {
+    go_test("tickotel.test", "bindings/go/tickotel", None).await;
+    go_test("tickprom.test", "bindings/go/tickprom", None).await;
 }
 
 #[tokio::test]

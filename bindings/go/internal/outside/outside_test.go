@@ -141,10 +141,10 @@ func TestEveryOtherBlockOfThePageRuns(t *testing.T) {
 	for _, fragment := range fragments {
 		source += fmt.Sprintf("\nvar _ = block(func(ctx context.Context, client *ticklease.Client, job *ticklease.Job) error {\n%sreturn nil\n})\n", fragment)
 	}
-	// The source comes later, since its adapters cannot be found yet.
-	m := newModule(t, blocks("go")[0])
-	kit.Check(t, os.WriteFile(filepath.Join(m.folder, "main.go"), []byte(source), 0o666))
-	output := m.run(commands(t, "-replace=ticklease/tickcron=") + "go build\nexec ./service")
+	m := newModule(t, source)
+	// It can be tidied only once it can find every module that it imports.
+	adapters := strings.TrimSuffix(commands(t, "-replace=ticklease/tickcron="), "go mod tidy\n")
+	output := m.run(adapters + commands(t, "-replace=ticklease/tickotel=") + "go build\nexec ./service")
 	if !strings.Contains(output, fmt.Sprintf("%d blocks ran", len(fragments))) {
 		t.Fatal(output)
 	}

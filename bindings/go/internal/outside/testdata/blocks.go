@@ -14,11 +14,14 @@ import (
 	"time"
 
 	"github.com/go-co-op/gocron/v2"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/robfig/cron/v3"
 
 	"ticklease"
 	"ticklease/tickcron"
 	"ticklease/tickgocron"
+	"ticklease/tickotel"
+	"ticklease/tickprom"
 )
 
 type fragment func(context.Context, *ticklease.Client, *ticklease.Job) error
