@@ -8,6 +8,12 @@ import griffe
 
 MODULES = [
     "ticklease",
+    "ticklease.django",
+    "ticklease.django.gunicorn",
+    "ticklease.asgi",
+    "ticklease.celery",
+    "ticklease.opentelemetry",
+    "ticklease.prometheus",
     "ticklease.pytest_plugin",
 ]
 
@@ -130,6 +136,8 @@ def signature(name: str, function: griffe.Function) -> str:
         parts.append(f"{star}{parameter.name}: {parameter.annotation}{default}")
     start = f"async {name}(" if "async" in function.labels else f"{name}("
     end = ")" if function.name == "__init__" else f") -> {function.returns}"
+    if any(str(one.value).endswith("asynccontextmanager") for one in function.decorators):
+        start, end = f"{name}(", end.replace("AsyncIterator", "AbstractAsyncContextManager")
     line = start + ", ".join(parts) + end
     if len(line) > MAX_SIGNATURE:
         line = "\n".join([start, *(f"    {part}," for part in parts), end])

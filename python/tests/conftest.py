@@ -10,8 +10,8 @@ import ticklease
 import ticklease.aio
 from support import MAX_WAIT, Process
 
-# These need Postgres, so they run only when their folder is named.
-collect_ignore = ["postgres"]
+# These need servers, so they run only when their folder is named.
+collect_ignore = ["frameworks", "postgres"]
 
 
 @pytest.hookimpl(tryfirst=True)

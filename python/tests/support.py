@@ -37,6 +37,18 @@ def code_blocks(page):
     return re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
 
 
+def write_files(page, folder):
+    """Save each block that starts with a file's name, and give the other blocks."""
+    others = []
+    for block in code_blocks(page):
+        if named := re.match(r"# (\S+\.py)\n", block):
+            (path := folder / named[1]).parent.mkdir(exist_ok=True)
+            path.write_text(block)
+        else:
+            others.append(block)
+    return others
+
+
 def place(function, line=1):
     """Name a line of a function's body, as a failure's text does."""
     code = function.__code__

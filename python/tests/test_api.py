@@ -201,3 +201,12 @@ def test_an_error_of_a_kind_without_a_class_keeps_its_word(client, monkeypatch):
         client.acquire("k", wait=0)
     for error in (raised.value, pickle.loads(pickle.dumps(raised.value))):
         assert (type(error), error.kind) == (ticklease.Error, "busy")
+
+
+def test_no_framework_is_imported_by_the_package_or_by_gunicorns_hooks(start):
+    code = (
+        "import sys, ticklease.aio, ticklease.asgi, ticklease.django.gunicorn; print(*sys.modules)"
+    )
+    (modules,) = start("-c", code).succeed()
+    frameworks = {"celery", "django", "opentelemetry", "prometheus_client", "pytest", "starlette"}
+    assert not frameworks & set(modules.split())

@@ -3,12 +3,13 @@
 import shutil
 import signal
 
+import prometheus_client
 import pytest
 
 import ticklease
 from support import PROGRAMS, ROOT, assert_each_once, code_blocks, until
 
-# Those with the service's own connections, and Django's recipe, are run in `postgres`.
+# Those with the service's own connections are run in `postgres`.
 BLOCKS = [block for block in code_blocks("docs/python.md") if "connection=" not in block]
 RECIPES = {block.split()[1]: block for block in code_blocks("docs/recipes/python.md")}
 
@@ -42,7 +43,10 @@ def test_a_quick_start_runs_until_ctrl_c(program, adapt, start, observer):
 
 
 @pytest.mark.parametrize("block", [b for b in BLOCKS if "connect(" not in b], ids=lambda b: b[:30])
-def test_a_fragment_runs_and_prints(block, client, capsys):
+def test_a_fragment_runs_and_prints(block, client, capsys, monkeypatch):
+    # Two of them would go on observing the tests that follow.
+    monkeypatch.setattr("ticklease._scope.observer", None)
+    monkeypatch.setattr("prometheus_client.REGISTRY", prometheus_client.CollectorRegistry())
     exec(block, {"client": client, "ticklease": ticklease})
     assert capsys.readouterr().out
 
@@ -87,9 +91,8 @@ def test_the_apscheduler_recipe_runs_each_tick_once(adapt, start):
     await_shared_ticks(replicas, "cleaning up for")
 
 
-def test_the_celery_recipe_compiles():
-    assert set(RECIPES) == {"app.py", "gunicorn.conf.py", "jobs.py", "scheduler.py", "tasks.py"}
-    compile(RECIPES["tasks.py"], "tasks.py", "exec")
+def test_the_recipes_have_no_other_blocks_than_those_tested_here():
+    assert set(RECIPES) == {"app.py", "gunicorn.conf.py", "scheduler.py"}
 
 
 def test_replicas_of_the_example_run_each_tick_once_and_stop_cleanly(start, shared_url, namespace):

@@ -1,4 +1,4 @@
-"""The package's layers: what is shared, the two runners, what uses them, and the two APIs."""
+"""The package's layers: what is shared, the runners, their users, the APIs, the integrations."""
 
 import ast
 import importlib.util
@@ -15,6 +15,11 @@ MAY_IMPORT = {
     "_lending": {"_threads"},
     "_blocking": {"_threads", "_decorator", "_lending"},
     "aio": {"_asyncio", "_decorator", "_lending"},
+    "asgi": {"_asyncio", "_threads", "_blocking", "aio"},
+    "celery": {"_blocking"},
+    "django": {"_blocking"},
+    "opentelemetry": set(),
+    "prometheus": {"_blocking", "aio"},
     "pytest_plugin": {"_blocking"},
 }
 

@@ -3,7 +3,7 @@ use std::{path::PathBuf, process::Stdio};
 use tokio::process::Command;
 
 use super::{built_c, built_in, python};
-use crate::support::{cli::*, process::*, *};
+use crate::support::{cli::*, process::*, redis::Redis, *};
 
 /// Runs a suite in a folder of the checkout. Without a store, it makes its own.
 async fn pass(mut suite: Command, folder: &str, store: Option<&Store>) {
@@ -99,6 +99,14 @@ async fn c_links_statically_survives_dlclose_and_runs_its_page() {
 #[tokio::test]
 async fn python_works_through_the_services_own_connections_to_postgres() {
     pass(pytest(&["python/tests/postgres"]), "", Some(&Store::named("postgres"))).await;
+}
+
+#[tokio::test]
+async fn django_fastapi_and_celery_run_each_tick_once_on_postgres_and_redis() {
+    let broker = Redis::start("");
+    let mut suite = pytest(&["python/tests/frameworks"]);
+    suite.env("TICKLEASE_TEST_REDIS", format!("redis://{}", broker.address()));
+    pass(suite, "", Some(&Store::named("postgres"))).await;
 }
 
 #[tokio::test]
