@@ -21,12 +21,13 @@ const LAYERS: &[(&str, &[&str])] = &[
     (
         "crates/ticklease",
         &[
-            "codec env space",
+            "codec env singletons space",
             "record store update bell",
             "lease",
             "client work",
+            "semaphore",
             "election job ledger",
-            "builder token",
+            "builder revoke token",
         ],
     ),
     ("crates/ticklease-host", &["fork", "log", "runtime", "call", "connection", "client"]),

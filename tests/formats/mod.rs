@@ -4,6 +4,7 @@
 //! the same way, with only its own test chosen, and so do new fields.
 
 pub mod missed_ticks;
+mod semaphore;
 
 use std::fs;
 

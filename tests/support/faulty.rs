@@ -46,6 +46,7 @@ struct Plan {
     next: VecDeque<(&'static str, Fault)>,
     always: Option<Fault>,
     calls: Vec<&'static str>,
+    bytes: usize,
     declared: Option<Capabilities>,
     is_deaf: bool,
 }
@@ -87,6 +88,15 @@ impl Faults {
     /// The names of the calls so far, which are then forgotten.
     pub fn take_calls(&self) -> Vec<&'static str> {
         std::mem::take(&mut self.0.lock().calls)
+    }
+
+    /// About how many bytes of entries were read, and of values written, which are then forgotten.
+    pub fn take_bytes(&self) -> usize {
+        std::mem::take(&mut self.0.lock().bytes)
+    }
+
+    fn add_bytes(&self, bytes: impl Iterator<Item = usize>) {
+        self.0.lock().bytes += bytes.sum::<usize>();
     }
 
     pub fn wrap(&self, registry: Registry) -> Registry {
@@ -168,6 +178,7 @@ macro_rules! pass {
 #[async_trait]
 impl Coordinator for Faulty {
     async fn acquire(&self, request: &Acquire) -> Result<Reply<Acquired>> {
+        self.1.add_bytes(request.swap.iter().map(|swap| swap.bytes.len()));
         pass!(self.acquire(request))
     }
 
@@ -184,10 +195,15 @@ impl Coordinator for Faulty {
     }
 
     async fn read(&self, query: &Read) -> Result<Reply<Vec<Entry>>> {
-        pass!(self.read(query))
+        let holder = |it: &Holder| 48 + it.owner.len() + it.label.len();
+        let size = |it: &Entry| {
+            it.key.as_str().len() + it.value_bytes() + it.holder.as_ref().map_or(0, holder)
+        };
+        pass!(self.read(query)).inspect(|reply| self.1.add_bytes(reply.outcome.iter().map(size)))
     }
 
     async fn commit(&self, commit: &Commit) -> Result<Reply<Committed>> {
+        self.1.add_bytes(commit.writes.iter().flat_map(|write| &write.bytes).map(Bytes::len));
         pass!(self.commit(commit))
     }
 

@@ -25,7 +25,8 @@
 //! ```
 //!
 //! [`Client::try_acquire`] and [`Client::acquire`] give plain [`Lease`]s. A [`Scheduler`] runs
-//! thousands of jobs, an [`Election`] keeps one leader, and a [`Ledger`] sweeps records.
+//! thousands of jobs, a [`Semaphore`] limits how many run at once, an [`Election`] keeps one leader,
+//! and a [`Ledger`] sweeps records.
 //!
 //! Each backend is a Cargo feature of its name. All calls need a tokio runtime with its timer
 //! and I/O enabled. Leases are renewed on a thread of the library's, however busy that runtime is.
@@ -53,6 +54,9 @@ mod outcome;
 mod page;
 mod record;
 mod renewal_runtime;
+mod revoke;
+mod semaphore;
+mod singletons;
 mod skip;
 mod space;
 mod store;
@@ -95,5 +99,6 @@ pub use ledger::{
 pub use metrics::{Metrics, Timing};
 pub use outcome::Outcome;
 pub use page::Page;
+pub use semaphore::{Permit, Semaphore, SemaphoreStatus};
 pub use skip::{Attempt, Skip, SkipReason};
 pub use work::Running;

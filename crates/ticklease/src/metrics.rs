@@ -15,7 +15,7 @@ use crate::{Outcome, SkipReason};
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Metrics {
-    /// Plain leases granted.
+    /// Plain leases and permits granted.
     pub lease_grants: u64,
     /// Ticks granted.
     pub tick_grants: u64,
@@ -47,6 +47,8 @@ pub struct Metrics {
     pub backlog: u64,
     /// Runs that were handed over.
     pub hand_overs: u64,
+    /// Tries skipped because the job's limit had no permit free.
+    pub skips_limited: u64,
 }
 
 /// A summary of durations.
@@ -98,6 +100,7 @@ impl Meter {
             SkipReason::Busy => &mut metrics.skips_busy,
             SkipReason::AlreadyRan => &mut metrics.skips_already_ran,
             SkipReason::NotDue => &mut metrics.skips_not_due,
+            SkipReason::Limited => &mut metrics.skips_limited,
         } += 1;
     }
 

@@ -38,7 +38,7 @@ impl<T> Attempt<T> {
 pub struct Skip {
     /// The first reason that applies. For a plain lease it is always `Busy`.
     pub reason: SkipReason,
-    /// Who holds the key, if anyone does.
+    /// Who holds the key, if anyone does. For a semaphore, one of its holders.
     pub holder: Option<Box<Holder>>,
     /// The job's next tick. `None` for a plain lease.
     pub next_at: Option<Timestamp>,
@@ -76,6 +76,8 @@ pub enum SkipReason {
     AlreadyRan,
     /// The tick is too old, came before the job's first start, or waits for its `retry_delay`.
     NotDue,
+    /// The tick is claimable, but the job's limit has no permit free.
+    Limited,
 }
 
 impl SkipReason {
@@ -86,6 +88,7 @@ impl SkipReason {
             Self::Busy => "busy",
             Self::AlreadyRan => "already_ran",
             Self::NotDue => "not_due",
+            Self::Limited => "limited",
         }
     }
 }

@@ -7,6 +7,8 @@ use crate::env::Env;
 
 /// The tag of jobs and plain leases.
 const USER: &str = "k:";
+/// The tag of semaphores.
+pub(crate) const SEMAPHORES: &str = "s:";
 
 pub(crate) fn user_key(name: &str) -> Result<Key> {
     check_name("key", name, limits::KEY_BYTES)?;
@@ -34,6 +36,22 @@ pub(crate) fn history_prefix(job: &Key) -> String {
 /// The key of one block of the history with this `id`.
 pub(crate) fn history_key(job: &Key, id: i64, block: u64) -> Result<Key> {
     Key::new(&format!("{}{id}/{block}", history_prefix(job)))
+}
+
+/// A semaphore's own key, which the keys of its tickets start with.
+pub(crate) fn semaphore_key(name: &str) -> Result<Key> {
+    check_name("semaphore's name", name, limits::KEY_BYTES)?;
+    Key::new(&format!("{SEMAPHORES}{}:{name}/", name.len()))
+}
+
+/// The key of the semaphore that `key` belongs to, if any.
+pub(crate) fn semaphore_of(key: &Key) -> Option<Key> {
+    semaphore_key(semaphore_name(key)?).ok()
+}
+
+fn semaphore_name(key: &Key) -> Option<&str> {
+    let (length, rest) = key.as_str().strip_prefix(SEMAPHORES)?.split_once(':')?;
+    rest.get(..length.parse().ok()?)
 }
 
 /// The key that tells the namespace's loops which jobs to look at.
@@ -101,7 +119,8 @@ pub(crate) fn record_id(key: &Key) -> Vec<u8> {
     key.as_str().rsplit('/').next().and_then(|id| hex::decode(id).ok()).unwrap_or_default()
 }
 
-/// A key without its space's tag.
+/// A key without its space's tag. For any key of a semaphore, that semaphore's name.
 pub(crate) fn name_of(key: &Key) -> &str {
-    key.as_str().split_once(':').map_or(key.as_str(), |(_, name)| name)
+    let untagged = || key.as_str().split_once(':').map_or(key.as_str(), |(_, name)| name);
+    semaphore_name(key).unwrap_or_else(untagged)
 }

@@ -16,6 +16,8 @@ use crate::{
     job::{Ended, claim_of},
     lease::{ReleaseWrite, check_span, lease_keys, send_release},
     record::Claim,
+    semaphore::pass_on,
+    space::semaphore_of,
 };
 
 const PREFIX: &str = "tl1.";
@@ -31,6 +33,9 @@ struct Token {
     until: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     claim: Option<Claim>,
+    /// The stored key, if the lease is a semaphore's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ticket: Option<String>,
 }
 
 impl Token {
@@ -49,6 +54,9 @@ impl Token {
             )));
         }
         let (id, keys) = (token.lease.parse()?, lease_keys(&token.keys)?);
+        let ticket = token.ticket.as_deref().map(Key::new).transpose()?;
+        let keys =
+            ticket.filter(|key| semaphore_of(key).is_some()).map_or(keys, |key| [key].into());
         Ok((token, id, keys))
     }
 }
@@ -67,6 +75,12 @@ impl Lease {
                 "this lease ends with its connection, so it cannot be detached; connect without release=disconnect",
             ));
         }
+        if hold.permit.get().is_some() {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "the tick of a job with a limit cannot be detached, as its permit would stay behind",
+            ));
+        }
         if !hold.is_held() || hold.dispose() != Some(true) {
             return Err(hold.lost_error());
         }
@@ -82,6 +96,7 @@ impl Lease {
                 .hold_end
                 .map(|end| later(store.time(), end.saturating_sub(store.env.now()))),
             claim: claim_of(self).cloned(),
+            ticket: hold.queued.get().map(|_| hold.key().as_str().into()),
         };
         let json =
             serde_json::to_vec(&token).map_err(|cause| Error::internal(cause.to_string()))?;
@@ -119,7 +134,7 @@ impl Client {
     /// tick this records a success.
     pub async fn release(&self, token: &str) -> Result<bool> {
         let (token, id, keys) = Token::parse(token, self.namespace())?;
-        let store = self.0.store.clone();
+        let (client, store) = (self.clone(), self.0.store.clone());
         let release = async move {
             // Read first, as a release that has to be repeated cannot tell whether it had expired.
             let entry = store.entry(&keys[0]).await?;
@@ -128,7 +143,11 @@ impl Client {
             let claim = claim.map(|claim| Ended { claim, archiver: None });
             let (was_held, release) = (entry.is_held_by(id), Release::new(id, keys));
             let write = claim.as_ref().map(|claim| claim as &dyn ReleaseWrite);
-            Ok(send_release(&store, release, write, entry.value).await? && was_held)
+            let freed = send_release(&store, release, write, entry.value).await?;
+            if let Some(semaphore) = semaphore_of(&entry.key) {
+                pass_on(&client, &semaphore).await;
+            }
+            Ok(freed && was_held)
         };
         self.0.background.run_to_end(release).await
     }

@@ -1,14 +1,14 @@
-//! Plain leases: taking them, and seeing and ending those of others.
+//! Plain leases: taking them, and seeing those of others.
 
 use std::time::Duration;
 
-use ticklease_core::{Entry, Key, Release, Result};
+use ticklease_core::{Entry, Result};
 
 use crate::{
     Attempt, Client, Holder, IntoKeys, Lease, LeaseOptions, Page,
     lease::{Answer, acquire, busy, lease_keys, try_keys},
     page::list,
-    space::{name_of, user_key, user_prefix},
+    space::name_of,
 };
 
 impl Client {
@@ -32,7 +32,8 @@ impl Client {
     /// Takes a lease on all the keys, waiting up to `wait` for them, or for ever with `None`.
     ///
     /// Store errors are retried while the wait lasts. Waiters are not served in order across
-    /// clients. Dropping the future ends the wait and leaks no grant.
+    /// clients, as those of a [`Semaphore`](crate::Semaphore) are. Dropping the future ends the
+    /// wait and leaks no grant.
     ///
     /// # Errors
     ///
@@ -68,32 +69,5 @@ impl Client {
             Holder::of(entry)
         };
         list(&self.0.store, prefix, after, limit, holder).await
-    }
-
-    /// Forbids the renewal of the lease on `key`, and returns its holder, if there is one.
-    ///
-    /// The holder is told at its next renewal, and the keys free when it releases them or they
-    /// expire, so its work never overlaps a successor's.
-    pub async fn revoke(&self, key: &str) -> Result<Option<Holder>> {
-        let key = user_key(key)?;
-        let holder = self.0.store.call("revoke", |store| store.revoke(&key)).await.result?;
-        Ok(holder.map(|holder| Holder::new(&key, holder)))
-    }
-
-    /// Like [`revoke`](Self::revoke), but frees all the lease's keys at once.
-    ///
-    /// Until its next renewal the old holder goes on believing in its lease, beside any
-    /// successor. Only the fence tells them apart.
-    pub async fn force_revoke(&self, key: &str) -> Result<Option<Holder>> {
-        let Some(holder) = self.revoke(key).await? else { return Ok(None) };
-        // An entry does not list its lease's other keys, and this is rare enough to search.
-        let store = &self.0.store;
-        let held = store.scan(&user_prefix("")?, |entry| entry.is_held_by(holder.lease_id)).await?;
-        let keys: Vec<Key> = held.into_iter().map(|entry| entry.key).collect();
-        if !keys.is_empty() {
-            let release = Release::new(holder.lease_id, keys);
-            store.call("release", |store| store.release(&release)).await.result?;
-        }
-        Ok(Some(holder))
     }
 }

@@ -6,7 +6,8 @@ use std::{
 };
 
 use ticklease_core::{
-    Acquire, Commit, Committed, Condition, Entry, Error, Result, Swap, Timestamp, kit::later,
+    Acquire, Commit, Committed, Condition, Entry, Error, ErrorKind, Result, Swap, Timestamp,
+    kit::later,
 };
 
 use super::{
@@ -16,6 +17,7 @@ use super::{
     control::update_record,
     decide::{Decision, Want},
     due::Due,
+    limit::Offer,
     plan::Plan,
     rules::{DEFAULT_LATE, Moment},
 };
@@ -80,7 +82,7 @@ impl Job {
     ) -> Result<(Attempt<Tick>, Moment)> {
         let (shared, store) = (self.shared(), &self.shared().store);
         loop {
-            match self.look(want, serves_requests).await? {
+            match self.look(want, serves_requests, None).await? {
                 (Look::Won(tick), moment) => return Ok((Attempt::Granted(tick), moment)),
                 (Look::Wait(time), moment) if store.env.manual.is_some() => {
                     let now = moment.now;
@@ -103,7 +105,27 @@ impl Job {
         }
     }
 
-    pub(super) async fn look(&self, want: Want, serves_requests: bool) -> Result<(Look, Moment)> {
+    /// `permit` is one that the caller has waited for. Without it, a job with a limit tries for one.
+    pub(super) async fn look(
+        &self,
+        want: Want,
+        serves_requests: bool,
+        mut permit: Option<Offer>,
+    ) -> Result<(Look, Moment)> {
+        let looked = self.look_with(want, serves_requests, &mut permit).await?;
+        match permit {
+            Some(unused) if !matches!(looked.0, Look::Won(_)) => unused.give_back().await,
+            _ => {}
+        }
+        Ok(looked)
+    }
+
+    async fn look_with(
+        &self,
+        want: Want,
+        serves_requests: bool,
+        permit: &mut Option<Offer>,
+    ) -> Result<(Look, Moment)> {
         let (shared, store, key, rules) =
             (self.shared(), &self.shared().store, &self.0.key, &self.0.rules);
         shared.check_open()?;
@@ -112,18 +134,31 @@ impl Job {
         loop {
             let (mut record, moment) =
                 (Record::of(&entry)?, Moment::of(self.schedule(), store.time())?);
+            let is_new = record.schedule.is_none();
             let plan = rules.plan(
                 &mut record,
                 holder_of(&entry).as_deref(),
                 (want, serves_requests),
                 moment,
             );
-            let plan =
+            let mut plan =
                 plan.map_err(|error| error.context(format_args!("job {:?}", self.name())))?;
             self.warn_of_other_schedule(&plan);
+            if let (Decision::Claim(_), Some(limit)) = (&plan.decision, &self.0.limit)
+                && !permit.as_ref().is_some_and(Offer::is_held)
+            {
+                *permit = limit.try_take().await?;
+                if permit.is_some() {
+                    // That took time, so the decision is made again.
+                    continue;
+                }
+                plan.decision = Decision::Skip(SkipReason::Limited);
+                // Nothing would be owed for a job that the store does not know.
+                plan.must_store |= is_new && want != Want::Force && rules.policy.catch_up.is_some();
+            }
             let tried = match &plan.decision {
                 Decision::Claim(due) => {
-                    self.claim(&entry, &mut record, due, want, moment).await?.map(Look::Won)
+                    self.claim(&entry, &mut record, due, want, moment, permit).await?.map(Look::Won)
                 }
                 Decision::Wait(time) => {
                     self.store_if_due(&entry, &record, &plan).await?.map(|()| Look::Wait(*time))
@@ -220,6 +255,7 @@ impl Job {
         due: &Due,
         want: Want,
         moment: Moment,
+        permit: &mut Option<Offer>,
     ) -> Result<Result<Tick, Box<Entry>>> {
         let (shared, rules, ttl) = (self.shared(), &self.0.rules, self.0.lease.first_ttl());
         let id = shared.store.env.lease_id()?;
@@ -257,6 +293,15 @@ impl Job {
             Answer::Granted(lease) => Tick::new(lease, claimed),
             Answer::Refused(in_the_way) => return Ok(Err(Box::new(in_the_way))),
         };
+        if let Some(permit) = permit.as_mut().and_then(Offer::take) {
+            if !permit.is_held() {
+                tick.refund();
+                let message = "the permit was lost while the tick was claimed; check the store, or raise the ttl";
+                return Err(Error::new(ErrorKind::Timeout, message));
+            }
+            permit.hold().begin_hold(&self.0.lease);
+            tick.run_under(permit);
+        }
         // A past tick that was asked for is not late.
         let due_since = if due.request.is_some() && !due.extra { moment.now } else { due.tick };
         shared.store.meter.tick_granted(between(due_since, shared.store.time()));

@@ -35,7 +35,7 @@ impl Rules {
             "no tick is due at {now:.0}: the last was at {current}, the next is at {next}"
         );
         match reason {
-            SkipReason::Paused | SkipReason::Busy => None,
+            SkipReason::Paused | SkipReason::Busy | SkipReason::Limited => None,
             _ if asked < current => {
                 (between(asked, now) > MAX_SKEW && last.is_none_or(|last| last.tick != asked)).then(|| {
                     format!(

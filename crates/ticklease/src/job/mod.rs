@@ -11,6 +11,7 @@ mod decide;
 mod due;
 mod hints;
 mod history;
+mod limit;
 mod notices;
 mod options;
 mod owed;
@@ -67,6 +68,7 @@ struct Inner {
     key: Key,
     rules: rules::Rules,
     lease: LeaseOptions,
+    limit: Option<limit::Limit>,
     stop_timeouts: StopTimeouts,
     archiver: Arc<archive::Archiver>,
     warned_of_schedule: AtomicBool,
@@ -107,11 +109,16 @@ impl Client {
             // The coming tick would not come while a try waits for it.
             rules.early.limit = Default::default();
         }
+        let ttl = options.lease.first_ttl();
+        let limit =
+            options.limit.map(|(name, permits)| limit::Limit::new(self, &name, permits, ttl));
+        let limit = limit.transpose()?;
         *self.0.job_names.lock().entry(key.clone()).or_default() += 1;
         Ok(Job(Arc::new(Inner {
             client: self.clone(),
             key,
             rules,
+            limit,
             stop_timeouts: StopTimeouts::new(options.grace),
             lease: options.lease,
             archiver: Arc::default(),

@@ -7,7 +7,10 @@ use super::{
     rules::{Early, Rules},
     schedule::{spread, warnings},
 };
-use crate::{LeaseOptions, record::Policy, space::user_key, workers::DEFAULT_GRACE};
+use crate::{
+    LeaseOptions, Semaphore, record::Policy, semaphore::checked_key, space::user_key,
+    workers::DEFAULT_GRACE,
+};
 
 const CENTURY: Duration = Duration::from_secs(36_500 * 86_400);
 
@@ -25,6 +28,8 @@ pub struct JobOptions {
     run_on_start: bool,
     pub(super) grace: Duration,
     pub(super) lease: LeaseOptions,
+    /// A semaphore's name and its count.
+    pub(super) limit: Option<(String, u32)>,
 }
 
 #[derive(Debug, Clone)]
@@ -56,6 +61,7 @@ impl JobOptions {
             run_on_start: false,
             grace: DEFAULT_GRACE,
             lease: LeaseOptions::default(),
+            limit: None,
         }
     }
 
@@ -141,6 +147,33 @@ impl JobOptions {
         self
     }
 
+    /// Makes each run hold one permit of `semaphore`, so that only so many of the jobs that share it
+    /// run at once, on all replicas together.
+    ///
+    /// The permit is taken before the tick is claimed, and losing it cancels the run. With none
+    /// free a try skips as `limited`, and a loop waits for as long as the tick is claimable. The
+    /// semaphore is the one of that name in the job's own namespace.
+    pub fn limit(self, semaphore: &Semaphore) -> Self {
+        self.limit_by_name(semaphore.name(), semaphore.permits())
+    }
+
+    /// Like [`limit`](Self::limit), without needing a client.
+    pub fn limit_by_name(mut self, semaphore: impl Into<String>, permits: u32) -> Self {
+        self.limit = Some((semaphore.into(), permits));
+        self
+    }
+
+    /// The arguments of [`limit_by_name`](Self::limit_by_name) in text such as `exports=3`.
+    #[doc(hidden)]
+    pub fn parse_limit(text: &str) -> Result<(String, u32)> {
+        let parts = text.rsplit_once('=');
+        let limit = parts.and_then(|(name, count)| Some((name, count.trim().parse().ok()?)));
+        let (name, permits) = limit.ok_or_else(|| {
+            Error::invalid("a limit is a semaphore's name, = and its permits, such as exports=3")
+        })?;
+        checked_key(name, permits).map(|_| (name.into(), permits))
+    }
+
     /// Makes the loop of a job with no history take the current tick, not wait for the next.
     pub fn run_on_start(mut self, run_on_start: bool) -> Self {
         self.run_on_start = run_on_start;
@@ -188,6 +221,9 @@ impl JobOptions {
 
     pub(super) fn rules(&self, name: &str) -> Result<Rules> {
         self.lease.check()?;
+        if let Some((semaphore, permits)) = &self.limit {
+            checked_key(semaphore, *permits)?;
+        }
         let Policy { catch_up, late, attempts, history, .. } = self.policy;
         if attempts == 0 {
             return Err(Error::invalid("attempts is 0; it must be at least 1"));

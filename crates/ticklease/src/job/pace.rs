@@ -10,9 +10,10 @@ use super::{
     claim::{Look, Skipped},
     claimed::Claimed,
     decide::Want,
+    limit::{Place, Wake},
     rules::Moment,
 };
-use crate::{bell::Subscription, env::between};
+use crate::{SkipReason, bell::Subscription, env::between};
 
 /// The longest that a loop goes without looking, so that it sees a `forget` and follows the
 /// store's clock.
@@ -35,6 +36,8 @@ pub(super) struct Pace {
     won: Option<Arc<Claimed>>,
     /// No look is made before this moment.
     stands_back_until: Duration,
+    /// Where it waits for a permit, if the job has a limit.
+    place: Option<Place>,
     _bell: Subscription,
 }
 
@@ -52,7 +55,7 @@ fn capped(job: &Job, wait: Duration) -> Duration {
 impl Pace {
     /// `wake` is called when the job has something before its next tick.
     pub(super) fn new(job: &Job, wake: impl Fn() + Send + Sync + 'static) -> Self {
-        let store = &job.shared().store;
+        let (store, wake): (_, Wake) = (&job.shared().store, Arc::new(wake));
         Self {
             started: store.env.now(),
             has_looked: false,
@@ -61,7 +64,8 @@ impl Pace {
             period: Moment::of(job.schedule(), store.time()).map_or(Duration::MAX, |m| m.period()),
             won: None,
             stands_back_until: Duration::ZERO,
-            _bell: job.shared().bell.subscribe(&job.0.key, wake),
+            place: job.0.limit.clone().map(|limit| Place::new(limit, wake.clone())),
+            _bell: job.shared().bell.subscribe(&job.0.key, move || wake()),
         }
     }
 
@@ -80,7 +84,14 @@ impl Pace {
             waited: store.env.now().saturating_sub(self.started),
             has_looked: self.has_looked,
         };
-        let (look, moment) = match job.look(want, true).await {
+        let looked = job.look(want, true, self.place.as_ref().and_then(Place::take_offer)).await;
+        match (&mut self.place, &looked) {
+            (Some(place), Ok((Look::Skipped(it), _))) if it.skip.reason == SkipReason::Limited => {
+                place.wait();
+            }
+            (place, _) => place.iter_mut().for_each(Place::leave),
+        }
+        let (look, moment) = match looked {
             Err(error) if error.is_transient() => {
                 tracing::warn!(
                     job = job.name(),

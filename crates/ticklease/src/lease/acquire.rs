@@ -129,11 +129,12 @@ fn hand_over(
         id: acquire.id,
         keys: acquire.keys.clone(),
         fence: grant.fence,
-        auto_renew: options.auto_renew,
         tether: grant.tether,
         write: guard.write.clone(),
+        queued: Default::default(),
+        permit: Default::default(),
         store: shared.store.clone(),
-        state: Mutex::new(State::new(term, grant.value)),
+        state: Mutex::new(State::new(term, grant.value, options.auto_renew)),
         changed: Default::default(),
     });
     shared.keeper.add(hold.clone(), due);

@@ -1,4 +1,8 @@
-use std::{fmt, sync::Arc, time::Duration};
+use std::{
+    fmt,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use ticklease_core::{Entry, Error, ErrorKind, Fence, LeaseId, Result, limits};
 use tokio_util::task::task_tracker::TaskTrackerToken;
@@ -29,6 +33,8 @@ pub struct Lease {
 struct Owner {
     shared: Arc<Shared>,
     hold: Arc<Hold>,
+    /// Keeps the hold's permit from being released before it.
+    permit: OnceLock<Lease>,
 }
 
 impl Drop for Owner {
@@ -45,7 +51,7 @@ impl Drop for Owner {
 
 impl Lease {
     pub(super) fn new(shared: Arc<Shared>, hold: Arc<Hold>) -> Self {
-        Self { owner: Arc::new(Owner { shared, hold }), _lent: None }
+        Self { owner: Arc::new(Owner { shared, hold, permit: OnceLock::new() }), _lent: None }
     }
 
     pub(crate) fn shared(&self) -> &Arc<Shared> {
@@ -56,6 +62,13 @@ impl Lease {
         &self.owner.hold
     }
 
+    /// Makes the lease end if `permit` does, and release it in turn. No handle may be in use yet.
+    pub(crate) fn run_under(&self, permit: Lease) {
+        permit.hold().state.lock().is_for_tick = true;
+        let _ = self.hold().permit.set(permit.owner.hold.clone());
+        let _ = self.owner.permit.set(permit);
+    }
+
     /// The id of this acquisition.
     pub fn id(&self) -> LeaseId {
         self.hold().id
@@ -63,10 +76,10 @@ impl Lease {
 
     /// A number greater than every earlier fence of each of the lease's keys.
     pub fn fence(&self) -> Fence {
-        self.hold().fence
+        self.hold().fence()
     }
 
-    /// The first key, which carries the checkpoint.
+    /// The first key, which carries the checkpoint. For a permit, the name of its semaphore.
     pub fn key(&self) -> &str {
         name_of(self.hold().key())
     }
@@ -84,7 +97,7 @@ impl Lease {
     /// The time left until the deadline, by which work must have stopped unless a renewal
     /// moves it. A revoked lease is not held, yet has until its deadline to wind down.
     pub fn remaining(&self) -> Duration {
-        self.hold().current().term.deadline.saturating_sub(self.shared().store.env.now())
+        self.hold().deadline().saturating_sub(self.shared().store.env.now())
     }
 
     /// Waits until the lease is no longer held: lost, released or detached.
@@ -158,7 +171,8 @@ impl Lease {
     ///
     /// # Errors
     ///
-    /// `lease_lost` if the lease is no longer held; nothing is saved then.
+    /// `lease_lost` if the lease is no longer held; nothing is saved then. `unsupported` for a permit
+    /// of a semaphore.
     pub async fn save_checkpoint(&self, checkpoint: &[u8]) -> Result<()> {
         if checkpoint.len() > limits::CHECKPOINT_BYTES {
             let (bytes, limit) = (checkpoint.len(), limits::CHECKPOINT_BYTES);
@@ -177,6 +191,10 @@ impl Lease {
 
     async fn write_checkpoint(&self, checkpoint: Option<&[u8]>) -> Result<()> {
         let (hold, key) = (self.hold(), self.hold().key());
+        if hold.queued.get().is_some() {
+            let message = "a semaphore's permit has no checkpoint; keep it under a plain lease";
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
         let seen = Entry::new(key.clone(), None, hold.state.lock().value.clone());
         let saved = update_from(&self.shared().store, seen, Some(hold.id), |entry| {
             self.ensure_held()?;
@@ -214,6 +232,12 @@ impl Lease {
     /// Stops renewing, and does not release: for when the work may still be running. Returns
     /// whether the lease was held.
     pub fn let_expire(&self) -> bool {
+        let was_held = self.stop_renewing();
+        self.owner.permit.get().map(Self::let_expire);
+        was_held
+    }
+
+    fn stop_renewing(&self) -> bool {
         let was_held = self.hold().dispose();
         if was_held.is_some() {
             self.shared().keeper.reschedule(self.id(), None);
@@ -225,9 +249,13 @@ impl Lease {
     pub(crate) fn undo(&self) {
         let (shared, hold) = (self.shared(), self.hold());
         let _reserved = shared.background.reserve();
-        if self.let_expire() {
+        if self.stop_renewing() {
             let undo = Undo { id: hold.id, keys: hold.keys.clone(), write: hold.write.clone() };
             shared.undo_in_background(undo, self.remaining());
+        }
+        let release = |permit| Releasing::begin(shared, permit, Outcome::Abandoned, None);
+        if let Some(releasing) = hold.permit.get().and_then(release) {
+            shared.background.spawn(releasing.finish());
         }
     }
 

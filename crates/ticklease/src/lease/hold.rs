@@ -1,13 +1,17 @@
 //! What the client knows of one lease. Its handles and the keeper share it.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{
+    pin::pin,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use parking_lot::{Mutex, MutexGuard};
 use ticklease_core::{Error, ErrorKind, Fence, Key, LeaseId, Renewal, Tether, Value};
 use tokio::sync::Notify;
 
 use super::{
-    AcquireWrite,
+    AcquireWrite, LeaseOptions,
     term::{Sent, Term},
 };
 use crate::{space::name_of, store::Store};
@@ -16,17 +20,28 @@ pub(crate) struct Hold {
     pub(crate) id: LeaseId,
     pub(crate) keys: Arc<[Key]>,
     pub(crate) fence: Fence,
-    pub(crate) auto_renew: bool,
     pub(crate) tether: Option<Tether>,
     pub(crate) write: Option<Arc<dyn AcquireWrite>>,
+    /// Set if the lease is a ticket of a semaphore.
+    pub(crate) queued: OnceLock<Queued>,
+    /// Set if the lease is a tick that runs under a permit. It is lost with that, and gives it back.
+    pub(crate) permit: OnceLock<Arc<Hold>>,
     pub(crate) store: Arc<Store>,
     pub(crate) state: Mutex<State>,
     /// Notified when the lease ends, its deadline moves closer or its work is given notice.
     pub(crate) changed: Notify,
 }
 
+/// How a semaphore's ticket differs from a plain lease.
+pub(crate) struct Queued {
+    /// Replaces the store's fence, which grows only for one key.
+    pub(crate) fence: Fence,
+    pub(crate) after_release: Box<dyn Fn() + Send + Sync>,
+}
+
 pub(crate) struct State {
     pub(crate) term: Term,
+    pub(crate) auto_renew: bool,
     /// The first key's value, as last seen.
     pub(crate) value: Option<Value>,
     /// Once set, it stays.
@@ -35,6 +50,8 @@ pub(crate) struct State {
     disposed: bool,
     /// Whether work runs under the lease, so that `close` must not release it.
     pub(crate) supervised: bool,
+    /// Whether it is a tick's permit, which `close` leaves to that tick.
+    pub(crate) is_for_tick: bool,
     pub(crate) notice: Notice,
 }
 
@@ -47,8 +64,17 @@ pub(crate) enum Notice {
 }
 
 impl State {
-    pub(crate) fn new(term: Term, value: Option<Value>) -> Self {
-        Self { term, value, end: None, disposed: false, supervised: false, notice: Notice::None }
+    pub(crate) fn new(term: Term, value: Option<Value>, auto_renew: bool) -> Self {
+        Self {
+            term,
+            auto_renew,
+            value,
+            end: None,
+            disposed: false,
+            supervised: false,
+            is_for_tick: false,
+            notice: Notice::None,
+        }
     }
 }
 
@@ -59,6 +85,7 @@ pub(crate) enum End {
     MaxHold,
     Refused,
     Disconnected,
+    PermitLost,
 }
 
 impl End {
@@ -71,6 +98,7 @@ impl End {
             Self::MaxHold => "it was held for max_hold",
             Self::Refused => "it was revoked, or the store no longer has it",
             Self::Disconnected => "its connection to the store ended",
+            Self::PermitLost => "the permit of its limit was lost",
         }
     }
 }
@@ -80,9 +108,28 @@ impl Hold {
         &self.keys[0]
     }
 
+    pub(crate) fn fence(&self) -> Fence {
+        self.queued.get().map_or(self.fence, |queued| queued.fence)
+    }
+
+    /// Applies `auto_renew` and `max_hold` from now on, to a lease that was taken without them and
+    /// with no longer a TTL than they allow.
+    pub(crate) fn begin_hold(&self, options: &LeaseOptions) {
+        let mut state = self.state.lock();
+        state.auto_renew = options.auto_renew;
+        state.term.hold_end = options.max_hold.map(|max_hold| self.store.env.after(max_hold));
+    }
+
+    /// When the lease ends for its holder unless a renewal moves that.
+    pub(crate) fn deadline(&self) -> Duration {
+        let own = self.current().term.deadline;
+        self.permit.get().map_or(own, |permit| own.min(permit.deadline()))
+    }
+
     /// The state, after ending the lease if its time has come. Nothing may extend a deadline
     /// except through this, which is what makes a loss final.
     pub(crate) fn current(&self) -> MutexGuard<'_, State> {
+        let is_permit_lost = self.permit.get().is_some_and(|permit| !permit.is_held());
         let mut state = self.state.lock();
         if state.end.is_some() {
             return state;
@@ -94,6 +141,8 @@ impl Hold {
         } else if now >= state.term.deadline {
             let at_limit = state.term.hold_end.is_some_and(|end| end <= now + state.term.ttl / 50);
             self.lose(&mut state, if at_limit { End::MaxHold } else { End::Expired });
+        } else if is_permit_lost {
+            self.lose(&mut state, End::PermitLost);
         }
         state
     }
@@ -105,7 +154,7 @@ impl Hold {
             self.store.meter.lost();
             tracing::warn!(
                 key = name_of(self.key()),
-                fence = self.fence.get(),
+                fence = self.fence().get(),
                 "lease lost: {}",
                 end.cause()
             );
@@ -167,10 +216,9 @@ impl Hold {
 
     /// Starts a renewal in the background. `None` if the lease has ended or needs none.
     pub(crate) fn send_due_renewal(&self) -> Option<(Renewal, Sent)> {
+        let auto_renew = self.state.lock().auto_renew;
         self.send(
-            |term, now| {
-                if self.auto_renew { Some(term.send(now)) } else { term.send_promised(now) }
-            },
+            |term, now| if auto_renew { Some(term.send(now)) } else { term.send_promised(now) },
         )
     }
 
@@ -201,8 +249,8 @@ impl Hold {
         if state.end.is_some() {
             return None;
         }
-        let term = &mut state.term;
-        let next = if self.auto_renew { term.renewed(sent) } else { term.renewed_by_hand(sent) };
+        let State { term, auto_renew, .. } = &mut *state;
+        let next = if *auto_renew { term.renewed(sent) } else { term.renewed_by_hand(sent) };
         let next = next.unwrap_or(term.deadline);
         drop(state);
         self.store.meter.renewed();
@@ -211,6 +259,21 @@ impl Hold {
 
     /// Waits until the lease has ended, or `also` is true of its state.
     pub(crate) async fn wait_for_end(&self, also: impl Fn(&State) -> bool) {
+        let permit_ended = async {
+            match self.permit.get() {
+                // Boxed, so that the wait of a lease with no permit stays small.
+                Some(permit) => Box::pin(permit.wait_for_own_end(|_| false)).await,
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            () = self.wait_for_own_end(also) => {}
+            () = permit_ended => drop(self.current()),
+        }
+    }
+
+    async fn wait_for_own_end(&self, also: impl Fn(&State) -> bool) {
         let cut = async {
             match &self.tether {
                 Some(tether) => tether.wait_cut().await,

@@ -79,7 +79,7 @@ impl Keeper {
     /// Renews one lease for its holder, with a new TTL if one is given.
     pub(super) async fn renew_now(&self, hold: &Hold, ttl: Option<Duration>) -> Result<()> {
         let (renewal, sent) = hold.send_renewal(ttl).ok_or_else(|| hold.lost_error())?;
-        if hold.auto_renew {
+        if hold.state.lock().auto_renew {
             self.reschedule(hold.id, Some(sent.at + sent.ttl / 3));
         }
         let tried = self.send_one(renewal).await;

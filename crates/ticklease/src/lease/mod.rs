@@ -16,7 +16,7 @@ mod write;
 
 pub(crate) use acquire::{Answer, busy, request, try_keys};
 pub use handle::Lease;
-pub(crate) use hold::Notice;
+pub(crate) use hold::{Notice, Queued};
 pub use options::{IntoKeys, LeaseOptions};
 pub(crate) use options::{check_span, lease_keys};
 pub(crate) use release::{close, send_release};

@@ -19,6 +19,8 @@ pub(super) struct Releasing {
     hold: Arc<Hold>,
     was_held: bool,
     write: Option<Box<dyn ReleaseWrite>>,
+    /// The release of the permit that the lease ran under.
+    permit: Option<Box<Self>>,
     /// The keeper no longer has the lease, so this is what `close` waits for.
     _reserved: TaskTrackerToken,
 }
@@ -39,12 +41,25 @@ impl Releasing {
             .write
             .as_ref()
             .map(|write| write.end(&shared.store, hold.key(), outcome, error, was_cancelled));
-        Some(Self { shared: shared.clone(), hold: hold.clone(), was_held, write, _reserved })
+        let permit =
+            hold.permit.get().and_then(|permit| Self::begin(shared, permit, outcome, None));
+        let (shared, hold, permit) = (shared.clone(), hold.clone(), permit.map(Box::new));
+        Some(Self { shared, hold, was_held, write, permit, _reserved })
     }
 
     /// Returns whether the lease was held to the end. After an error that may be temporary, it
     /// goes on trying in the background, for as long as the store may still hold the lease.
-    pub(super) async fn finish(self) -> Result<bool> {
+    pub(super) async fn finish(mut self) -> Result<bool> {
+        let permit = self.permit.take();
+        let result = self.finish_one().await;
+        if let Some(permit) = permit {
+            // It too is tried again, and changes nothing about how the run has ended.
+            let _ = permit.finish_one().await;
+        }
+        result
+    }
+
+    async fn finish_one(self) -> Result<bool> {
         let result = self.send().await;
         if result.as_ref().is_err_and(may_be_temporary) {
             self.shared.clone().background.spawn(async move {
@@ -69,6 +84,7 @@ impl Releasing {
         if let Some(rest) = write.and_then(|write| write.follow_up(store, self.hold.key())) {
             self.shared.background.spawn(rest);
         }
+        self.hold.queued.get().inspect(|queued| (queued.after_release)());
         Ok(freed)
     }
 
@@ -133,6 +149,9 @@ async fn was_lost(
 
 /// What closing the client does to a lease that is still held.
 pub(crate) async fn close(shared: &Arc<Shared>, hold: Arc<Hold>) -> Result<()> {
+    if hold.state.lock().is_for_tick {
+        return Ok(());
+    }
     if hold.state.lock().supervised {
         hold.dispose();
     } else if let Some(releasing) = Releasing::begin(shared, &hold, Outcome::Abandoned, None) {

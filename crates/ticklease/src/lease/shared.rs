@@ -10,7 +10,10 @@ use super::{
     renewer,
     undo::{PendingUndos, Undo},
 };
-use crate::{background::Background, bell::Bell, space::name_of, store::Store, workers::Workers};
+use crate::{
+    background::Background, bell::Bell, singletons::Singletons, space::name_of, store::Store,
+    workers::Workers,
+};
 
 /// What a client's jobs and leases share. It lives as long as any of them.
 pub(crate) struct Shared {
@@ -26,6 +29,7 @@ pub(crate) struct Shared {
     /// Lets one of the client's waiters for the same keys at the store at a time.
     pub(crate) turnstiles: Turnstiles,
     pub(crate) pending_undos: PendingUndos,
+    pub(crate) singletons: Singletons,
     /// Cancelled when `close` begins: waits end, loops stop, and nothing more is granted.
     pub(crate) closing: CancellationToken,
     pub(crate) keeper_stop: DropGuard,
@@ -55,6 +59,7 @@ impl Shared {
             workers: Workers::new(),
             turnstiles: Turnstiles::default(),
             pending_undos: PendingUndos::default(),
+            singletons: Singletons::default(),
             closing,
             keeper_stop: keeper_stop.drop_guard(),
         })
