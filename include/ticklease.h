@@ -20,7 +20,7 @@
  * - `options` is 0, or a handle from ticklease_options_new, which can be used again.
  * - Durations are seconds. Times are microseconds since the Unix epoch. Reports are JSON, with
  *   the fields of `ticklease status --json`, and may gain more.
- * - After a fork, clients, jobs, elections and ledgers connect again in the child. Leases and
+ * - After a fork, clients, jobs, elections, semaphores and ledgers connect again in the child. Leases and
  *   pins are inert there, and tasks and queues have ended.
  *
  * The ABI only grows: later releases add functions, options and statuses, and change none.
@@ -143,6 +143,11 @@ typedef ticklease_handle ticklease_queue;
  * A name with a schedule.
  */
 typedef ticklease_handle ticklease_job;
+
+/**
+ * A number of permits that all replicas share.
+ */
+typedef ticklease_handle ticklease_semaphore;
 
 /**
  * Records about many targets, which a sweep deletes.
@@ -462,7 +467,8 @@ ticklease_status ticklease_release(ticklease_client client,
 
 /**
  * Forbids the renewal of the lease on `key`, and gives its holder, or null. With `force` its
- * keys free at once, and only the fence tells the old holder from a new one.
+ * keys free at once, and only the fence tells the old holder from a new one. For a permit, give
+ * the `key` that its semaphore's status shows.
  */
 ticklease_status ticklease_revoke(ticklease_client client,
                                   ticklease_string key,
@@ -598,13 +604,32 @@ ticklease_status ticklease_delete_job(ticklease_client client,
 /**
  * A job. This touches no store. Options: every or cron; tz, dialect, offset, spread, early,
  * late, catch_up, attempts, retry_delay, checkpoint_per_tick, history, run_on_start, grace,
- * ttl, max_hold, label.
+ * ttl, max_hold, label; limit, which is a semaphore's name and permits, such as "exports=3".
  */
 ticklease_status ticklease_job_new(ticklease_client client,
                                    ticklease_string name,
                                    ticklease_options options,
                                    ticklease_job *job,
                                    ticklease_error *error);
+
+/**
+ * A semaphore. This touches no store. Options: permits, which is required.
+ */
+ticklease_status ticklease_semaphore_new(ticklease_client client,
+                                         ticklease_string name,
+                                         ticklease_options options,
+                                         ticklease_semaphore *semaphore,
+                                         ticklease_error *error);
+
+/**
+ * The statuses of the semaphores that are in use and whose names start with `prefix`, as a JSON
+ * array.
+ */
+ticklease_status ticklease_semaphores(ticklease_client client,
+                                      ticklease_string prefix,
+                                      ticklease_cancel cancel,
+                                      ticklease_text *json,
+                                      ticklease_error *error);
 
 /**
  * An election. This touches no store. Options: ttl, label, grace.
@@ -1159,6 +1184,38 @@ ticklease_status ticklease_probe_wait_cancelled_async(ticklease_probe probe,
 ticklease_status ticklease_probe_fail(ticklease_probe probe,
                                       ticklease_string failure,
                                       ticklease_error *error);
+
+/**
+ * Takes permits if they are free and nobody waits, or gives TICKLEASE_SKIP_BUSY.
+ * Options: take, which is 1 by default, and those of ticklease_try_acquire.
+ *
+ * A cancellation point.
+ */
+ticklease_status ticklease_semaphore_try_acquire(ticklease_semaphore semaphore,
+                                                 ticklease_options options,
+                                                 ticklease_cancel cancel,
+                                                 ticklease_lease *lease,
+                                                 ticklease_error *error);
+
+/**
+ * Waits for permits, in order of arrival. Options: those of ticklease_semaphore_try_acquire, and
+ * wait, after which it gives TICKLEASE_BUSY. Without that it waits for ever.
+ *
+ * A cancellation point.
+ */
+ticklease_status ticklease_semaphore_acquire(ticklease_semaphore semaphore,
+                                             ticklease_options options,
+                                             ticklease_cancel cancel,
+                                             ticklease_lease *lease,
+                                             ticklease_error *error);
+
+/**
+ * JSON with the semaphore's `name`, `permits`, `taken`, `holders` and `waiters`.
+ */
+ticklease_status ticklease_semaphore_status(ticklease_semaphore semaphore,
+                                            ticklease_cancel cancel,
+                                            ticklease_text *json,
+                                            ticklease_error *error);
 
 /**
  * Adds a job. Its handle may be freed afterwards.

@@ -38,5 +38,6 @@ mod metrics;
 mod properties;
 mod rules;
 mod scheduler;
+mod semaphores;
 mod text;
 mod workloads;

@@ -210,7 +210,7 @@ type Member struct {
 
 // Metrics is what one client has counted since it connected.
 type Metrics struct {
-	// Plain leases granted.
+	// Plain leases and permits granted.
 	LeaseGrants uint64 `json:"lease_grants"`
 
 	// Ticks granted.
@@ -257,6 +257,9 @@ type Metrics struct {
 
 	// Runs that were handed over.
 	HandOvers uint64 `json:"hand_overs"`
+
+	// Tries skipped because the job's limit had no permit free.
+	SkipsLimited uint64 `json:"skips_limited"`
 }
 
 // Pause is who paused a job, and when.
@@ -272,6 +275,36 @@ type Pause struct {
 
 	// When it ends by itself, if it does. Zero if there is none.
 	Until time.Time `json:"until,omitzero"`
+}
+
+// Permit is one caller's permits of a semaphore, which it holds or waits for.
+type Permit struct {
+	// What revoke takes to end it: the semaphore's name, # and the fence.
+	Key string `json:"key"`
+
+	// The id of its lease.
+	LeaseID string `json:"lease_id"`
+
+	// The client that asked.
+	Owner string `json:"owner"`
+
+	// What it is for. May be empty.
+	Label string `json:"label"`
+
+	// How many permits it takes.
+	Take int `json:"take"`
+
+	// Its fence.
+	Fence uint64 `json:"fence"`
+
+	// When it arrived.
+	Since time.Time `json:"since"`
+
+	// When it expires unless it is renewed.
+	Until time.Time `json:"until"`
+
+	// Whether it was revoked.
+	Revoked bool `json:"revoked"`
 }
 
 // Run is one attempt at one tick.
@@ -307,12 +340,30 @@ type Run struct {
 	Cause Cause `json:"cause"`
 }
 
+// SemaphoreStatus is a semaphore as the store shows it.
+type SemaphoreStatus struct {
+	// The semaphore's name.
+	Name string `json:"name"`
+
+	// The count that applies: the lowest that any holder has named.
+	Permits int `json:"permits"`
+
+	// How many of them are held.
+	Taken int `json:"taken"`
+
+	// Who holds them, in order of arrival.
+	Holders []Permit `json:"holders"`
+
+	// Who waits, in the order in which they will be served.
+	Waiters []Permit `json:"waiters"`
+}
+
 // Skip is why a try was not granted.
 type Skip struct {
 	// The first reason that applies. For a plain lease it is always Busy.
 	Reason SkipReason `json:"reason"`
 
-	// Who holds the key, if anyone does. Nil if there is none.
+	// Who holds the key, if anyone does. For a semaphore, one of its holders. Nil if there is none.
 	Holder *Holder `json:"holder"`
 
 	// The job's next tick. Zero for a plain lease.
@@ -442,6 +493,9 @@ const (
 
 	// The tick is too old, came before the job's first start, or waits for its retry_delay.
 	SkipNotDue SkipReason = "not_due"
+
+	// The tick is claimable, but the job's limit has no permit free.
+	SkipLimited SkipReason = "limited"
 )
 
 // SweepOutcome is how the sweep of one target ended.

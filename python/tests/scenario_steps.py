@@ -68,7 +68,9 @@ class Steps:
             return text.replace("+", " ")
         if name in ("at", "until"):
             return self.time(text)
-        return int(text) if name in ("attempts", "history") else float(text)
+        if name == "limit":
+            return self.objects[text]
+        return int(text) if name in ("attempts", "history", "permits", "take") else float(text)
 
     async def close(self):
         for client in self.objects.values():
@@ -83,7 +85,7 @@ class Steps:
         options = {key: self.option(key, text) for key, text in pairs}
         arguments = [word for word in rest if "=" not in word]
         subject = self.objects[subject]
-        kinds = ("Client", "Lease", "Job", "Election", "Ledger", "Pin")
+        kinds = ("Client", "Lease", "Job", "Election", "Semaphore", "Ledger", "Pin")
         (kind,) = (kind for kind in kinds if isinstance(subject, getattr(self.api, kind)))
         try:
             result = await getattr(self, kind.lower())(subject, [verb, *arguments], options)
@@ -112,10 +114,14 @@ class Steps:
                 return await done(client.renew(self.objects[token])) or "ok"
             case ["release", token]:
                 return await done(client.release(self.objects[token]))
-            case ["job" | "election" | "ledger" as verb, name]:
+            case ["job" | "election" | "semaphore" | "ledger" as verb, name]:
                 return getattr(client, verb)(name, **options)
             case ["jobs", prefix]:
                 return [job.name for job in await done(client.jobs(prefix))]
+            case ["semaphores", prefix]:
+                return [
+                    f"{s.name}:{s.permits}:{s.taken}" for s in await done(client.semaphores(prefix))
+                ]
             case ["connect_at", now]:
                 owner = (await done(client.info())).owner
                 return await done(self.api.connect(f"{self.manual_store}?now={now}", owner=owner))
@@ -219,6 +225,15 @@ class Steps:
             case ["members"]:
                 members = await done(election.members())
                 return [f"{m.owner}:{m.label}" + ":leader" * m.is_leader for m in members]
+        raise NotImplementedError(words)
+
+    async def semaphore(self, semaphore, words, options):
+        match words:
+            case ["try_acquire" | "acquire" as verb]:
+                return await done(getattr(semaphore, verb)(**options))
+            case ["holders"]:
+                holders = (await done(semaphore.status())).holders
+                return [f"{h.owner}:{h.take}:{h.label}" for h in holders]
         raise NotImplementedError(words)
 
     async def ledger(self, ledger, words, _):

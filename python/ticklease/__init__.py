@@ -18,6 +18,7 @@ from ._blocking._job import Job
 from ._blocking._lease import Lease, Tick, current_tick
 from ._blocking._ledger import Ledger, Pin
 from ._blocking._scheduler import Scheduler
+from ._blocking._semaphore import Semaphore
 from ._errors import (
     AuthError,
     BusyError,
@@ -45,9 +46,11 @@ from ._reports import (
     Member,
     Metrics,
     Pause,
+    Permit,
     Ran,
     Refusal,
     Run,
+    SemaphoreStatus,
     Skip,
     SweepReport,
     Timing,
@@ -84,12 +87,15 @@ __all__ = [
     "Member",
     "Metrics",
     "Pause",
+    "Permit",
     "Pin",
     "Ran",
     "Refusal",
     "Run",
     "Running",
     "Scheduler",
+    "Semaphore",
+    "SemaphoreStatus",
     "Skip",
     "SweepReport",
     "Tick",

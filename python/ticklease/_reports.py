@@ -58,6 +58,7 @@ _SkipReason: TypeAlias = Literal[
     "busy",
     "already_ran",
     "not_due",
+    "limited",
 ]
 
 _SweepOutcome: TypeAlias = Literal[
@@ -210,6 +211,30 @@ class Pause:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Permit:
+    """One caller's permits of a semaphore, which it holds or waits for."""
+
+    key: str = ""
+    """What `revoke` takes to end it: the semaphore's name, `#` and the fence."""
+    lease_id: str = ""
+    """The id of its lease."""
+    owner: str = ""
+    """The client that asked."""
+    label: str = ""
+    """What it is for. May be empty."""
+    take: int = 0
+    """How many permits it takes."""
+    fence: int = 0
+    """Its fence."""
+    since: datetime
+    """When it arrived."""
+    until: datetime
+    """When it expires unless it is renewed."""
+    revoked: bool = False
+    """Whether it was revoked."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Run:
     """One attempt at one tick."""
 
@@ -314,7 +339,7 @@ class Metrics:
     """What one client has counted since it connected."""
 
     lease_grants: int = 0
-    """Plain leases granted."""
+    """Plain leases and permits granted."""
     tick_grants: int = 0
     """Ticks granted."""
     skips_paused: int = 0
@@ -345,6 +370,24 @@ class Metrics:
     """Ticks that this client's jobs were owed when it last looked at each."""
     hand_overs: int = 0
     """Runs that were handed over."""
+    skips_limited: int = 0
+    """Tries skipped because the job's limit had no permit free."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SemaphoreStatus:
+    """A semaphore as the store shows it."""
+
+    name: str = ""
+    """The semaphore's name."""
+    permits: int = 0
+    """The count that applies: the lowest that any holder has named."""
+    taken: int = 0
+    """How many of them are held."""
+    holders: list[Permit]
+    """Who holds them, in order of arrival."""
+    waiters: list[Permit]
+    """Who waits, in the order in which they will be served."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -354,7 +397,7 @@ class Skip:
     reason: _SkipReason
     """The first reason that applies. For a plain lease it is always `busy`."""
     holder: Holder | None = None
-    """Who holds the key, if anyone does."""
+    """Who holds the key, if anyone does. For a semaphore, one of its holders."""
     next_at: datetime | None = None
     """The job's next tick. `None` for a plain lease."""
     store_time: datetime

@@ -22,6 +22,8 @@ pub type ticklease_client = ticklease_handle;
 pub type ticklease_job = ticklease_handle;
 /// A lease, or a tick, which is a lease on its job's name.
 pub type ticklease_lease = ticklease_handle;
+/// A number of permits that all replicas share.
+pub type ticklease_semaphore = ticklease_handle;
 /// A named election.
 pub type ticklease_election = ticklease_handle;
 /// Records about many targets, which a sweep deletes.

@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, mem::MaybeUninit};
 
-use ticklease_host::{Client, Election, Job, Lease, Ledger, Loan, Pin, Pool, Probe, Task};
+use ticklease_host::{Client, Election, Job, Lease, Ledger, Loan, Pin, Pool, Probe, Semaphore, Task};
 
 use crate::{boundary::*, handles::*, options::settings, status::*, steps::*, waiter::*};
 
@@ -212,7 +212,8 @@ pub extern "C" fn ticklease_release(
 }
 
 /// Forbids the renewal of the lease on `key`, and gives its holder, or null. With `force` its
-/// keys free at once, and only the fence tells the old holder from a new one.
+/// keys free at once, and only the fence tells the old holder from a new one. For a permit, give
+/// the `key` that its semaphore's status shows.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_revoke(
     client: ticklease_client,
@@ -446,7 +447,7 @@ pub extern "C" fn ticklease_delete_job(
 
 /// A job. This touches no store. Options: every or cron; tz, dialect, offset, spread, early,
 /// late, catch_up, attempts, retry_delay, checkpoint_per_tick, history, run_on_start, grace,
-/// ttl, max_hold, label.
+/// ttl, max_hold, label; limit, which is a semaphore's name and permits, such as "exports=3".
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_job_new(
     client: ticklease_client,
@@ -457,6 +458,37 @@ pub extern "C" fn ticklease_job_new(
 ) -> ticklease_status {
     guard(error, || {
         give(job, || Ok(insert(get::<Client>(client)?.job(name.required("name")?, settings(options)?)?)))
+    })
+}
+
+/// A semaphore. This touches no store. Options: permits, which is required.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_semaphore_new(
+    client: ticklease_client,
+    name: ticklease_string,
+    options: ticklease_options,
+    semaphore: Option<&mut MaybeUninit<ticklease_semaphore>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard(error, || {
+        give(semaphore, || Ok(insert(get::<Client>(client)?.semaphore(name.required("name")?, settings(options)?)?)))
+    })
+}
+
+/// The statuses of the semaphores that are in use and whose names start with `prefix`, as a JSON
+/// array.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_semaphores(
+    client: ticklease_client,
+    prefix: ticklease_string,
+    cancel: ticklease_cancel,
+    json: Option<&mut MaybeUninit<ticklease_text>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard_status(error, || {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Client>(client)?.semaphores(prefix.required("prefix")?);
+        waiter.finish(call, Output::Handle(json))
     })
 }
 
@@ -1524,6 +1556,81 @@ pub extern "C" fn ticklease_probe_fail(
     guard(error, || {
         get::<Probe>(probe)?.fail(failure.required("failure")?);
         Ok(())
+    })
+}
+
+/// Takes permits if they are free and nobody waits, or gives TICKLEASE_SKIP_BUSY.
+/// Options: take, which is 1 by default, and those of ticklease_try_acquire.
+///
+/// A cancellation point.
+#[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
+pub extern "C" fn ticklease_semaphore_try_acquire(
+    semaphore: ticklease_semaphore,
+    options: ticklease_options,
+    cancel: ticklease_cancel,
+    lease: Option<&mut MaybeUninit<ticklease_lease>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    enter!(begin_ticklease_semaphore_try_acquire(semaphore, options, cancel, lease, error))
+}
+
+extern "C" fn begin_ticklease_semaphore_try_acquire<'a>(
+    semaphore: ticklease_semaphore,
+    options: ticklease_options,
+    cancel: ticklease_cancel,
+    lease: Option<&'a mut MaybeUninit<ticklease_lease>>,
+    error: Option<&'a mut MaybeUninit<ticklease_error>>,
+) -> Box<Steps<'a>> {
+    steps(error, async move {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Semaphore>(semaphore)?.try_acquire(settings(options)?)?;
+        waiter.finish_cancellably(call, Output::Handle(lease)).await
+    })
+}
+
+/// Waits for permits, in order of arrival. Options: those of ticklease_semaphore_try_acquire, and
+/// wait, after which it gives TICKLEASE_BUSY. Without that it waits for ever.
+///
+/// A cancellation point.
+#[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
+pub extern "C" fn ticklease_semaphore_acquire(
+    semaphore: ticklease_semaphore,
+    options: ticklease_options,
+    cancel: ticklease_cancel,
+    lease: Option<&mut MaybeUninit<ticklease_lease>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    enter!(begin_ticklease_semaphore_acquire(semaphore, options, cancel, lease, error))
+}
+
+extern "C" fn begin_ticklease_semaphore_acquire<'a>(
+    semaphore: ticklease_semaphore,
+    options: ticklease_options,
+    cancel: ticklease_cancel,
+    lease: Option<&'a mut MaybeUninit<ticklease_lease>>,
+    error: Option<&'a mut MaybeUninit<ticklease_error>>,
+) -> Box<Steps<'a>> {
+    steps(error, async move {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Semaphore>(semaphore)?.acquire(settings(options)?)?;
+        waiter.finish_cancellably(call, Output::Handle(lease)).await
+    })
+}
+
+/// JSON with the semaphore's `name`, `permits`, `taken`, `holders` and `waiters`.
+#[unsafe(no_mangle)]
+pub extern "C" fn ticklease_semaphore_status(
+    semaphore: ticklease_semaphore,
+    cancel: ticklease_cancel,
+    json: Option<&mut MaybeUninit<ticklease_text>>,
+    error: Option<&mut MaybeUninit<ticklease_error>>,
+) -> ticklease_status {
+    guard_status(error, || {
+        let waiter = Waiter::new(cancel)?;
+        let call = get::<Semaphore>(semaphore)?.status();
+        waiter.finish(call, Output::Handle(json))
     })
 }
 

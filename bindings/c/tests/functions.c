@@ -30,6 +30,11 @@
     F(LOCAL, election_new, a->client, a->name, a->options, a->made) \
     F(LOCAL, election_start, a->election, a->cancel, a->made) \
     F(ASKS,  election_members, a->election, a->cancel, a->made) \
+    F(LOCAL, semaphore_new, a->client, a->name, a->options, a->made) \
+    F(ASKS,  semaphore_try_acquire, a->semaphore, a->options, a->cancel, a->made) \
+    F(ASKS,  semaphore_acquire, a->semaphore, a->options, a->cancel, a->made) \
+    F(ASKS,  semaphore_status, a->semaphore, a->cancel, a->made) \
+    F(ASKS,  semaphores, a->client, a->name, a->cancel, a->made) \
     F(LOCAL, job_new, a->client, a->name, a->options, a->made) \
     F(ASKS,  job_try_run, a->job, 0, a->work, NULL, a->cancel) \
     F(ASKS,  job_run_owed, a->job, 0, a->work, NULL, a->cancel) \
@@ -156,6 +161,7 @@ struct arguments local_arguments(ticklease_client client) {
         .made = &made,
     };
     OK(ticklease_election_new, client, "election", 0, &a.election);
+    OK(ticklease_semaphore_new, client, "semaphore", options_of("permits=100"), &a.semaphore);
     OK(ticklease_pool_new, &a.pool);
     return a;
 }

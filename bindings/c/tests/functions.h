@@ -5,8 +5,8 @@
 #include "support.h"
 
 struct arguments {
-    ticklease_handle client, job, lease, under, election, ledger, pin, probe, pool, loan, task,
-        queue, options, cancel;
+    ticklease_handle client, job, lease, under, election, semaphore, ledger, pin, probe, pool, loan,
+        task, queue, options, cancel;
     const char *url, *name, *after, *value, *token, *failure, *const *keys;
     const void *bytes;
     ticklease_work work;

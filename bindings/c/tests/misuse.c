@@ -9,13 +9,13 @@
 static const struct field {
     const char *name;
     size_t offset;
-} handles[] = {FIELD(client), FIELD(job),   FIELD(lease),   FIELD(election), FIELD(ledger),
-               FIELD(pin),    FIELD(probe), FIELD(task),    FIELD(pool),     FIELD(loan),
-               FIELD(queue),  FIELD(under), FIELD(options), FIELD(cancel)},
+} handles[] = {FIELD(client), FIELD(job),   FIELD(lease), FIELD(election), FIELD(semaphore),
+               FIELD(ledger), FIELD(pin),   FIELD(probe), FIELD(task),     FIELD(pool),
+               FIELD(loan),   FIELD(queue), FIELD(under), FIELD(options),  FIELD(cancel)},
   texts[] = {FIELD(url), FIELD(name), FIELD(value), FIELD(token), FIELD(after), FIELD(failure)};
 
 /* The fields after these may be 0 or NULL. */
-enum { REQUIRED_HANDLES = 11, REQUIRED_TEXTS = 4 };
+enum { REQUIRED_HANDLES = 12, REQUIRED_TEXTS = 4 };
 
 #define AT(type, arguments, field) (*(type *)((char *)&(arguments) + (field).offset))
 

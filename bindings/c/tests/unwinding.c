@@ -11,7 +11,8 @@ static bool is_cancellation_point(const struct function *f) {
     const char *points =
         " try_acquire acquire job_try_run job_run job_try_tick job_force_tick"
         " job_run_owed job_wait_tick task_next queue_next ledger_admit lease_wait_lost"
-        " lease_wait_stopping lease_wait_cancelled probe_wait_cancelled pool_next loan_next ";
+        " lease_wait_stopping lease_wait_cancelled probe_wait_cancelled pool_next loan_next"
+        " semaphore_try_acquire semaphore_acquire ";
     return strstr(points, format(" %s ", f->name + strlen("ticklease_")));
 }
 

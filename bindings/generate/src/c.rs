@@ -11,7 +11,7 @@ use crate::{
 const IMPORTS: &str = "
 use std::{ffi::c_void, mem::MaybeUninit};
 
-use ticklease_host::{Client, Election, Job, Lease, Ledger, Loan, Pin, Pool, Probe, Task};
+use ticklease_host::{Client, Election, Job, Lease, Ledger, Loan, Pin, Pool, Probe, Semaphore, Task};
 
 use crate::{boundary::*, handles::*, options::settings, status::*, steps::*, waiter::*};
 ";
@@ -81,6 +81,7 @@ fn result(rust: &str) -> Option<(&str, &str)> {
         "Ledger" => ("ledger", "ticklease_ledger"),
         "Loan" => ("loan", "ticklease_loan"),
         "Pool" => ("pool", "ticklease_pool"),
+        "Semaphore" => ("semaphore", "ticklease_semaphore"),
         "Lease" | "Attempt<Lease>" => ("lease", "ticklease_lease"),
         "Task" | "Sweep" => ("task", "ticklease_task"),
         "Admission" => ("pin", "ticklease_pin"),

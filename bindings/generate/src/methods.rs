@@ -4,8 +4,19 @@ use syn::{ImplItem, ImplItemFn, Item, LitStr, Visibility};
 
 use crate::source::{self, Result, compact, inside};
 
-pub(crate) const OBJECTS: [&str; 10] =
-    ["Client", "Election", "Job", "Lease", "Ledger", "Loan", "Pin", "Pool", "Probe", "Task"];
+pub(crate) const OBJECTS: [&str; 11] = [
+    "Client",
+    "Election",
+    "Job",
+    "Lease",
+    "Ledger",
+    "Loan",
+    "Pin",
+    "Pool",
+    "Probe",
+    "Semaphore",
+    "Task",
+];
 
 pub(crate) struct Method {
     pub(crate) object: String,

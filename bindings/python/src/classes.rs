@@ -30,6 +30,9 @@ pub(crate) struct Pool(pub(crate) ticklease_host::Pool);
 pub(crate) struct Probe(pub(crate) ticklease_host::Probe);
 
 #[pyclass(frozen, module = "ticklease._native")]
+pub(crate) struct Semaphore(pub(crate) ticklease_host::Semaphore);
+
+#[pyclass(frozen, module = "ticklease._native")]
 pub(crate) struct Task(pub(crate) ticklease_host::Task);
 
 pub(crate) fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -42,6 +45,7 @@ pub(crate) fn add_to(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Pin>()?;
     module.add_class::<Pool>()?;
     module.add_class::<Probe>()?;
+    module.add_class::<Semaphore>()?;
     module.add_class::<Task>()?;
     Ok(())
 }

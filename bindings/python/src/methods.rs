@@ -100,6 +100,14 @@ impl Client {
         Ok(Object(Job(self.0.job(read("name", name)?, read("an option", options)?).map_err(raise)?)))
     }
 
+    fn semaphore(&self, name: &Any<'_>, options: &Any<'_>) -> PyResult<Object<Semaphore>> {
+        Ok(Object(Semaphore(self.0.semaphore(read("name", name)?, read("an option", options)?).map_err(raise)?)))
+    }
+
+    fn semaphores(&self, prefix: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.semaphores(read("prefix", prefix)?).into())
+    }
+
     fn election(&self, name: &Any<'_>, options: &Any<'_>) -> PyResult<Object<Election>> {
         Ok(Object(Election(self.0.election(read("name", name)?, read("an option", options)?).map_err(raise)?)))
     }
@@ -430,6 +438,21 @@ impl Probe {
     fn fail(&self, failure: &Any<'_>) -> PyResult<()> {
         self.0.fail(read("failure", failure)?);
         Ok(())
+    }
+}
+
+#[pymethods]
+impl Semaphore {
+    fn try_acquire(&self, options: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.try_acquire(read("an option", options)?).map_err(raise)?.into())
+    }
+
+    fn acquire(&self, options: &Any<'_>) -> PyResult<Object<Call>> {
+        Ok(self.0.acquire(read("an option", options)?).map_err(raise)?.into())
+    }
+
+    fn status(&self) -> PyResult<Object<Call>> {
+        Ok(self.0.status().into())
     }
 }
 

@@ -15,6 +15,7 @@ use crate::{
     options::{Limit, Options, Ttl},
     runtime::Waits,
     scheduler,
+    semaphore::Semaphore,
     task::Task,
 };
 
@@ -126,7 +127,8 @@ impl Client {
     }
 
     /// Forbids the renewal of the lease on `key`, and gives its holder, or null. With `force` its
-    /// keys free at once, and only the fence tells the old holder from a new one.
+    /// keys free at once, and only the fence tells the old holder from a new one. For a permit, give
+    /// the `key` that its semaphore's status shows.
     #[doc(alias = "ticklease_revoke")]
     pub fn revoke(&self, key: String, force: bool) -> Call<Json> {
         self.0.report(async move |client| {
@@ -229,12 +231,26 @@ impl Client {
 
     /// A job. This touches no store. Options: every or cron; tz, dialect, offset, spread, early,
     /// late, catch_up, attempts, retry_delay, checkpoint_per_tick, history, run_on_start, grace,
-    /// ttl, max_hold, label.
+    /// ttl, max_hold, label; limit, which is a semaphore's name and permits, such as "exports=3".
     #[doc(alias = "ticklease_job_new")]
     pub fn job(&self, name: String, options: Options) -> Result<Job> {
         let options = options.job()?;
         options.check(&name)?;
         Derived::new(&self.0, move |client| client.job(&name, options.clone())).map(Job)
+    }
+
+    /// A semaphore. This touches no store. Options: permits, which is required.
+    #[doc(alias = "ticklease_semaphore_new")]
+    pub fn semaphore(&self, name: String, options: Options) -> Result<Semaphore> {
+        let permits = options.semaphore()?;
+        Derived::new(&self.0, move |client| client.semaphore(&name, permits)).map(Semaphore)
+    }
+
+    /// The statuses of the semaphores that are in use and whose names start with `prefix`, as a JSON
+    /// array.
+    #[doc(alias = "ticklease_semaphores")]
+    pub fn semaphores(&self, prefix: String) -> Call<Json> {
+        self.0.report(async move |client| client.semaphores(&prefix).await)
     }
 
     /// An election. This touches no store. Options: ttl, label, grace.

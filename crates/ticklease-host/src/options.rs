@@ -115,6 +115,18 @@ impl Options {
         })
     }
 
+    /// How many permits to take, and how to hold them.
+    pub(crate) fn permit(mut self) -> Result<(u32, LeaseOptions)> {
+        let take = self.0.remove("take").map(|take| take.count("take")).transpose()?;
+        Ok((take.unwrap_or(1), self.lease()?))
+    }
+
+    pub(crate) fn semaphore(mut self) -> Result<u32> {
+        let permits = self.0.remove("permits");
+        self.fold((), |(), name, _| unknown(name, "a semaphore"))?;
+        permits.ok_or_else(|| Error::invalid("a semaphore needs permits"))?.count("permits")
+    }
+
     pub(crate) fn job(mut self) -> Result<JobOptions> {
         let schedule = match (self.take_duration("every")?, self.0.remove("cron")) {
             (Some(period), None) => JobOptions::every(period),
@@ -133,6 +145,8 @@ impl Options {
             "retry_delay" => Ok(options.retry_delay(value.duration(name)?)),
             "checkpoint_per_tick" => Ok(options.checkpoint_per_tick(value.flag(name)?)),
             "history" => Ok(options.history(value.count(name)?)),
+            "limit" => JobOptions::parse_limit(&value.text(name)?)
+                .map(|(semaphore, permits)| options.limit_by_name(semaphore, permits)),
             "run_on_start" => Ok(options.run_on_start(value.flag(name)?)),
             "grace" => Ok(options.grace(value.duration(name)?)),
             "ttl" => Ok(options.ttl(value.duration(name)?)),

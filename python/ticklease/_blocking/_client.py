@@ -33,6 +33,7 @@ from .._reports import (
     Holder,
     JobStatus,
     Metrics,
+    SemaphoreStatus,
     Skip,
     Triggered,
 )
@@ -43,6 +44,7 @@ from ._job import Job
 from ._lease import Lease
 from ._ledger import Ledger
 from ._scheduler import Scheduler
+from ._semaphore import Semaphore
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -72,6 +74,7 @@ class Client(Handle, AbstractContextManager["Client"]):
         retry_delay: Duration | None = None,
         checkpoint_per_tick: bool | None = None,
         history: int | None = None,
+        limit: Semaphore | str | None = None,
         run_on_start: bool | None = None,
         grace: Duration | None = None,
         ttl: Duration | None = None,
@@ -97,6 +100,8 @@ class Client(Handle, AbstractContextManager["Client"]):
             retry_delay: The wait before a tick's second attempt. It doubles for each further one.
             checkpoint_per_tick: Whether a checkpoint passes only between the runs of one tick.
             history: How many entries the history keeps, up to 10,000. The default is 20.
+            limit: A semaphore of which each run holds one permit, or its name and count, such as
+                `"exports=3"`. With none free a try skips as `limited`, and a loop waits.
             run_on_start: Whether the loop of a new job takes the current tick.
             grace: How long a stop lets the work go on. The default is 10 s.
             ttl: How long a dead replica keeps the job. The default is 30 s.
@@ -104,8 +109,20 @@ class Client(Handle, AbstractContextManager["Client"]):
             label: Shown with the holder.
         """
         tz = native_zone(tz)
+        if isinstance(limit, Semaphore):
+            limit = f"{limit.name}={limit.permits}"
         options = options_in(locals(), "self", "name")
         return self._adopt(Job(name, self._native.job(name, options), self._native))
+
+    def semaphore(self, name: str, permits: int) -> Semaphore:
+        """Describe a semaphore. This makes no store call.
+
+        Args:
+            name: The semaphore's name. A job or a plain lease of that name is another thing.
+            permits: 1 to 10,000. Give it the same count everywhere: the lowest in use applies.
+        """
+        options = options_in(locals(), "self", "name")
+        return self._adopt(Semaphore(name, permits, self._native.semaphore(name, options)))
 
     def election(
         self,
@@ -191,7 +208,7 @@ class Client(Handle, AbstractContextManager["Client"]):
         """Forbid the renewal of the lease on a key, and give its holder, if it has one.
 
         With `force` the key is freed at once, before its holder knows. Only the fence then tells
-        that holder from the next.
+        that holder from the next. For a permit, give the `key` that its semaphore's status shows.
         """
         return _decode.optional(Holder, _wait(self._native.revoke(key, native_bool(force))))
 
@@ -206,6 +223,10 @@ class Client(Handle, AbstractContextManager["Client"]):
     ) -> list[JobStatus]:
         """List the store's jobs by name: all of them, or `limit` of those past `after`."""
         return _decode.page(JobStatus, _wait(self._native.jobs(prefix, after, native_limit(limit))))
+
+    def semaphores(self, prefix: str = "") -> list[SemaphoreStatus]:
+        """List the semaphores that are in use, by name, with their holders and waiters."""
+        return _decode.many(SemaphoreStatus, _wait(self._native.semaphores(prefix)))
 
     def job_status(self, name: str) -> JobStatus | None:
         """Read a job's status, if the store knows the name."""

@@ -13,6 +13,7 @@ from ._job import Job
 from ._lease import Lease, Tick, current_tick
 from ._ledger import Ledger, Pin
 from ._scheduler import Scheduler
+from ._semaphore import Semaphore
 
 __all__ = [
     "Client",
@@ -23,6 +24,7 @@ __all__ = [
     "Pin",
     "Running",
     "Scheduler",
+    "Semaphore",
     "Tick",
     "connect",
     "current_tick",

@@ -223,6 +223,16 @@ package native
 #cgo nocallback ticklease_scheduler_remove
 #cgo noescape ticklease_scheduler_start
 #cgo nocallback ticklease_scheduler_start
+#cgo noescape ticklease_semaphore_acquire
+#cgo nocallback ticklease_semaphore_acquire
+#cgo noescape ticklease_semaphore_new
+#cgo nocallback ticklease_semaphore_new
+#cgo noescape ticklease_semaphore_status
+#cgo nocallback ticklease_semaphore_status
+#cgo noescape ticklease_semaphore_try_acquire
+#cgo nocallback ticklease_semaphore_try_acquire
+#cgo noescape ticklease_semaphores
+#cgo nocallback ticklease_semaphores
 #cgo noescape ticklease_status_name
 #cgo nocallback ticklease_status_name
 #cgo noescape ticklease_task_next
@@ -1168,6 +1178,55 @@ func SchedulerStart(concurrency int) Call {
 		var errorOut C.ticklease_error
 		returned := C.ticklease_scheduler_start(C.ticklease_client(self), C.size_t(concurrency), C.ticklease_cancel(cancel), &schedulerOut, &errorOut)
 		return outputs{status: Status(returned), handle: Handle(schedulerOut), error: Handle(errorOut)}
+	}
+}
+
+func SemaphoreAcquire(options Handle) Call {
+	return func(self, cancel Handle) outputs {
+		var leaseOut C.ticklease_lease
+		var errorOut C.ticklease_error
+		returned := C.ticklease_semaphore_acquire(C.ticklease_semaphore(self), C.ticklease_options(options), C.ticklease_cancel(cancel), &leaseOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(leaseOut), error: Handle(errorOut)}
+	}
+}
+
+func SemaphoreNew(client Handle, name string, options Handle) (semaphore Handle, _ Answer) {
+	if hasNUL(name) {
+		return semaphore, refuseNUL("name")
+	}
+	var semaphoreOut C.ticklease_semaphore
+	var errorOut C.ticklease_error
+	returned := C.ticklease_semaphore_new(C.ticklease_client(client), C.ticklease_string(cString(name)), C.ticklease_options(options), &semaphoreOut, &errorOut)
+	return Handle(semaphoreOut), takeAnswer(Status(returned), Handle(errorOut))
+}
+
+func SemaphoreStatus() Call {
+	return func(self, cancel Handle) outputs {
+		var jsonOut C.ticklease_text
+		var errorOut C.ticklease_error
+		returned := C.ticklease_semaphore_status(C.ticklease_semaphore(self), C.ticklease_cancel(cancel), &jsonOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(jsonOut), error: Handle(errorOut)}
+	}
+}
+
+func SemaphoreTryAcquire(options Handle) Call {
+	return func(self, cancel Handle) outputs {
+		var leaseOut C.ticklease_lease
+		var errorOut C.ticklease_error
+		returned := C.ticklease_semaphore_try_acquire(C.ticklease_semaphore(self), C.ticklease_options(options), C.ticklease_cancel(cancel), &leaseOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(leaseOut), error: Handle(errorOut)}
+	}
+}
+
+func Semaphores(prefix string) Call {
+	return func(self, cancel Handle) outputs {
+		if hasNUL(prefix) {
+			return outputs{withNUL: "prefix"}
+		}
+		var jsonOut C.ticklease_text
+		var errorOut C.ticklease_error
+		returned := C.ticklease_semaphores(C.ticklease_client(self), C.ticklease_string(cString(prefix)), C.ticklease_cancel(cancel), &jsonOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(jsonOut), error: Handle(errorOut)}
 	}
 }
 

@@ -115,6 +115,11 @@ var symbols = []symbol{
 	{"ticklease_scheduler_names", &tickleaseSchedulerNames},
 	{"ticklease_scheduler_remove", &tickleaseSchedulerRemove},
 	{"ticklease_scheduler_start", &tickleaseSchedulerStart},
+	{"ticklease_semaphore_acquire", &tickleaseSemaphoreAcquire},
+	{"ticklease_semaphore_new", &tickleaseSemaphoreNew},
+	{"ticklease_semaphore_status", &tickleaseSemaphoreStatus},
+	{"ticklease_semaphore_try_acquire", &tickleaseSemaphoreTryAcquire},
+	{"ticklease_semaphores", &tickleaseSemaphores},
 	{"ticklease_status_name", &tickleaseStatusName},
 	{"ticklease_task_next", &tickleaseTaskNext},
 	{"ticklease_task_stop", &tickleaseTaskStop},
@@ -233,6 +238,11 @@ var tickleaseSchedulerAddTagged func(Handle, Handle, uint64, Handle, *Handle) St
 var tickleaseSchedulerNames func(Handle, unsafe.Pointer, int, Handle, *Handle, *Handle) Status
 var tickleaseSchedulerRemove func(Handle, unsafe.Pointer, Handle, *bool, *Handle) Status
 var tickleaseSchedulerStart func(Handle, int, Handle, *Handle, *Handle) Status
+var tickleaseSemaphoreAcquire func(Handle, Handle, Handle, *Handle, *Handle) Status
+var tickleaseSemaphoreNew func(Handle, unsafe.Pointer, Handle, *Handle, *Handle) Status
+var tickleaseSemaphoreStatus func(Handle, Handle, *Handle, *Handle) Status
+var tickleaseSemaphoreTryAcquire func(Handle, Handle, Handle, *Handle, *Handle) Status
+var tickleaseSemaphores func(Handle, unsafe.Pointer, Handle, *Handle, *Handle) Status
 var tickleaseStatusName func(Status) string
 var tickleaseTaskNext func(Handle, Handle, *Handle, *Handle) Status
 var tickleaseTaskStop func(Handle, Handle, *Handle) Status
@@ -1166,6 +1176,55 @@ func SchedulerStart(concurrency int) Call {
 		var errorOut Handle
 		returned := tickleaseSchedulerStart(Handle(self), int(concurrency), Handle(cancel), &schedulerOut, &errorOut)
 		return outputs{status: Status(returned), handle: Handle(schedulerOut), error: Handle(errorOut)}
+	}
+}
+
+func SemaphoreAcquire(options Handle) Call {
+	return func(self, cancel Handle) outputs {
+		var leaseOut Handle
+		var errorOut Handle
+		returned := tickleaseSemaphoreAcquire(Handle(self), Handle(options), Handle(cancel), &leaseOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(leaseOut), error: Handle(errorOut)}
+	}
+}
+
+func SemaphoreNew(client Handle, name string, options Handle) (semaphore Handle, _ Answer) {
+	if hasNUL(name) {
+		return semaphore, refuseNUL("name")
+	}
+	var semaphoreOut Handle
+	var errorOut Handle
+	returned := tickleaseSemaphoreNew(Handle(client), unsafe.Pointer(cString(name)), Handle(options), &semaphoreOut, &errorOut)
+	return Handle(semaphoreOut), takeAnswer(Status(returned), Handle(errorOut))
+}
+
+func SemaphoreStatus() Call {
+	return func(self, cancel Handle) outputs {
+		var jsonOut Handle
+		var errorOut Handle
+		returned := tickleaseSemaphoreStatus(Handle(self), Handle(cancel), &jsonOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(jsonOut), error: Handle(errorOut)}
+	}
+}
+
+func SemaphoreTryAcquire(options Handle) Call {
+	return func(self, cancel Handle) outputs {
+		var leaseOut Handle
+		var errorOut Handle
+		returned := tickleaseSemaphoreTryAcquire(Handle(self), Handle(options), Handle(cancel), &leaseOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(leaseOut), error: Handle(errorOut)}
+	}
+}
+
+func Semaphores(prefix string) Call {
+	return func(self, cancel Handle) outputs {
+		if hasNUL(prefix) {
+			return outputs{withNUL: "prefix"}
+		}
+		var jsonOut Handle
+		var errorOut Handle
+		returned := tickleaseSemaphores(Handle(self), unsafe.Pointer(cString(prefix)), Handle(cancel), &jsonOut, &errorOut)
+		return outputs{status: Status(returned), handle: Handle(jsonOut), error: Handle(errorOut)}
 	}
 }
 

@@ -10,7 +10,7 @@ use clap::{
 use ticklease::parse_duration;
 use tracing::Level;
 
-pub(crate) use self::work::{JobArgs, ScheduleArgs, WorkArgs};
+pub(crate) use self::work::{JobArgs, PermitArgs, ScheduleArgs, WorkArgs};
 use crate::{
     advice, echo,
     exit::{self, Exit, Result},
@@ -120,7 +120,9 @@ pub(crate) enum Command {
         work: WorkArgs,
     },
     /// Run a command while holding keys: flock across hosts
-    #[command(after_help = "Example:\n  ticklease lock migrations --wait 5m -- ./migrate.sh")]
+    #[command(
+        after_help = "Examples:\n  ticklease lock migrations --wait 5m -- ./migrate.sh\n  ticklease lock exports --permits 3 --wait 1h -- ./export.sh"
+    )]
     Lock {
         /// The keys to take, all or none
         #[arg(required = true, value_name = "KEY")]
@@ -129,9 +131,11 @@ pub(crate) enum Command {
         #[arg(long, value_name = "D", value_parser = parse_wait, default_value = "0", allow_hyphen_values = true)]
         wait: Duration,
         #[command(flatten)]
+        permits: PermitArgs,
+        #[command(flatten)]
         work: WorkArgs,
     },
-    /// Show each job's state and last run, and each lease's holder
+    /// Show each job's state and last run, each lease's holder, and each semaphore's queue
     #[command(after_help = "Examples:\n  ticklease status\n  ticklease status tenant- --json")]
     Status {
         /// Show only the names that start with this
@@ -216,7 +220,7 @@ pub(crate) enum Command {
     /// End a lease: its holder is told at its next renewal, and then the key frees
     #[command(after_help = "Example:\n  ticklease revoke migrations")]
     Revoke {
-        /// Any of the lease's keys, or a job's name
+        /// Any of the lease's keys, a job's name, or a permit's key as `status` shows it
         key: String,
         /// Free its keys now. The holder may go on working beside a successor until it is told
         #[arg(long)]

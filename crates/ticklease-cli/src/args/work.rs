@@ -56,6 +56,19 @@ pub(crate) struct JobArgs {
     /// How many entries the job's history keeps, up to 10000 [default: 20]
     #[arg(long, value_name = "N")]
     history: Option<u32>,
+    /// Run at most N of the jobs that name this semaphore at once, on all hosts together
+    #[arg(long, value_name = "NAME=N", value_parser = JobOptions::parse_limit)]
+    limit: Option<(String, u32)>,
+}
+
+#[derive(Args)]
+pub(crate) struct PermitArgs {
+    /// Treat KEY as a semaphore with this many permits, which serves its waiters in order
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    pub(crate) permits: Option<u32>,
+    /// How many of the permits to take [default: 1]
+    #[arg(long, value_name = "M", requires = "permits", value_parser = clap::value_parser!(u32).range(1..))]
+    pub(crate) take: Option<u32>,
 }
 
 #[derive(Args)]
@@ -105,6 +118,7 @@ impl JobArgs {
         let options = self.retry_delay.into_iter().fold(options, JobOptions::retry_delay);
         let options = self.history.into_iter().fold(options, JobOptions::history);
         let options = work.max_hold.into_iter().fold(options, JobOptions::max_hold);
+        let options = self.limit.iter().fold(options, |all, (name, n)| all.limit_by_name(name, *n));
         options
             .checkpoint_per_tick(self.checkpoint_per_tick)
             .attempts(self.attempts)

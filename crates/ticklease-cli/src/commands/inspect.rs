@@ -43,6 +43,11 @@ pub(super) async fn status(client: &Client, prefix: &str, format: Format) -> Res
                 Ok(())
             };
             each_page(leases, add).await?;
+            let semaphores = client.semaphores(prefix).await?;
+            if !semaphores.is_empty() {
+                now = client.store_time().await?;
+            }
+            semaphores.iter().for_each(|semaphore| tables.add_semaphore(semaphore, now));
             tables.print(client, prefix, now)?;
         }
         Format::Json => {
@@ -56,6 +61,9 @@ pub(super) async fn status(client: &Client, prefix: &str, format: Format) -> Res
                 .await?;
             object.end_array();
             object.field("namespace", &json!(report::namespace(client)));
+            object.begin_array("semaphores");
+            object.items(client.semaphores(prefix).await?.iter().map(|it| json!(it)))?;
+            object.end_array();
             object.field("store", &json!(client.store()));
             object.field("store_time", &json!(client.store_time().await?));
             object.end()?;

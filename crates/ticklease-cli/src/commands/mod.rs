@@ -31,7 +31,9 @@ pub(crate) async fn dispatch(cli: Cli, relaunch: Vec<OsString>) -> Result {
             let options = early.into_iter().fold(options, ticklease::JobOptions::early);
             Worker::new(job, options, work, relaunch, Mode::Once)?.tick(store, at, force).await
         }
-        Command::Lock { keys, wait, work } => work::lock(store, &keys, wait, work, relaunch).await,
+        Command::Lock { keys, wait, permits, work } => {
+            work::lock(store, &keys, wait, permits, work, relaunch).await
+        }
         Command::Status { prefix, json, prometheus } => {
             let format = if json {
                 Format::Json

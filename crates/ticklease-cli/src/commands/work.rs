@@ -6,7 +6,7 @@ use ticklease::{Attempt, Client, Clock, Job, JobOptions, SystemClock, Tick, Time
 
 use super::{skipped::explain, store::closing};
 use crate::{
-    args::{JobArgs, StoreArgs, WorkArgs},
+    args::{JobArgs, PermitArgs, StoreArgs, WorkArgs},
     checkpoint::CheckpointFile,
     child::{Ended, Mode, Runner},
     exit::{self, Exit, Result},
@@ -142,15 +142,27 @@ pub(super) async fn lock(
     store: &StoreArgs,
     keys: &[String],
     wait: Duration,
+    PermitArgs { permits, take }: PermitArgs,
     work: WorkArgs,
     relaunch: Vec<OsString>,
 ) -> Result {
     let options = work.lease_options();
     options.check()?;
+    let semaphore = match (keys, permits) {
+        (_, None) => None,
+        ([name], Some(permits)) => Some((name, permits)),
+        _ => return Err(Exit::new(exit::USAGE, "--permits takes one KEY: the semaphore's name")),
+    };
     let mut runner = Runner::new(work, relaunch, Mode::Once)?;
     let client = runner.unless_ended(store.connect()).await??;
     let locked = async |client: &Client| {
-        let lease = runner.unless_ended(client.acquire(keys, Some(wait), &options)).await??;
+        let acquire = async {
+            let Some((name, permits)) = semaphore else {
+                return client.acquire(keys, Some(wait), &options).await;
+            };
+            client.semaphore(name, permits)?.acquire(take.unwrap_or(1), Some(wait), &options).await
+        };
+        let lease = runner.unless_ended(acquire).await??;
         runner.run(&lease, &[]).await.after_release(&lease, lease.release().await).into_exit()
     };
     closing(client, locked).await

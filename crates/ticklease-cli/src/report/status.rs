@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use ticklease::{Client, Holder, JobStatus, Timestamp};
+use ticklease::{Client, Holder, JobStatus, SemaphoreStatus, Timestamp};
 
 use super::{Table, heading, is_handed_over, notes, relative, roughly};
 use crate::{
@@ -14,6 +14,8 @@ pub(crate) struct Tables {
     jobs: Table,
     notes: Table,
     leases: Table,
+    semaphores: Table,
+    permits: Table,
 }
 
 impl Tables {
@@ -32,6 +34,10 @@ impl Tables {
             ]),
             notes: Table::default(),
             leases: Table::titled(&["KEY", "HOLDER", "FENCE", "SINCE", "EXPIRES", "LABEL"]),
+            semaphores: Table::titled(&["SEMAPHORE", "PERMITS", "TAKEN", "WAITING"]),
+            permits: Table::titled(&[
+                "PERMIT", "STATE", "OWNER", "TAKE", "SINCE", "EXPIRES", "LABEL",
+            ]),
         }
     }
 
@@ -67,6 +73,28 @@ impl Tables {
         ]);
     }
 
+    pub(crate) fn add_semaphore(&mut self, semaphore: &SemaphoreStatus, now: Timestamp) {
+        self.semaphores.row([
+            distinct(&semaphore.name),
+            semaphore.permits.to_string(),
+            semaphore.taken.to_string(),
+            semaphore.waiters.len().to_string(),
+        ]);
+        for (state, permits) in [("held", &semaphore.holders), ("waiting", &semaphore.waiters)] {
+            for permit in permits {
+                self.permits.row([
+                    distinct(&permit.key),
+                    state.into(),
+                    distinct(&permit.owner),
+                    permit.take.to_string(),
+                    relative(permit.since, now),
+                    relative(permit.until, now) + if permit.revoked { " (revoked)" } else { "" },
+                    distinct(&permit.label),
+                ]);
+            }
+        }
+    }
+
     pub(crate) fn print(self, client: &Client, prefix: &str, now: Timestamp) -> io::Result<()> {
         let mut out = BufWriter::new(io::stdout().lock());
         let mut heading = heading(client);
@@ -84,7 +112,7 @@ impl Tables {
                 printable(&which)
             )?;
         }
-        for table in [self.jobs, self.notes, self.leases] {
+        for table in [self.jobs, self.notes, self.leases, self.semaphores, self.permits] {
             if !table.is_empty() {
                 writeln!(out)?;
                 table.write(&mut out)?;

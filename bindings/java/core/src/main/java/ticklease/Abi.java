@@ -277,6 +277,18 @@ final class Abi {
   static native int schedulerStart(
       long client, long concurrency, long cancel, long scheduler, long error);
 
+  static native int semaphoreAcquire(
+      long semaphore, long options, long cancel, long lease, long error);
+
+  static native int semaphoreNew(long client, long name, long options, long semaphore, long error);
+
+  static native int semaphoreStatus(long semaphore, long cancel, long json, long error);
+
+  static native int semaphoreTryAcquire(
+      long semaphore, long options, long cancel, long lease, long error);
+
+  static native int semaphores(long client, long prefix, long cancel, long json, long error);
+
   static native long statusName(int status);
 
   static native int taskNext(long task, long cancel, long work, long error);

@@ -8,7 +8,7 @@ public final class Metrics extends Report {
     super(json);
   }
 
-  /** Plain leases granted. */
+  /** Plain leases and permits granted. */
   public long leaseGrants() {
     return field("lease_grants").longValue();
   }
@@ -86,5 +86,10 @@ public final class Metrics extends Report {
   /** Runs that were handed over. */
   public long handOvers() {
     return field("hand_overs").longValue();
+  }
+
+  /** Tries skipped because the job's limit had no permit free. */
+  public long skipsLimited() {
+    return field("skips_limited").longValue();
   }
 }

@@ -616,6 +616,44 @@ final class Requests {
                 memory.of(client), concurrency, cancel, memory.out(0), memory.error()));
   }
 
+  static Request<Long> semaphoreAcquire(Handle semaphore, Handle options) {
+    return Request.ofLong(
+        (memory, cancel) ->
+            Abi.semaphoreAcquire(
+                memory.of(semaphore), memory.of(options), cancel, memory.out(0), memory.error()));
+  }
+
+  static Request<Long> semaphoreNew(Handle client, String name, Handle options) {
+    return Request.ofLong(
+        (memory, cancel) ->
+            Abi.semaphoreNew(
+                memory.of(client),
+                memory.text(name),
+                memory.of(options),
+                memory.out(0),
+                memory.error()));
+  }
+
+  static Request<Json> semaphoreStatus(Handle semaphore) {
+    return Request.ofJson(
+        (memory, cancel) ->
+            Abi.semaphoreStatus(memory.of(semaphore), cancel, memory.out(0), memory.error()));
+  }
+
+  static Request<Long> semaphoreTryAcquire(Handle semaphore, Handle options) {
+    return Request.ofLong(
+        (memory, cancel) ->
+            Abi.semaphoreTryAcquire(
+                memory.of(semaphore), memory.of(options), cancel, memory.out(0), memory.error()));
+  }
+
+  static Request<Json> semaphores(Handle client, String prefix) {
+    return Request.ofJson(
+        (memory, cancel) ->
+            Abi.semaphores(
+                memory.of(client), memory.text(prefix), cancel, memory.out(0), memory.error()));
+  }
+
   static Request<Long> taskNext(Handle task) {
     return Request.ofLong(
         (memory, cancel) -> Abi.taskNext(memory.of(task), cancel, memory.out(0), memory.error()));

@@ -24,7 +24,7 @@ public final class Skip extends ExplainedReport {
     return field("reason").text();
   }
 
-  /** Who holds the key, if anyone does. */
+  /** Who holds the key, if anyone does. For a semaphore, one of its holders. */
   public Optional<Holder> holder() {
     return field("holder").optional(Holder::new);
   }
