@@ -118,6 +118,10 @@ mod tests {
             "records swept",
             "tombstones swept",
             "pins",
+            "permits granted",
+            "permits revoked",
+            "waits given up",
+            "limited ticks",
         ] {
             assert!(counts.contains_key(name), "no {name} in {counts:?}");
         }

@@ -16,7 +16,7 @@ use crate::{
 };
 
 const PERIOD: Duration = Duration::from_secs(Cadence::USUAL.period as u64);
-const STORM: Duration = Duration::from_secs(25);
+pub(crate) const STORM: Duration = Duration::from_secs(25);
 /// For the last fault to end, a late request to land, its lease to expire, and a loop to look.
 const RECOVERY: Duration = Duration::from_secs(22);
 
@@ -81,5 +81,6 @@ fn pass(world: &Arc<World>, hosts: &mut [Host], time: Duration, fault_rate: u64)
             hosts[first].meet_fault();
         }
         (0..hosts.len()).for_each(|n| hosts[(first + n) % hosts.len()].run(step));
+        world.judge_waiters();
     }
 }

@@ -56,6 +56,7 @@ pub(crate) struct World {
     pub(crate) oracle: Oracle,
     pub(crate) has_clock: bool,
     pub(crate) notifies: bool,
+    pub(crate) has_semaphore: bool,
     /// Whether calls on the bad key get no answer, and not an error.
     pub(crate) bad_key_stalls: bool,
     /// The share of calls that meet a fault, in percent.
@@ -85,6 +86,7 @@ impl World {
             oracle: Oracle::default(),
             has_clock: dice.percent(75),
             notifies: dice.percent(50),
+            has_semaphore: seed % 5 == 1,
             bad_key_stalls: dice.percent(50),
             fault_rate: dice.pick(&[0, 3, 10, 25, 40]),
             setup: Setup::new(&dice),

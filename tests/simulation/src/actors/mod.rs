@@ -6,12 +6,14 @@ mod ledger;
 mod locks;
 mod old_release;
 mod operator;
+mod semaphore;
 
 use std::{ops::Range, pin::pin, sync::Arc, task::Poll, time::Duration};
 
 use ticklease::{Client, Lease};
 use tokio::task::JoinHandle;
 
+pub(crate) use self::semaphore::SEMAPHORE;
 use crate::{
     network::Link,
     oracle::Intent,
@@ -53,6 +55,9 @@ pub(crate) fn start(host: usize, mut connect: impl FnMut(&str) -> Actor) -> Vec<
             tokio::spawn(ledger::write(service.clone())),
             tokio::spawn(ledger::sweep(connect("sweeper"))),
         ]);
+    }
+    if world.has_semaphore {
+        actors.extend(semaphore::start(connect("permits")));
     }
     actors
 }

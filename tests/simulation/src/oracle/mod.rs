@@ -8,6 +8,7 @@ mod ledger;
 mod order;
 mod requests;
 mod runs;
+mod semaphore;
 mod stored;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -60,6 +61,7 @@ struct State {
     forced: Vec<LeaseId>,
     fences: BTreeMap<String, u64>,
     job: runs::Account,
+    semaphore: semaphore::Account,
 }
 
 /// Shows a lease or a pin to the oracle until it is dropped.
@@ -88,6 +90,7 @@ pub(crate) fn judge_change(world: &World, intent: &Intent, before: &[Entry]) {
             _ if *before == after => {}
             ("k", name) => leases::judge_change(world, intent, name, before, &after),
             ("r", _) => ledger::judge_record(world, intent, before, &after),
+            ("s", _) => semaphore::note_change(world, before, &after),
             ("t", _) => ledger::judge_target(world, intent, before, &after),
             _ => {}
         }
