@@ -29,6 +29,10 @@ struct Testing;
 #[cfg(doctest)]
 struct Leases;
 
+#[doc = include_str!("../docs/semaphores.md")]
+#[cfg(doctest)]
+struct Semaphores;
+
 #[doc = include_str!("../docs/election.md")]
 #[cfg(doctest)]
 struct Election;
