@@ -65,6 +65,7 @@ func series(m ticklease.Metrics) []prometheus.Metric {
 		counter(skips, m.SkipsBusy, string(ticklease.SkipBusy)),
 		counter(skips, m.SkipsAlreadyRan, string(ticklease.SkipAlreadyRan)),
 		counter(skips, m.SkipsNotDue, string(ticklease.SkipNotDue)),
+		counter(skips, m.SkipsLimited, string(ticklease.SkipLimited)),
 		counter(failures, m.Failures),
 		counter(losses, m.Losses),
 		counter(renewals, m.Renewals),
