@@ -2,10 +2,8 @@
 
 #define _POSIX_C_SOURCE 200809L
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <ticklease.h>
 #include <time.h>
 
@@ -37,28 +35,9 @@ static void cycle(ticklease_client client, double seconds) {
     printf("{\"cycles\": %ld, \"seconds\": %.9f}\n", cycles, now() - start);
 }
 
-static void *serve(void *client) {
-    double seconds;
-    while (scanf(" cycle 1 %lf", &seconds) == 1) {
-        cycle(*(ticklease_client *)client, seconds);
-    }
-    return NULL;
-}
-
-/* The library never runs its drivers on a stack this small, and hands each call to its own thread. */
-static void serve_on_a_small_stack(ticklease_client *client) {
-    pthread_attr_t small;
-    pthread_t thread;
-    if (pthread_attr_init(&small) || pthread_attr_setstacksize(&small, 256 * 1024) ||
-        pthread_create(&thread, &small, serve, client) || pthread_join(thread, NULL)) {
-        fputs("cannot start a thread\n", stderr);
-        exit(1);
-    }
-}
-
 int main(int count, char **arguments) {
     if (count != 3) {
-        fputs("usage: worker ticklease|small-stack URL\n", stderr);
+        fputs("usage: worker ticklease URL\n", stderr);
         return 2;
     }
     ticklease_client client;
@@ -66,10 +45,9 @@ int main(int count, char **arguments) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     puts("{}");
 
-    if (strcmp(arguments[1], "small-stack") == 0) {
-        serve_on_a_small_stack(&client);
-    } else {
-        serve(&client);
+    double seconds;
+    while (scanf(" cycle 1 %lf", &seconds) == 1) {
+        cycle(client, seconds);
     }
     if (!feof(stdin)) {
         fputs("the only command is: cycle 1 SECONDS\n", stderr);

@@ -11,7 +11,6 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "redis-python": cycles.redis_python,
     "redis-go": cycles.redis_go,
     "redis-java": cycles.redis_java,
-    "redis-c": cycles.redis_c,
     "postgres": cycles.postgres,
     "etcd": cycles.etcd,
     "mongodb": cycles.mongodb,

@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 
 from ..bench import Bench
@@ -102,14 +101,6 @@ def etcd(bench: Bench) -> Iterator[Line]:
     yield _speed("etcd cycle, Go, 1 caller", rates, "etcd", "concurrency.Mutex", 1)
     rates = _race(bench, _field(bench, "Python", url, "tooz"), 1)
     yield _speed("etcd cycle, Python, 1 caller", rates, "tooz", "tooz", 3)
-
-
-def redis_c(bench: Bench) -> Iterator[Line]:
-    """Find what a lone caller gains by driving the runtime itself."""
-    rates = _race(bench, _field(bench, "C", bench.server("Redis").url, "small-stack"), 1)
-    peer = "the same, handed to the library's thread"
-    line = _speed("Redis cycle, C, 1 caller", rates, "small-stack", peer, 1.25)
-    yield replace(line, charted=False)
 
 
 def mongodb(bench: Bench) -> Iterator[Line]:

@@ -10,10 +10,7 @@ use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
 use ticklease::{Error, ErrorKind, Result};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::{
-    fork::PerProcess,
-    runtime::{Waits, runtime},
-};
+use crate::{fork::PerProcess, runtime::runtime};
 
 /// A report, as JSON. Its fields are those of the Rust type.
 #[derive(Clone)]
@@ -53,7 +50,7 @@ impl Cancel {
 pub struct Call<T> {
     future: BoxFuture<'static, Result<T>>,
     begins_if_cancelled: bool,
-    waits: Waits,
+    is_inline: bool,
 }
 
 impl Call<Json> {
@@ -69,28 +66,25 @@ impl<T: Send + 'static> Call<T> {
         let future = AssertUnwindSafe(future).catch_unwind();
         let future = future
             .map(|result| result.unwrap_or_else(|_| Err(Error::internal("ticklease panicked"))));
-        Self { future: future.boxed(), begins_if_cancelled: false, waits: Waits::ForStore }
+        Self { future: future.boxed(), begins_if_cancelled: false, is_inline: false }
     }
 
-    pub(crate) fn waiting(self, waits: Waits) -> Self {
-        Self { waits, ..self }
+    /// Lets a blocking caller begin the call on its own thread, which saves two thread switches.
+    /// That thread has the host's signals and may have a small stack, so the call must reach no
+    /// driver: it may use no socket, and start no thread.
+    pub(crate) fn inline_if(self, is_inline: bool) -> Self {
+        Self { is_inline, ..self }
     }
 
-    /// For a call that gives something back.
+    /// For a call that gives something back, and for a wait that takes a result that is there.
     pub(crate) fn begun_even_if_cancelled(self) -> Self {
         Self { begins_if_cancelled: true, ..self }
     }
 
-    /// For a wait that may last as long as a loop or a lease. It takes a result that is there, even
-    /// if it was cancelled.
-    pub(crate) fn for_event(self) -> Self {
-        self.waiting(Waits::ForEvent).begun_even_if_cancelled()
-    }
-
     /// The same call, with its result converted.
     pub fn convert<U: From<T> + 'static>(self) -> Call<U> {
-        let Self { future, begins_if_cancelled, waits } = self;
-        Call { future: future.map_ok(U::from).boxed(), begins_if_cancelled, waits }
+        let Self { future, begins_if_cancelled, is_inline } = self;
+        Call { future: future.map_ok(U::from).boxed(), begins_if_cancelled, is_inline }
     }
 
     /// Runs the call, and gives `done` its result, exactly once.
@@ -107,7 +101,7 @@ impl<T: Send + 'static> Call<T> {
         token: Option<CancellationToken>,
         done: impl FnOnce(Result<T>) + Send + 'static,
     ) -> Result<()> {
-        runtime()?.spawn(self.waits, self.until_cancelled(token), done);
+        runtime()?.spawn(self.until_cancelled(token).map(done));
         Ok(())
     }
 
@@ -122,13 +116,15 @@ impl<T: Send + 'static> Call<T> {
         }
     }
 
-    /// Starts the call, for a thread that will wait for it. This blocks for a few milliseconds at most.
+    /// Starts the call, for a thread that will wait for it.
     pub fn start(mut self, cancel: Option<&Cancel>) -> Result<Pending<T>> {
         let token = cancel.map(|cancel| cancel.0.get_or_default());
         if !self.begins_if_cancelled && token.is_some_and(CancellationToken::is_cancelled) {
             return Err(cancelled());
         }
-        if let Some(result) = runtime()?.run_briefly(self.waits, &mut self.future) {
+        if self.is_inline
+            && let Some(result) = runtime()?.try_inline(&mut self.future)
+        {
             return result.map(Pending::Done);
         }
         let (sender, result) = mpsc::sync_channel(1);

@@ -13,7 +13,6 @@ use crate::{
     lease::Lease,
     ledger::Ledger,
     options::{Limit, Options, Ttl},
-    runtime::Waits,
     scheduler,
     semaphore::Semaphore,
     task::Task,
@@ -96,7 +95,7 @@ impl Client {
                 Attempt::Skipped(skip) => Attempt::Skipped(skip),
             })
         });
-        Ok(call.waiting(self.0.waits()))
+        Ok(call.inline_if(self.0.is_in_memory()))
     }
 
     /// Waits for a lease on all the keys. Options: those of ticklease_try_acquire, and wait, after
@@ -111,7 +110,7 @@ impl Client {
         let call = self.0.call(async move |client| {
             Ok(Lease::plain(client.acquire(keys, wait, &options).await?, connection))
         });
-        Ok(call.waiting(self.0.waits()))
+        Ok(call.inline_if(self.0.is_in_memory()))
     }
 
     /// Sets a detached lease to expire `ttl` seconds from now. 0 means the TTL that it had.
@@ -208,7 +207,7 @@ impl Client {
     /// from the thread that takes that work.
     #[doc(alias = "ticklease_advance")]
     pub fn advance(&self, by: Duration) -> Call<()> {
-        self.0.call(async move |client| client.advance(by).await).waiting(Waits::ForEvent)
+        self.0.call(async move |client| client.advance(by).await)
     }
 
     /// Lifts a job's pause.

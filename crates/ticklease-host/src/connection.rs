@@ -18,7 +18,7 @@ use crate::{
     fork::{self, PerProcess},
     log,
     mutex::lock,
-    runtime::{InRuntime, Waits, runtime},
+    runtime::{InRuntime, runtime},
 };
 
 /// Every one that has connected in this process.
@@ -94,10 +94,9 @@ impl Connection {
         self.client.get_or_default().get_or_try_init(connect).await.cloned()
     }
 
-    /// What a call of one round trip waits for.
-    pub(crate) fn waits(&self) -> Waits {
-        let is_memory = self.here().is_some_and(|client| client.store().starts_with("memory:"));
-        if is_memory { Waits::InMemory } else { Waits::ForStore }
+    /// Whether it is connected, in this process, to a store that needs no driver.
+    pub(crate) fn is_in_memory(&self) -> bool {
+        self.here().is_some_and(|client| client.store().starts_with("memory:"))
     }
 
     pub(crate) fn keep_pinned(&self, pin: Arc<ticklease::Pin>) {

@@ -10,7 +10,6 @@ use crate::{
     connection::{Derived, Source},
     lease::Lease,
     outbox::Outbox,
-    runtime::Waits,
     task::{End, Kind, Task, run_loop, run_once},
 };
 
@@ -72,7 +71,9 @@ impl Job {
     /// This touches no store.
     #[doc(alias = "ticklease_job_ticks")]
     pub fn ticks(&self, after: Option<Timestamp>, count: usize) -> Call<Json> {
-        self.0.report(async move |job| job.ticks(after, count)).waiting(Waits::InMemory)
+        // A client that is not connected in this process connects first.
+        let is_connected = self.0.here().is_some();
+        self.0.report(async move |job| job.ticks(after, count)).inline_if(is_connected)
     }
 
     /// Like ticklease_job_start_once, but the task's work is each tick that is owed and each run

@@ -18,7 +18,7 @@ use crate::{
     fork::{self, PerProcess},
     mutex::lock,
     options::{Ttl, Wait},
-    runtime::{InRuntime, Waits, runtime},
+    runtime::{InRuntime, runtime},
 };
 
 /// A lease or a tick. In a forked child it is inert: not held, and never renewed or released.
@@ -57,10 +57,9 @@ impl Drop for Inner {
         tick.iter().filter(|_| !*self.is_received.get_mut()).for_each(Tick::refund);
         // A wait on another thread has a handle too, and would keep the lease renewed for good.
         if let (Role::Owned(_), true, Ok(runtime)) = (&self.role, lease.is_held(), runtime()) {
-            let end = async move {
+            runtime.spawn(async move {
                 if let Some(tick) = tick { tick.abandon().await } else { lease.release().await }
-            };
-            runtime.spawn(Waits::ForEvent, end, drop);
+            });
         }
     }
 }
@@ -233,7 +232,7 @@ impl Lease {
             let Ok(event) = event else { return Ok(true) };
             Ok(tokio::time::timeout(wait.unwrap_or(Duration::MAX), event).await.is_ok())
         })
-        .for_event()
+        .begun_even_if_cancelled()
     }
 
     /// Waits up to `wait` seconds, or for ever if that is negative, until the lease is not held.
@@ -301,7 +300,7 @@ impl Lease {
     ) -> Call<bool> {
         let call = match &self.0.role {
             _ if self.0.born != fork::generation() => Call::new(async { Ok(false) }),
-            Role::Owned(connection) => self.call(end).waiting(connection.waits()),
+            Role::Owned(connection) => self.call(end).inline_if(connection.is_in_memory()),
             Role::Work { .. } => self.call(end),
         };
         call.begun_even_if_cancelled()
@@ -335,7 +334,7 @@ impl Lease {
             let lent = lent.get().and_then(|lent| lock(lent).take());
             let is_first = lent.map(|(done, _lease)| done.send(result)).is_some();
             let call = Call::new(async move { Ok(is_held && is_first) });
-            return call.begun_even_if_cancelled().waiting(Waits::InMemory);
+            return call.begun_even_if_cancelled().inline_if(true);
         }
         let Some(tick) = self.as_tick() else { return self.release() };
         self.end(async move |_| tick.finish(&result).await)

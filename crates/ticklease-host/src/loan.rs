@@ -106,7 +106,7 @@ impl Loan {
                 }
             }
         })
-        .for_event()
+        .begun_even_if_cancelled()
     }
 
     /// The SQL to run. It has no parameters. Send it unchanged, and do not prepare it.

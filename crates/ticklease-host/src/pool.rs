@@ -100,7 +100,7 @@ impl Pool {
             };
             requests.while_open(wanted).await.flatten().ok_or_else(Error::closed)
         })
-        .for_event()
+        .begun_even_if_cancelled()
     }
 
     /// Lends no more, and ends the waits in ticklease_pool_next. Close the client first, which

@@ -46,7 +46,7 @@ impl Probe {
     #[doc(alias = "ticklease_probe_wait_cancelled_async")]
     pub fn wait_cancelled(&self) -> Call<()> {
         let ended = self.0.1.get().map(|waiting| waiting.ended.clone().cancelled_owned());
-        Call::new(OptionFuture::from(ended).map(|_| Ok(()))).for_event()
+        Call::new(OptionFuture::from(ended).map(|_| Ok(()))).begun_even_if_cancelled()
     }
 
     /// Gives the sweep a verdict, by its word. Only `alive` uses the ids.

@@ -79,7 +79,7 @@ pub(crate) async fn run_once(
 pub fn stop_on(task: &Task, cancel: &Cancel) -> Result<()> {
     let Some(stop) = task.0.get().map(|task| task.stop.token().clone()) else { return Ok(()) };
     let stopped = stop.clone().cancelled_owned().map(Ok);
-    Call::new(stopped).for_event().spawn(Some(cancel), move |_| stop.cancel())
+    Call::new(stopped).begun_even_if_cancelled().spawn(Some(cancel), move |_| stop.cancel())
 }
 
 impl Task {
@@ -125,7 +125,7 @@ impl Task {
             if_cancelled.map(|guard| guard.disarm());
             next
         })
-        .for_event()
+        .begun_even_if_cancelled()
     }
 
     /// Starts nothing new, gives running work its grace, cancels it, and waits until it is finished.

@@ -59,7 +59,7 @@ mod linux {
     };
 
     use super::{copy_from, reused};
-    use crate::signals::SignalsHeld;
+    use crate::signals::with_signals_blocked;
 
     /// More descriptors than the function opens. A runtime has four.
     const PLACES: usize = 8;
@@ -94,8 +94,8 @@ mod linux {
             Ok((ManuallyDrop::new(made), opened))
         };
         let (made, opened) = thread::scope(|scope| {
-            let _masked = SignalsHeld::new();
-            let thread = thread::Builder::new().spawn_scoped(scope, apart)?;
+            let thread =
+                with_signals_blocked(|| thread::Builder::new().spawn_scoped(scope, apart))?;
             thread.join().map_err(|_| io::Error::other("ticklease panicked"))?
         })?;
 

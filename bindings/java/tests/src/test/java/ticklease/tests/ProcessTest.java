@@ -52,7 +52,7 @@ class ProcessTest {
 
   @Test
   void checked_jni_finds_no_fault_and_the_signal_handlers_are_unchanged() throws Exception {
-    String output = Jvm.run(folder, "-Xcheck:jni", "-Xss4m", Programs.Signals.class.getName());
+    String output = Jvm.run(folder, "-Xcheck:jni", Programs.Signals.class.getName());
     assertTrue(output.contains("unchanged: 31"), output);
     assertFalse(output.contains("handler modified") || output.contains("at ticklease.Abi"), output);
   }
@@ -100,7 +100,7 @@ class ProcessTest {
   @Test
   void the_jvm_exits_cleanly_while_daemon_threads_are_in_calls() throws Exception {
     for (String way : List.of("return", "exit")) {
-      String output = Jvm.run(folder, "-Xss4m", Hosts.Exiting.class.getName(), way);
+      String output = Jvm.run(folder, Hosts.Exiting.class.getName(), way);
       assertFalse(output.contains("Exception") || output.contains("SEVERE"), output);
     }
   }

@@ -1,39 +1,20 @@
 //! The process's two single-threaded runtimes, each with a thread of its own. One only renews
 //! leases, so that no call can delay that. The other does the rest.
 
-mod caller_driven;
+use std::{future::pending, io, mem::ManuallyDrop, ops::Deref, sync::OnceLock, thread};
 
-use std::{
-    io,
-    mem::ManuallyDrop,
-    ops::Deref,
-    sync::OnceLock,
-    thread::{self, JoinHandle},
-};
-
+use futures_util::FutureExt;
 use ticklease::{Error, Result};
-use tokio::runtime::{Builder, Handle};
+use tokio::runtime::{Builder, EnterGuard, Handle};
 
-use self::caller_driven::SharedRuntime;
 use crate::{
     fork::{self, PerProcess},
     log,
-    signals::SignalsHeld,
+    signals::with_signals_blocked,
 };
 
-/// What a call waits for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Waits {
-    /// Nothing outside this process: it uses no socket, and starts no thread.
-    InMemory,
-    /// The store. Its caller notices every millisecond.
-    ForStore,
-    /// Something that may take as long as a loop or a lease lasts.
-    ForEvent,
-}
-
 pub(crate) struct Runtime {
-    calls: SharedRuntime,
+    calls: tokio::runtime::Runtime,
     renewals: tokio::runtime::Runtime,
     threads: OnceLock<Result<()>>,
 }
@@ -57,45 +38,41 @@ fn new_runtime() -> io::Result<tokio::runtime::Runtime> {
     })
 }
 
-fn start_thread(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    // The thread, and those that it starts, inherit the mask.
-    let _held = SignalsHeld::new();
-    thread::Builder::new().name(name.into()).stack_size(4 << 20).spawn(body)
+fn start_thread(name: &str, runtime: &'static tokio::runtime::Runtime) -> io::Result<()> {
+    let thread = thread::Builder::new().name(name.into()).stack_size(4 << 20);
+    with_signals_blocked(|| thread.spawn(|| runtime.block_on(pending::<()>()))).map(drop)
 }
 
 impl Runtime {
     fn new() -> io::Result<Self> {
         log::install();
-        let calls = SharedRuntime::new(new_runtime()?);
-        Ok(Self { calls, renewals: new_runtime()?, threads: OnceLock::new() })
+        Ok(Self { calls: new_runtime()?, renewals: new_runtime()?, threads: OnceLock::new() })
     }
 
     fn start(&'static self) -> io::Result<()> {
-        start_thread("ticklease-renew", || self.renewals.block_on(std::future::pending()))?;
-        start_thread("ticklease", || self.calls.serve()).map(drop)
+        start_thread("ticklease-renew", &self.renewals)?;
+        start_thread("ticklease", &self.calls)
     }
 
     pub(crate) fn renewals(&self) -> Handle {
         self.renewals.handle().clone()
     }
 
-    /// Runs `call` as a task, and gives `done` its output.
-    pub(crate) fn spawn<T>(
-        &'static self,
-        waits: Waits,
-        call: impl Future<Output = T> + Send + 'static,
-        done: impl FnOnce(T) + Send + 'static,
-    ) {
-        self.calls.spawn(waits != Waits::ForEvent, call, done);
+    /// Runs `call` on the library's thread.
+    pub(crate) fn spawn(&self, call: impl Future<Output: Send + 'static> + Send + 'static) {
+        self.calls.spawn(call);
     }
 
-    /// The output of `call`, if that can be had within a few milliseconds. If not, spawn the rest.
-    pub(crate) fn run_briefly<T>(
-        &self,
-        waits: Waits,
-        call: &mut (impl Future<Output = T> + Unpin),
-    ) -> Option<T> {
-        self.calls.run_on_this_thread(waits == Waits::InMemory, call)
+    /// Runs `call` on this thread until it has to wait. If it has no output yet, spawn the rest.
+    pub(crate) fn try_inline<T>(&self, call: &mut (impl Future<Output = T> + Unpin)) -> Option<T> {
+        let _context = self.enter()?;
+        call.now_or_never()
+    }
+
+    /// The runtime's context, unless this thread's locals are gone, as in an `atexit` handler.
+    fn enter(&self) -> Option<EnterGuard<'_>> {
+        let is_gone = Handle::try_current().is_err_and(|error| error.is_thread_local_destroyed());
+        (!is_gone).then(|| self.calls.enter())
     }
 }
 
@@ -120,7 +97,7 @@ impl<T> Deref for InRuntime<T> {
 impl<T> Drop for InRuntime<T> {
     #[expect(unsafe_code)]
     fn drop(&mut self) {
-        let _context = runtime().map(|runtime| runtime.calls.enter());
+        let _context = runtime().map(Runtime::enter);
         // SAFETY: the field is not used again.
         unsafe { ManuallyDrop::drop(&mut self.0) };
     }
