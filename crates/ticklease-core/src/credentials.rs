@@ -2,7 +2,7 @@
 
 use std::{fmt, path::PathBuf};
 
-use crate::{Error, ErrorKind, Result, url::Url};
+use crate::{Error, ErrorKind, Result, blocking::run_blocking, url::Url};
 
 /// Who logs in. Its `Debug` output leaves the password out.
 #[derive(Debug, Clone, Default)]
@@ -18,12 +18,8 @@ impl Credentials {
     /// Removes the user, the password and the option `password_file` from `url`, and returns
     /// them with these in their place, where these are set.
     pub fn or_from(&self, url: &mut Url) -> Result<Self> {
-        let in_url = match (url.password.take(), url.take("password_file")) {
-            (Some(_), Some(_)) => {
-                return Err(Error::invalid("the URL has a password and a password_file; give one"));
-            }
-            (text, file) => text.map(Password::Text).or(file.map(|it| Password::File(it.into()))),
-        };
+        let file = url.take("password_file").map(PathBuf::from);
+        let in_url = Password::either("password", url.password.take(), file)?;
         let user = url.user.take();
         Ok(Self { user: self.user.clone().or(user), password: self.password.clone().or(in_url) })
     }
@@ -57,6 +53,16 @@ pub enum Password {
     File(PathBuf),
 }
 
+impl Password {
+    /// The one that is given, of the option `name` and its twin `name_file`. Both is an error.
+    pub fn either(name: &str, text: Option<String>, file: Option<PathBuf>) -> Result<Option<Self>> {
+        if text.is_some() && file.is_some() {
+            return Err(Error::invalid(format!("give a {name} or a {name}_file, not both")));
+        }
+        Ok(text.map(Self::Text).or(file.map(Self::File)))
+    }
+}
+
 impl fmt::Debug for Password {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("***")
@@ -68,8 +74,8 @@ async fn read_password_file(path: PathBuf) -> Result<String> {
     let refuse = |why: &dyn fmt::Display| {
         Error::new(ErrorKind::Auth, format!("the password_file cannot be used: {why}"))
     };
-    let read = tokio::task::spawn_blocking(|| std::fs::read_to_string(path)).await;
-    let text = read.map_err(|cause| refuse(&cause))?.map_err(|cause| refuse(&cause))?;
+    let read = run_blocking(|| Ok(std::fs::read_to_string(path))).await?;
+    let text = read.map_err(|cause| refuse(&cause))?;
     match text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']) {
         "" => Err(refuse(&"it is empty")),
         text if text.contains(['\n', '\0']) => {

@@ -5,6 +5,7 @@
 //! implement [`Coordinator`] and [`Backend`], then run `ticklease-conformance` against them.
 //! The [`kit`] module has the parts that most backends need.
 
+mod blocking;
 mod capabilities;
 mod clock;
 mod coordinator;

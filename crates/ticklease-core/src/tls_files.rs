@@ -7,6 +7,7 @@ use std::sync::{
 
 use crate::{
     Error, Result,
+    blocking::run_blocking,
     url::{Url, bad},
 };
 
@@ -38,9 +39,7 @@ impl TlsPaths {
         build: impl FnOnce(TlsFiles) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let paths = self.clone();
-        let loaded = tokio::task::spawn_blocking(move || build(paths.read()?)).await;
-        let loaded =
-            loaded.map_err(|cause| Error::internal(format!("cannot set up TLS: {cause}")))?;
+        let loaded = run_blocking(move || build(paths.read()?)).await;
         match self.has_loaded.fetch_or(loaded.is_ok(), Ordering::Relaxed) {
             true => loaded.map_err(|error| Error::unavailable(error.message())),
             false => loaded,

@@ -5,7 +5,7 @@ use mongodb::options::{
     ClientOptions, DriverInfo, ReadConcern, ReadPreference, ServerAddress, Tls, WriteConcern,
 };
 use parking_lot::Mutex;
-use ticklease_core::{Credentials, Result, Target};
+use ticklease_core::{Credentials, Result, Target, kit::run_blocking};
 
 use crate::{error::convert, url::MongoUrl};
 
@@ -53,8 +53,7 @@ impl Config {
             for path in
                 [tls.ca_file_path.clone(), tls.cert_key_file_path.clone()].into_iter().flatten()
             {
-                let read = tokio::task::spawn_blocking(|| std::fs::read(path).ok()).await;
-                tls_files.push(read.ok().flatten());
+                tls_files.push(run_blocking(|| Ok(std::fs::read(path).ok())).await?);
             }
         }
         Ok(Secrets { password: self.credentials.read_password().await?, tls_files })

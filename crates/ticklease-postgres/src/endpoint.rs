@@ -10,11 +10,13 @@ use sqlx::{
     ConnectOptions, PgConnection,
     postgres::{PgConnectOptions, PgSslMode},
 };
-use ticklease_core::{Error, ErrorKind, Result, kit::split_at_password};
+use ticklease_core::{
+    Error, ErrorKind, Result,
+    kit::{run_blocking, split_at_password},
+};
 
 use crate::{
     address::Address,
-    blocking::off_thread,
     error::{POOL_CURE, convert, uncheckable_certificate},
     login::Login,
     own_authority,
@@ -170,7 +172,7 @@ impl Endpoint {
     }
 
     async fn encrypted_with(&self, tls: Tls, options: PgConnectOptions) -> Tried {
-        let options = off_thread(move || tls.apply(options)).await;
+        let options = run_blocking(move || tls.apply(options)).await;
         let options = options.map_err(|error| (Cause::UnusableFile, error))?;
         // The driver cannot check a certificate and yet go on if the server offers no TLS.
         if self.lacks_tls.load(Relaxed) {
@@ -200,7 +202,7 @@ impl Endpoint {
     async fn requires_its_own_certificate(&self) -> bool {
         let tls = self.tls.clone();
         matches!(tls.mode, PgSslMode::Require)
-            && match off_thread(move || tls.read_roots()).await {
+            && match run_blocking(move || tls.read_roots()).await {
                 Ok(Some(roots)) => own_authority::check(&self.address, &roots).await.is_ok(),
                 _ => false,
             }

@@ -4,7 +4,6 @@
 //! round trip and works behind a transaction pooler. Calls that are waiting share one.
 
 mod address;
-mod blocking;
 mod config;
 mod conninfo;
 mod coordinator;

@@ -10,9 +10,12 @@ use std::{
 };
 
 use sqlx::postgres::PgConnectOptions;
-use ticklease_core::{Credentials, Error, ErrorKind, Password, Result, kit::Url};
+use ticklease_core::{
+    Credentials, Error, ErrorKind, Password, Result,
+    kit::{Url, run_blocking},
+};
 
-use crate::{address::Address, blocking::off_thread, service_file::Service, settings::Settings};
+use crate::{address::Address, service_file::Service, settings::Settings};
 
 #[derive(Clone)]
 pub(crate) struct Login {
@@ -63,7 +66,7 @@ impl Login {
             return Ok(Some(password));
         }
         let (login, address) = (self.clone(), address.clone());
-        off_thread(move || {
+        run_blocking(move || {
             // A file that is being replaced may be unreadable for a moment.
             let service = login.service.as_ref().and_then(|it| it.read_again().ok().flatten());
             let in_service = service.and_then(|it| it.get("password").map(Into::into));

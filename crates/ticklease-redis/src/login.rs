@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use redis::RedisConnectionInfo;
-use ticklease_core::{Credentials, Error, ErrorKind, Password, Result, kit::Url};
+use ticklease_core::{Credentials, ErrorKind, Password, Result, kit::Url};
 
 pub(crate) struct Login {
     credentials: Credentials,
@@ -26,15 +26,8 @@ impl Login {
     pub(crate) fn take_sentinels(url: &mut Url) -> Result<Self> {
         let mut credentials = Credentials::default();
         credentials.user = url.take("sentinel_user");
-        let file = url.take("sentinel_password_file").map(|path| Password::File(path.into()));
-        credentials.password = match (url.take("sentinel_password"), file) {
-            (Some(_), Some(_)) => {
-                return Err(Error::invalid(
-                    "the URL has a sentinel_password and a sentinel_password_file; give one",
-                ));
-            }
-            (text, file) => text.map(Password::Text).or(file),
-        };
+        let (text, file) = (url.take("sentinel_password"), url.take("sentinel_password_file"));
+        credentials.password = Password::either("sentinel_password", text, file.map(Into::into))?;
         Ok(Self::new(credentials, 0))
     }
 

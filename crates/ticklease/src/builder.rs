@@ -167,12 +167,7 @@ impl ClientBuilder {
         let file = self.password_file.clone().filter(|path| !path.as_os_str().is_empty());
         let mut credentials = Credentials::default();
         credentials.user = given(&self.user);
-        credentials.password = match (given(&self.password), file) {
-            (Some(_), Some(_)) => {
-                return Err(Error::invalid("give a password or a password_file, not both"));
-            }
-            (text, file) => text.map(Password::Text).or(file.map(Password::File)),
-        };
+        credentials.password = Password::either("password", given(&self.password), file)?;
         Ok(credentials)
     }
 

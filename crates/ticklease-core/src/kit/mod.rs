@@ -19,6 +19,7 @@ use jiff::Timestamp;
 
 use crate::{Error, Renewal, Result};
 pub use crate::{
+    blocking::run_blocking,
     clock::later,
     ids::check_name,
     key::sorted,
