@@ -22,7 +22,7 @@ C_DEFINES = -D_GNU_SOURCE -DCHECKOUT='"$(CURDIR)"' -DLIBRARY='"$(C_LIBDIR)/libti
 c_sources = $(1:%=$(C_TESTS)/%.c) $(wildcard $(C_TESTS)/*.h) $(C_HEADER) bindings/c/c.mk
 C_SUITE := check json support mock functions scenarios verbs misuse threads cancel queue jobs \
 	owed pool sweeps reports
-C_HOST := check json support mock functions fork signals unwinding
+C_HOST := check json support mock functions fork signals stacks unwinding
 
 c-build: $(addprefix $(C_OUT)/,suite host host-static unload docs service replica churn)
 

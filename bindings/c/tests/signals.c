@@ -48,6 +48,15 @@ static bool other_threads_block(int signal) {
     return others > 0 && blocking == others;
 }
 
+TEST(the_threads_of_a_client_that_connects_late_take_no_signal) {
+    ticklease_client client;
+    const char *url = format("sqlite://%s/ticks.db", scratch);
+    OK(ticklease_connect, url, options_of("lazy=true"), 0, &client);
+    ticklease_text ticks;
+    OK(ticklease_job_ticks, job_of(client, "job", ONE_TICK), 0, 1, 0, &ticks);
+    EVENTUALLY(other_threads_block(SIGPIPE) && other_threads_block(SIGTERM));
+}
+
 TEST(the_library_changes_no_handler_and_its_threads_take_no_signal) {
     /* The rest are real-time signals, of which the C library takes some for its threads. */
     const uint64_t standard = 0x7fffffff;
