@@ -1403,6 +1403,15 @@ void ticklease_log_set_level(int32_t level);
 ticklease_status ticklease_log_next(double wait, int32_t *level, ticklease_text *message);
 
 /**
+ * Like ticklease_log_next, and from the same queue, for a structured logger. The record is a JSON
+ * object. `message` says what happened. `fields` is an object of strings and numbers, such as
+ * `job`, `tick`, `key` and `error`. `line` is both in one, as ticklease_log_next gives them.
+ *
+ * A cancellation point.
+ */
+ticklease_status ticklease_log_next_json(double wait, int32_t *level, ticklease_text *json);
+
+/**
  * Gives the sweep a TICKLEASE_VERDICT_*. Only TICKLEASE_VERDICT_ALIVE uses the `id_count` ids
  * and their lengths.
  */

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import json
 import logging
 import os
 import select
@@ -94,8 +95,17 @@ def _forward_record(wait_seconds: float) -> bool:
     if record is not None:
         # A filter that raises must not end all logging.
         with contextlib.suppress(Exception):
-            logger.log(*record)
+            _log(*record)
     return record is not None
+
+
+def _log(level: int, record_json: str) -> None:
+    record = json.loads(record_json)
+    fields = {"message": record["message"], **record["fields"]}
+    # The prefix keeps them apart from a record's own attributes, and from those that the host adds.
+    extra = {f"ticklease_{name}": value for name, value in fields.items()}
+    # A plain formatter shows no attribute, so the text names the fields too.
+    logger.log(level, record["line"], extra=extra)
 
 
 def _forward_until_exit() -> None:

@@ -45,8 +45,9 @@ def require_callable(work: object) -> None:
 def log_failure(lease: _native.Lease, failure: BaseException) -> None:
     """Log the traceback of background work, which has no caller to raise it in."""
     key = lease.key()
+    extra = {"ticklease_job" if lease.tick() else "ticklease_election": key}
     _process.write_unless_exiting(
-        lambda: _process.logger.error("the work for %r raised", key, exc_info=failure)
+        lambda: _process.logger.error("the work for %r raised", key, exc_info=failure, extra=extra)
     )
 
 

@@ -81,16 +81,49 @@ pub extern "C" fn ticklease_log_next(
     enter!(begin_log_next(wait, level, message))
 }
 
+/// Like ticklease_log_next, and from the same queue, for a structured logger. The record is a JSON
+/// object. `message` says what happened. `fields` is an object of strings and numbers, such as
+/// `job`, `tick`, `key` and `error`. `line` is both in one, as ticklease_log_next gives them.
+///
+/// A cancellation point.
+#[unsafe(no_mangle)]
+#[cfg_attr(has_entry, unsafe(naked))]
+pub extern "C" fn ticklease_log_next_json(
+    wait: f64,
+    level: Option<&mut MaybeUninit<i32>>,
+    json: Option<&mut MaybeUninit<ticklease_text>>,
+) -> ticklease_status {
+    enter!(begin_log_next_json(wait, level, json))
+}
+
 extern "C" fn begin_log_next<'a>(
     wait: f64,
     level: Out<'a, i32>,
     message: Out<'a, ticklease_text>,
 ) -> Box<Steps<'a>> {
+    take_record(wait, level, message, |record| record.line)
+}
+
+extern "C" fn begin_log_next_json<'a>(
+    wait: f64,
+    level: Out<'a, i32>,
+    json: Out<'a, ticklease_text>,
+) -> Box<Steps<'a>> {
+    take_record(wait, level, json, |record| record.to_json())
+}
+
+fn take_record<'a>(
+    wait: f64,
+    level: Out<'a, i32>,
+    text: Out<'a, ticklease_text>,
+    form: fn(log::Record) -> String,
+) -> Box<Steps<'a>> {
     steps(None, async move {
-        let (message, wait) = (place(message)?, seconds("wait", wait, false)?);
+        let (text, wait) = (place(text)?, seconds("wait", wait, false)?);
         let record = look_for(wait.unwrap_or_default(), async |slice| Ok(log::next(slice))).await?;
-        let (number, text) = record.ok_or_else(|| Failure::new(TICKLEASE_EMPTY, "", None))?;
-        message.write(insert(Text::new(text)));
-        write(level, number).map(|()| TICKLEASE_OK)
+        let record = record.ok_or_else(|| Failure::new(TICKLEASE_EMPTY, "", None))?;
+        write(level, record.level)?;
+        text.write(insert(Text::new(form(record))));
+        Ok(TICKLEASE_OK)
     })
 }

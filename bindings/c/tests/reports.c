@@ -32,6 +32,64 @@ TEST(the_log_has_warnings_and_on_request_more) {
     SAME(level, TICKLEASE_LOG_DEBUG);
 }
 
+/* Makes a tick of the job fail, and gives the tick's time as the log writes it. */
+static const char *fail_tick(ticklease_client client, const char *job) {
+    OK(ticklease_job_try_run, job_of(client, job, ONE_TICK), 0, break_down, NULL, 0);
+    return history_field(client, job, "0.tick");
+}
+
+/* The first queued record, as JSON, whose message has this text, or "". */
+static const char *find_json(const char *part, int32_t *level) {
+    for (ticklease_text text; ticklease_log_next_json(0, level, &text) == TICKLEASE_OK;) {
+        const char *json = take_text(text);
+        if (strstr(json_text(json, "message"), part)) return json;
+    }
+    return "";
+}
+
+TEST(a_record_is_one_line_or_json_with_its_fields_apart) {
+    int32_t level = 0;
+    ticklease_client client = client_of("a");
+    const char *tick = fail_tick(client, "first");
+    SAME_TEXT(
+        find_record("tick failed", NULL),
+        format("tick failed job=\"first\" tick=%s outcome=\"failure\" error=\"disk full\"", tick));
+    tick = fail_tick(client, "second");
+    const char *json = find_json("tick failed", &level);
+    SAME(level, TICKLEASE_LOG_WARNING);
+    SAME_TEXT(json_text(json, "message"), "tick failed");
+    SAME_TEXT(
+        json_text(json, "fields"),
+        format(
+            "{\"job\":\"second\",\"tick\":\"%s\",\"outcome\":\"failure\",\"error\":\"disk full\"}",
+            tick));
+    CONTAINS(json_text(json, "line"), "tick failed job=");
+    SAME_TEXT(find_record("tick failed", NULL), "");
+    ticklease_text text;
+    SAME(ticklease_log_next_json(0, NULL, &text), TICKLEASE_EMPTY);
+    SAME(ticklease_log_next_json(0, NULL, NULL), TICKLEASE_INVALID_ARGUMENT);
+    SAME(ticklease_log_next_json(-1, NULL, &text), TICKLEASE_INVALID_ARGUMENT);
+}
+
+TEST(the_sum_of_a_burst_has_the_fields_of_its_last_record) {
+    ticklease_client client;
+    OK(ticklease_connect, "memory://", 0, 0, &client);
+    ticklease_job job = job_of(client, "noisy", ONE_TICK);
+    const char *sum = "";
+    while (!*sum) {
+        for (int i = 0; i < 20; i++) {
+            ticklease_lease tick;
+            OK(ticklease_job_force_tick, job, 0, &tick);
+            OK(ticklease_lease_finish, tick, "broken", 0, NULL);
+            FREE(tick);
+        }
+        /* A close ends the bursts. */
+        OK(ticklease_close, client_of("b"), 0);
+        sum = find_json("more records like this one, the last: tick failed", NULL);
+    }
+    SAME_TEXT(json_text(sum, "fields.job"), "noisy");
+}
+
 TEST(a_log_that_nobody_reads_is_bounded_and_counts_what_it_drops) {
     ticklease_log_set_level(TICKLEASE_LOG_DEBUG);
     for (int i = 0; i < 1100; i++) {

@@ -70,22 +70,27 @@ static ticklease_status run_log_next(struct call *call) {
     return TICKLEASE_EMPTY;
 }
 
+static ticklease_status run_log_next_json(struct call *call) {
+    while (ticklease_log_next_json(600, NULL, &call->result) == TICKLEASE_OK) FREE(call->result);
+    return TICKLEASE_EMPTY;
+}
+
 TEST(a_thread_that_waits_for_ever_can_be_cancelled_and_joined) {
     struct arguments a = good_arguments();
     lease_of(a.client, "k", "");
-    struct call calls[16] = {{.run = run_log_next}};
-    size_t count = 1;
+    struct call calls[16] = {{.run = run_log_next}, {.run = run_log_next_json}};
+    size_t count = 2;
     EACH_FUNCTION(f) {
         bool is_try = strstr(f->name, "_try_") || strstr(f->name, "_force_") ||
                       strstr(f->name, "_owed") || takes(f, "ledger") || takes(f, "loan");
         if (!is_cancellation_point(f) || is_try) continue;
         calls[count++] = (struct call){.run = run_function, .on = f - functions, .context = &a};
     }
-    SAME(count, 11);
+    SAME(count, 12);
     for (size_t i = 0; i < count; i++) block_in(&calls[i]);
     for (size_t i = 0; i < count; i++) SAME(pthread_cancel(calls[i].thread), 0);
     for (size_t i = 0; i < count; i++) {
-        about = i ? functions[calls[i].on].name : "ticklease_log_next";
+        about = i < 2 ? "the log" : functions[calls[i].on].name;
         CHECK(ends_cancelled(&calls[i]));
     }
 }

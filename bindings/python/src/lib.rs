@@ -54,7 +54,7 @@ fn set_log_level(level: i32) {
 #[pyfunction]
 fn next_log(py: Python<'_>, wait: f64) -> Object<Option<(i32, String)>> {
     let wait = Duration::try_from_secs_f64(wait).unwrap_or_default();
-    Object(py.detach(|| host::log::next(wait)))
+    Object(py.detach(|| host::log::next(wait).map(|record| (record.level, record.to_json()))))
 }
 
 #[pyfunction]

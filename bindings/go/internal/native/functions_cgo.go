@@ -159,6 +159,8 @@ package native
 #cgo nocallback ticklease_loan_wants_value
 #cgo noescape ticklease_log_next
 #cgo nocallback ticklease_log_next
+#cgo noescape ticklease_log_next_json
+#cgo nocallback ticklease_log_next_json
 #cgo noescape ticklease_log_set_level
 #cgo nocallback ticklease_log_set_level
 #cgo noescape ticklease_options_new
@@ -902,6 +904,13 @@ func LogNext(wait float64) (level int32, message []byte, _ Answer) {
 	var messageOut C.ticklease_text
 	returned := C.ticklease_log_next(C.double(wait), &levelOut, &messageOut)
 	return int32(levelOut), TakeText(Handle(messageOut)), takeAnswer(Status(returned), 0)
+}
+
+func LogNextJson(wait float64) (level int32, json []byte, _ Answer) {
+	var levelOut C.int32_t
+	var jsonOut C.ticklease_text
+	returned := C.ticklease_log_next_json(C.double(wait), &levelOut, &jsonOut)
+	return int32(levelOut), TakeText(Handle(jsonOut)), takeAnswer(Status(returned), 0)
 }
 
 func LogSetLevel(level int32) {

@@ -83,6 +83,7 @@ var symbols = []symbol{
 	{"ticklease_loan_timeout", &tickleaseLoanTimeout},
 	{"ticklease_loan_wants_value", &tickleaseLoanWantsValue},
 	{"ticklease_log_next", &tickleaseLogNext},
+	{"ticklease_log_next_json", &tickleaseLogNextJson},
 	{"ticklease_log_set_level", &tickleaseLogSetLevel},
 	{"ticklease_options_new", &tickleaseOptionsNew},
 	{"ticklease_options_set_flag", &tickleaseOptionsSetFlag},
@@ -206,6 +207,7 @@ var tickleaseLoanStatement func(Handle, *Handle, *Handle) Status
 var tickleaseLoanTimeout func(Handle, *float64, *Handle) Status
 var tickleaseLoanWantsValue func(Handle, *bool, *Handle) Status
 var tickleaseLogNext func(float64, *int32, *Handle) Status
+var tickleaseLogNextJson func(float64, *int32, *Handle) Status
 var tickleaseLogSetLevel func(int32)
 var tickleaseOptionsNew func() Handle
 var tickleaseOptionsSetFlag func(Handle, unsafe.Pointer, bool, *Handle) Status
@@ -900,6 +902,13 @@ func LogNext(wait float64) (level int32, message []byte, _ Answer) {
 	var messageOut Handle
 	returned := tickleaseLogNext(float64(wait), &levelOut, &messageOut)
 	return int32(levelOut), TakeText(Handle(messageOut)), takeAnswer(Status(returned), 0)
+}
+
+func LogNextJson(wait float64) (level int32, json []byte, _ Answer) {
+	var levelOut int32
+	var jsonOut Handle
+	returned := tickleaseLogNextJson(float64(wait), &levelOut, &jsonOut)
+	return int32(levelOut), TakeText(Handle(jsonOut)), takeAnswer(Status(returned), 0)
 }
 
 func LogSetLevel(level int32) {

@@ -2,11 +2,11 @@
 //! logger. When the queue is full, records are dropped and counted. So are warnings and errors
 //! that come in a burst.
 
+mod record;
 mod repeats;
 
 use std::{
     collections::VecDeque,
-    fmt::{self, Write},
     sync::{
         Condvar, Mutex, PoisonError,
         atomic::{AtomicI32, Ordering},
@@ -15,14 +15,13 @@ use std::{
 };
 
 use ticklease::{Clock, SystemClock};
-use tracing::{Event, Level, Metadata, Subscriber, field::Field, span, subscriber::Interest};
+use tracing::{Event, Level, Metadata, Subscriber, span, subscriber::Interest};
 
-use self::repeats::{Record, Repeats};
+pub use self::record::Record;
+use self::repeats::Repeats;
 use crate::{fork::PerProcess, mutex::lock};
 
 const CAPACITY: usize = 1024;
-/// A record can hold the host's own text, such as a failure's, which may have any length.
-const LONGEST_BYTES: usize = 4096;
 const WARNING: i32 = 30;
 
 static THRESHOLD: AtomicI32 = AtomicI32::new(WARNING);
@@ -53,7 +52,7 @@ impl Records {
             let dropped = std::mem::take(&mut self.dropped);
             let text =
                 || format!("{dropped} log records were dropped, as they were not read in time");
-            (dropped > 0).then(|| (WARNING, text()))
+            (dropped > 0).then(|| Record::plain(WARNING, text()))
         })
     }
 }
@@ -67,8 +66,8 @@ pub fn set_level(level: i32) {
     THRESHOLD.store(level, Ordering::Relaxed);
 }
 
-/// The next record's level and text, or `None` if there is none within `wait`.
-pub fn next(wait: Duration) -> Option<(i32, String)> {
+/// The next record, or `None` if there is none within `wait`.
+pub fn next(wait: Duration) -> Option<Record> {
     let (records, arrived) = QUEUE.get_or_default();
     let (mut records, deadline) = (lock(records), now().saturating_add(wait));
     loop {
@@ -128,27 +127,15 @@ impl Subscriber for Queueing {
     }
 
     fn event(&self, event: &Event<'_>) {
-        let (mut text, mut subject) = (String::new(), None);
-        event.record(&mut |field: &Field, value: &dyn fmt::Debug| match field.name() {
-            "message" => text.insert_str(0, &format!("{value:?}")),
-            name => {
-                subject.get_or_insert_with(|| format!("{value:?}"));
-                _ = write!(text, " {name}={value:?}");
-            }
-        });
-        if text.len() > LONGEST_BYTES {
-            text = format!("{}...", &text[..text.floor_char_boundary(LONGEST_BYTES)]);
-        }
-        let (level, now) = (number(*event.metadata().level()), now());
+        let (record, now) = (Record::of_event(number(*event.metadata().level()), event), now());
         let (records, arrived) = QUEUE.get_or_default();
         let mut records = lock(records);
         records.end_bursts(now);
         // Whoever asks for the lower levels wants each record.
-        let record = if level < WARNING {
-            Some((level, text))
+        let record = if record.level < WARNING {
+            Some(record)
         } else {
-            let place = event.metadata().callsite();
-            records.repeats.admit(place, subject.unwrap_or_default(), (level, text), now)
+            records.repeats.admit(event.metadata().callsite(), record, now)
         };
         record.into_iter().for_each(|record| records.push(record));
         // Also for one that was only counted, as the reader must wake when its sum is due.

@@ -2,7 +2,10 @@
 
 use std::{collections::HashMap, time::Duration};
 
+use serde_json::Value;
 use tracing::callsite::Identifier;
+
+use super::record::Record;
 
 /// A burst begins with a place's first record, and lasts this long.
 const BURST: Duration = Duration::from_secs(1);
@@ -11,32 +14,29 @@ const SHOWN: usize = 10;
 /// How many of those may have one subject, so that a job that fails fast does not hide the others.
 const SHOWN_PER_SUBJECT: usize = 3;
 
-/// A level and a text.
-pub(crate) type Record = (i32, String);
-
 #[derive(Default)]
 pub(crate) struct Repeats(HashMap<Identifier, Burst>);
 
 struct Burst {
     end: Duration,
     /// The subject of each record that was let through.
-    shown: Vec<String>,
+    shown: Vec<Option<Value>>,
     left_out: u64,
     last_left_out: Option<Record>,
 }
 
 impl Repeats {
-    /// Gives the record back, unless it is only counted. Its subject is its key, job or the like.
+    /// Gives the record back, unless it is only counted.
     pub(crate) fn admit(
         &mut self,
         place: Identifier,
-        subject: String,
         record: Record,
         now: Duration,
     ) -> Option<Record> {
         let new =
             || Burst { end: now + BURST, shown: Vec::new(), left_out: 0, last_left_out: None };
         let burst = self.0.entry(place).or_insert_with(new);
+        let subject = record.subject();
         let alike = burst.shown.iter().filter(|shown| **shown == subject).count();
         if burst.shown.len() < SHOWN && alike < SHOWN_PER_SUBJECT {
             burst.shown.push(subject);
@@ -61,10 +61,10 @@ impl Repeats {
 
 impl Burst {
     fn sum(self) -> Option<Record> {
-        let (level, text) = self.last_left_out?;
+        let last = self.last_left_out?;
         Some(match self.left_out {
-            1 => (level, text),
-            count => (level, format!("{count} more records like this one, the last: {text}")),
+            1 => last,
+            count => last.with_prefix(&format!("{count} more records like this one, the last: ")),
         })
     }
 }

@@ -209,6 +209,8 @@ final class Abi {
 
   static native int logNext(double wait, long level, long message);
 
+  static native int logNextJson(double wait, long level, long json);
+
   static native void logSetLevel(int level);
 
   static native long optionsNew();
