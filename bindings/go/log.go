@@ -1,8 +1,11 @@
 package ticklease
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"log/slog"
+	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -91,10 +94,46 @@ func flushLogs() {
 }
 
 func forwardRecord(waitSeconds float64) (found bool) {
-	level, message, answer := native.LogNext(waitSeconds)
+	level, text, answer := native.LogNextJson(waitSeconds)
 	if answer.Status != native.StatusOK {
 		return false
 	}
-	Logger().Log(context.Background(), levelOf(level), "ticklease: "+string(message))
+	var record struct {
+		Message string
+		Fields  logFields
+	}
+	if json.Unmarshal(text, &record) != nil {
+		record.Message = string(text)
+	}
+	Logger().LogAttrs(context.Background(), levelOf(level), "ticklease: "+record.Message, record.Fields...)
 	return true
+}
+
+// logFields keeps the order of a record's fields, and every digit of a fence, as a map would not.
+type logFields []slog.Attr
+
+func (fields *logFields) UnmarshalJSON(object []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	decoder.UseNumber()
+	if _, err := decoder.Token(); err != nil {
+		return err
+	}
+	for decoder.More() {
+		name, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		var value any
+		if err := decoder.Decode(&value); err != nil {
+			return err
+		}
+		if number, ok := value.(json.Number); ok {
+			if whole, err := strconv.ParseUint(number.String(), 10, 64); err == nil {
+				value = whole
+			}
+		}
+		key, _ := name.(string)
+		*fields = append(*fields, slog.Any(key, value))
+	}
+	return nil
 }

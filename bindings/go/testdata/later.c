@@ -32,8 +32,8 @@ const char *ticklease_error_kind_name(ticklease_error error) {
   return strcmp(kind, "invalid_argument") ? kind : "over_quota";
 }
 
-ticklease_status ticklease_log_next(double wait, int32_t *level, ticklease_text *message) {
-  ticklease_status status = REAL(ticklease_log_next)(wait, level, message);
+ticklease_status ticklease_log_next_json(double wait, int32_t *level, ticklease_text *json) {
+  ticklease_status status = REAL(ticklease_log_next_json)(wait, level, json);
   *level = LATER_LEVEL;
   return status;
 }
