@@ -71,17 +71,6 @@ on_every_store! {
         assert_eq!(attempts(&keeping(&client, 50).await, 1000).await, [1]);
     }
 
-    async fn runs_with_no_pause_between_them_lose_no_entry_and_leave_no_stray_block(store) {
-        let client = store.client().await;
-        let job = keeping(&client, 100).await;
-        for _ in 0..199 {
-            won(job.force_tick().await).release().await.unwrap();
-        }
-        client.flush().await;
-        assert_eq!(attempts(&job, 1000).await, Vec::from_iter((101..=200).rev()));
-        assert!(blocks(&store).await <= 9);
-    }
-
     async fn long_errors_keep_the_store_bounded_and_delete_job_leaves_nothing(store) {
         let (client, error) = (store.client().await, "é\n".repeat(5000));
         let job = client.job("j", rarely()).unwrap();

@@ -33,6 +33,18 @@ async fn a_step_that_fails_or_loses_its_reply_loses_and_repeats_no_entry() {
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn runs_that_leave_no_other_write_a_turn_lose_no_entry() {
+    let (client, faults) = sim::Sim::starting("03:00:00").faulty().await;
+    let job = client.job("j", nightly().history(400)).unwrap();
+    (0..10_000).for_each(|_| faults.next("commit", Fault::DelayReply(ms(3))));
+    for _ in 0..200 {
+        won(job.force_tick().await).release().await.unwrap();
+        tokio::time::sleep(ms(1)).await;
+    }
+    assert_eq!(attempts(&job).await, Vec::from_iter(1..=200));
+}
+
 #[tokio::test]
 async fn a_job_that_is_deleted_between_two_steps_leaves_no_block() {
     let world = Manual::starting("1T03:00").await;
