@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use ticklease_core::{
     Acquire, Acquired, Capabilities, Commit, Committed, Coordinator, Entry, Error, ErrorKind,
     Finding, Holder, Key, PoolTarget, Read, Registry, Release, Released, Renewal, Reply, Result,
-    Target, Wakeups, async_trait,
+    SqlError, Target, Wakeups, async_trait,
     kit::{Borrower, Lane},
 };
 use tokio::sync::OnceCell;
@@ -51,13 +51,18 @@ async fn server_version(target: &PoolTarget) -> Result<String> {
             borrowed.keep();
             Ok(version)
         }
-        // SQLite's drivers and others that have no such function.
-        Err(error) if error.message.contains("function") => Err(Error::new(
+        Err(error) if lacks_the_function(&error) => Err(Error::new(
             ErrorKind::Unsupported,
             format!("it must lead to PostgreSQL, so give this store by its URL: {error}"),
         )),
         Err(error) => Err(error.into_error()),
     }
+}
+
+/// The standard's class 42 is a statement that is not understood. SQLite and H2 say it only in words.
+fn lacks_the_function(error: &SqlError) -> bool {
+    error.sqlstate.as_ref().is_some_and(|code| code.starts_with("42"))
+        || error.message.to_lowercase().contains("function")
 }
 
 struct Lazy {
