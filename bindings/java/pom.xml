@@ -23,6 +23,7 @@
   <modules>
     <module>core</module>
     <module>shedlock</module>
+    <module>spring-boot</module>
   </modules>
 
   <properties>
@@ -123,6 +124,9 @@
       <modules>
         <module>../../examples/java</module>
         <module>tests</module>
+        <module>../../examples/spring-boot</module>
+        <module>../../examples/spring-boot/boot4</module>
+        <module>spring-boot/tests</module>
       </modules>
       <build>
         <plugins>

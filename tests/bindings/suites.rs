@@ -119,6 +119,23 @@ async fn the_c_service_cleans_up_and_stops_on_a_signal() {
     finish(service).await.success();
 }
 
+async fn spring_boot(arguments: &str, store: Option<&Store>) {
+    pass(program(built_in("target/java", "test-spring-boot"), arguments), "", store).await;
+}
+
+#[tokio::test]
+async fn the_starter_works_on_spring_boot_3_and_4() {
+    spring_boot("3 -T postgres", None).await;
+    spring_boot("4 -T postgres", None).await;
+}
+
+#[tokio::test]
+async fn the_fat_jars_of_spring_boot_3_and_4_run_each_tick_once_through_faults_on_postgres() {
+    let store = Store::named("postgres");
+    spring_boot("3 -t postgres", Some(&store)).await;
+    spring_boot("4 -t postgres", Some(&store)).await;
+}
+
 #[tokio::test]
 async fn gos_adapters_page_and_sweeper_work() {
     for (name, folder) in [

@@ -167,7 +167,10 @@
           <additionalSourceDirectories>
             <directory>${project.basedir}/../core/src</directory>
             <directory>${project.basedir}/../shedlock/src</directory>
+            <directory>${project.basedir}/../spring-boot/src</directory>
+            <directory>${project.basedir}/../spring-boot/tests/src</directory>
             <directory>${ticklease.checkout}/examples/java/src</directory>
+            <directory>${ticklease.checkout}/examples/spring-boot/src</directory>
           </additionalSourceDirectories>
         </configuration>
         <executions>

@@ -9,19 +9,15 @@ import com.zaxxer.hikari.HikariDataSource;
 import java.io.IOException;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import net.javacrumbs.shedlock.core.LockAssert;
-import net.javacrumbs.shedlock.core.LockProvider;
-import net.javacrumbs.shedlock.spring.annotation.EnableSchedulerLock;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
@@ -30,17 +26,15 @@ import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
-import org.springframework.beans.factory.annotation.Value;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
-import org.springframework.context.annotation.Bean;
-import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.MapPropertySource;
 import ticklease.Client;
 import ticklease.Run;
 import ticklease.Ticklease;
-import ticklease.shedlock.TickleaseLockProvider;
 
-/** The classes of docs/recipes/java.md, in two Spring applications, on a schedule of one second. */
+/**
+ * The classes of docs/recipes/java.md that need no Boot, in two applications that tick each second.
+ */
 @Execution(ExecutionMode.SAME_THREAD)
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 public class SpringTest {
@@ -51,6 +45,7 @@ public class SpringTest {
       import net.javacrumbs.shedlock.core.*;
       import net.javacrumbs.shedlock.spring.annotation.*;
       import org.springframework.beans.factory.annotation.*;
+      import org.springframework.context.SmartLifecycle;
       import org.springframework.context.annotation.*;
       import org.springframework.scheduling.annotation.*;
       import org.springframework.stereotype.*;
@@ -65,26 +60,13 @@ public class SpringTest {
   /** The application's own service. */
   public interface Invoices {
     void send();
-
-    default void sendFor(Instant tick) {
-      send();
-    }
-  }
-
-  /** Stands for the provider that the application had before. */
-  @Configuration
-  @EnableSchedulerLock(defaultLockAtMostFor = "10m")
-  public static class OldLocks {
-    @Bean
-    LockProvider oldProvider(@Value("${ticklease.url}") String url) {
-      return new TickleaseLockProvider(Ticklease.connect(url, "old"));
-    }
   }
 
   @BeforeAll
   void compile(@TempDir Path folder) throws IOException {
     Stream<String> sources =
         Manual.blocks("docs/recipes/java.md").stream()
+            .filter(block -> !block.contains("@OncePerTick"))
             .map(block -> block.replace("billing", namespace))
             .map(block -> IMPORTS + block.replace("0 0 3 * * *", "* * * * * *"));
     loader = Manual.compile(folder, sources.toList());
@@ -125,18 +107,16 @@ public class SpringTest {
   }
 
   /** Runs two applications, and checks that each run is a tick of its own. */
-  private void assertRunsOncePerTick(String url, Runnable check, String... classes)
-      throws Exception {
+  private void assertRunsOncePerTick(String url) throws Exception {
     List<Instant> ticks = new CopyOnWriteArrayList<>();
     try (Client observer = Ticklease.connect(url, namespace)) {
       Invoices invoices =
           () -> {
-            check.run();
             Run run = observer.jobStatus("invoices").orElseThrow().lastRun().orElseThrow();
             ticks.add(run.tick());
           };
-      try (var first = application(url, invoices, classes);
-          var second = application(url, invoices, classes)) {
+      try (var first = application(url, invoices, "InvoiceJob");
+          var second = application(url, invoices, "InvoiceJob")) {
         assertNotSame(first.getBean(Client.class), second.getBean(Client.class));
         int before = ticks.size();
         until("three more have run", () -> ticks.size() >= before + 3);
@@ -146,57 +126,14 @@ public class SpringTest {
   }
 
   @Test
-  void a_scheduled_method_runs_each_tick_once() throws Exception {
-    assertRunsOncePerTick("memory://" + unique(), () -> {}, "InvoiceJob");
+  void a_beans_loop_runs_each_tick_once() throws Exception {
+    assertRunsOncePerTick("memory://" + unique());
   }
 
   @Test
   @Tag("postgres")
-  void through_the_applications_pool_a_scheduled_method_runs_each_tick_once() throws Exception {
-    assertRunsOncePerTick(Postgres.url(), () -> {}, "InvoiceJob");
-  }
-
-  @Test
-  void a_scheduled_method_that_catches_up_leaves_out_no_tick_of_an_outage() throws Exception {
-    String url = "memory://" + unique() + "?now=2027-01-01T00:00:00.5Z";
-    List<Instant> ticks = new CopyOnWriteArrayList<>();
-    Invoices invoices =
-        new Invoices() {
-          @Override
-          public void send() {}
-
-          @Override
-          public void sendFor(Instant tick) {
-            ticks.add(tick);
-          }
-        };
-    try (Client observer = Ticklease.connect(url, namespace)) {
-      try (var before = application(url, invoices, "CatchingUpInvoiceJob")) {
-        until(
-            "the first has run",
-            () -> before.getBean(Client.class).metrics().runDuration().count() == 1);
-      }
-      observer.advance(Duration.ofSeconds(3));
-      observer.trigger("invoices");
-      try (var after = application(url, invoices, "CatchingUpInvoiceJob")) {
-        until(
-            "the rest have run",
-            () -> after.getBean(Client.class).metrics().runDuration().count() == 4);
-      }
-    }
-    Instant first = Instant.parse("2027-01-01T00:00:00Z");
-    assertEquals(
-        Stream.of(0, 1000, 2000, 3000, 3500).map(first::plusMillis).collect(Collectors.toList()),
-        ticks.stream().sorted().collect(Collectors.toList()));
-  }
-
-  @Test
-  void nested_in_shedlock_it_holds_both() throws Exception {
-    assertRunsOncePerTick(
-        "memory://" + unique(),
-        LockAssert::assertLocked,
-        OldLocks.class.getName(),
-        "NestedInvoiceJob");
+  void through_the_applications_pool_a_beans_loop_runs_each_tick_once() throws Exception {
+    assertRunsOncePerTick(Postgres.url());
   }
 
   @Test

@@ -1,0 +1,27 @@
+package ticklease.spring;
+
+import org.springframework.boot.actuate.autoconfigure.health.ConditionalOnEnabledHealthIndicator;
+import org.springframework.boot.actuate.health.Health;
+import org.springframework.boot.actuate.health.HealthIndicator;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.context.annotation.Bean;
+import ticklease.Client;
+
+/** The health indicator, in Boot 3's types. */
+@AutoConfiguration(after = TickleaseAutoConfiguration.class)
+@ConditionalOnClass({HealthIndicator.class, ConditionalOnEnabledHealthIndicator.class})
+@ConditionalOnBean(DeclaredJobs.class)
+class Boot3HealthAutoConfiguration {
+  @Bean
+  @ConditionalOnEnabledHealthIndicator("ticklease")
+  @ConditionalOnMissingBean(name = "tickleaseHealthIndicator")
+  HealthIndicator tickleaseHealthIndicator(Client client, DeclaredJobs jobs) {
+    return () -> {
+      StoreHealth health = StoreHealth.check(client, jobs);
+      return Health.status(health.status()).withDetails(health.details()).build();
+    };
+  }
+}
