@@ -13,5 +13,8 @@ fn main() {
         if matches!(target("ARCH").as_str(), "x86_64" | "aarch64") {
             println!("cargo::rustc-cfg=has_entry");
         }
+    } else if target("OS") == "macos" {
+        // macOS never unloads a library that has thread-local variables, as this one does.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-install_name,@rpath/libticklease.1.dylib");
     }
 }
