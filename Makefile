@@ -1,4 +1,4 @@
-.PHONY: demo test lint build faults generate install release release-prefix dist dist-check tools toolchain
+.PHONY: demo test lint build faults generate install release release-prefix dist dist-check dist-lint tools toolchain
 
 PREFIX ?= /usr/local
 
@@ -19,7 +19,7 @@ lint: build
 	scripts/cargo-lint clippy --locked --workspace --all-targets -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
 	tests/simulation/plant-bugs --check
-	$(MAKE) c-lint python-lint go-lint bench-lint
+	$(MAKE) c-lint python-lint go-lint bench-lint dist-lint
 
 # The tests run the CLI, the examples and each binding, from debug builds.
 build: tools python-env
@@ -57,17 +57,29 @@ release: toolchain
 # The C libraries, the header, the pkg-config file and the CLI.
 install: release
 	scripts/install-c target/release "$(PREFIX)"
-	install -D -t "$(DESTDIR)$(PREFIX)/bin" target/release/ticklease
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install target/release/ticklease "$(DESTDIR)$(PREFIX)/bin"
 
 release-prefix: release
 	scripts/install-c target/release target/release-prefix
 
-dist: release-prefix java-tools
-	scripts/dist
+# The variables are described in docs/install.md.
+PROFILE = release
 
-# Clean installs, which are too slow for `make test`.
-dist-check: dist go-toolchain
-	scripts/dist-check
+dist: toolchain java-tools
+	scripts/dist '$(PROFILE)' '$(GO_MODULE)' $(TARGETS)
+
+# Cross-builds and clean installs, which are too slow for `make test`.
+dist-check: TARGETS = linux-x86_64-gnu linux-x86_64-musl linux-aarch64-gnu linux-aarch64-musl
+dist-check: GO_MODULE = corp.example/ticklease
+dist-check: go-toolchain dist
+	scripts/dist-check $(CHECKS)
+
+dist-lint: export PATH := $(PATH):$(CURDIR)/.tools/shellcheck/bin:$(CURDIR)/.tools/actionlint/bin:$(CURDIR)/.tools/hadolint/bin
+dist-lint: tools
+	shellcheck --external-sources $(filter-out %.c,$(wildcard scripts/dist*)) scripts/install-c
+	actionlint .github/workflows/*.yml
+	hadolint Dockerfile
 
 tools: toolchain
 	@scripts/install-tools
