@@ -105,7 +105,7 @@ async fn json_keeps_its_fields_and_no_format_lets_control_characters_through() {
     });
     assert_eq!(
         shape(&status),
-        json!({ "store": "text", "namespace": "text", "store_time": "time", "jobs": [job], "leases": [holder] })
+        json!({ "store": "text", "namespace": "text", "store_time": "time", "jobs": [job], "leases": [holder], "semaphores": [] })
     );
 }
 

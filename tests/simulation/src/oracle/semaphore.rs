@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use ticklease::{Lease, LeaseId, Tick};
+use ticklease::{Fence, Lease, LeaseId, Tick};
 use ticklease_core::{Entry, Key};
 
 use super::json;
@@ -30,6 +30,8 @@ pub(super) struct Account {
 struct Arrival {
     id: LeaseId,
     key: Key,
+    /// The store's own. A request that lands again after the release has the same id, and a new one.
+    fence: Fence,
     share: Share,
     /// False once it was handed over, or if it is a job's, which no actor sees.
     is_awaited: bool,
@@ -82,13 +84,14 @@ pub(super) fn note_change(world: &World, before: &Entry, after: &Entry) {
     };
     let Some(holder) = entry.holder else { return };
     let (id, key, is_awaited) = (holder.id, entry.key, holder.label != "jobs");
-    let arrival = Arrival { id, key, share, is_awaited, has_room_since: None };
+    let arrival = Arrival { id, key, fence: holder.fence, share, is_awaited, has_room_since: None };
     world.oracle.0.lock().semaphore.arrivals.push(arrival);
 }
 
 impl Account {
     fn forget_the_dead(&mut self, world: &World) {
-        self.arrivals.retain(|arrival| world.entry(&arrival.key).is_held_by(arrival.id));
+        let fence_on = |key: &Key| world.entry(key).holder.map(|holder| holder.fence);
+        self.arrivals.retain(|arrival| fence_on(&arrival.key) == Some(arrival.fence));
     }
 
     fn believe(&mut self, world: &Arc<World>, lease: &Lease, share: Share) -> Belief {
