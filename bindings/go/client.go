@@ -113,7 +113,7 @@ func (c *Client) Advance(ctx context.Context, by time.Duration) error {
 	return c.object.waitForWork(ctx, native.Advance(by.Seconds())).err
 }
 
-// newNamed makes a job, an election or a ledger.
+// newNamed makes a job, an election, a semaphore or a ledger.
 func (c *Client) newNamed(name string, options []Option, create func(handle, string, handle) (handle, native.Answer)) (*object, error) {
 	r := withOptions(options, func(settings handle) reply {
 		made, answer := create(c.object.handle, name, settings)

@@ -20,7 +20,7 @@ func (c *Client) HoldersPage(ctx context.Context, prefix, after string, limit in
 }
 
 // Revoke forbids the renewal of the lease on key, and returns its holder, or nil. The keys are
-// free once the holder releases them or they expire.
+// free once the holder releases them or they expire. For a permit, give its [Permit.Key].
 func (c *Client) Revoke(ctx context.Context, key string) (*Holder, error) {
 	return report[*Holder](c.object.call(ctx, native.Revoke(key, false)))
 }

@@ -26,7 +26,7 @@ func (work Work) underLease(ctx context.Context, lease *Lease) error {
 // Job returns the job called name. It makes no store call. Options: [WithTZ], [WithLocation],
 // [WithDialect], [WithOffset], [WithSpread], [WithEarly], [WithLate], [WithCatchUp], [WithAttempts],
 // [WithRetryDelay], [WithCheckpointPerTick], [WithHistory], [WithRunOnStart], [WithGrace], [WithTTL],
-// [WithMaxHold], [WithLabel].
+// [WithMaxHold], [WithLabel], [WithLimit].
 func (c *Client) Job(name string, schedule Schedule, options ...Option) (*Job, error) {
 	options = append([]Option{schedule.option}, options...)
 	job, err := c.newNamed(name, options, native.JobNew)

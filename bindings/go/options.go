@@ -69,7 +69,8 @@ func WithAutoRenew(on bool) Option { return Option{"auto_renew", on} }
 // cannot keep it. The default is no limit.
 func WithMaxHold(limit time.Duration) Option { return Option{"max_hold", limit} }
 
-// WithWait makes [Client.Acquire] give up after wait, with an [ErrBusy] that names the holder.
+// WithWait makes [Client.Acquire] give up after wait, with an [ErrBusy] that names the holder. It
+// also applies to [Semaphore.Acquire].
 func WithWait(wait time.Duration) Option { return Option{"wait", wait} }
 
 // WithTZ puts a job's [Cron] schedule in an IANA zone, such as "Europe/Paris", or at an offset, such

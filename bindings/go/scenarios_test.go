@@ -84,6 +84,8 @@ func (s step) run() string {
 		return s.onJob(subject)
 	case *candidate:
 		return s.onElection(subject)
+	case *ticklease.Semaphore:
+		return s.onSemaphore(subject)
 	case *ticklease.Ledger:
 		return s.onLedger(subject)
 	case *ticklease.Pin:
@@ -142,6 +144,10 @@ func (s step) options() (options []ticklease.Option) {
 			options = append(options, ticklease.WithDryRun(value == "true"))
 		case "id":
 			options = append(options, ticklease.WithID(value))
+		case "take":
+			options = append(options, ticklease.WithTake(number(value)))
+		case "limit":
+			options = append(options, ticklease.WithLimit(s.objects[value].(*ticklease.Semaphore)))
 		case "every", "cron":
 		default:
 			s.t.Fatalf("there is no option %q", name)
@@ -233,6 +239,11 @@ func (s step) onClient(client *ticklease.Client) string {
 	case "election":
 		election, err := client.Election(s.args[0], s.options()...)
 		return s.keep(&candidate{Election: election}, err)
+	case "semaphore":
+		return s.keep(client.Semaphore(s.args[0], number(s.named["permits"])))
+	case "semaphores":
+		all, err := client.Semaphores(s.ctx, s.args[0])
+		return show(list(all, func(it ticklease.SemaphoreStatus) string { return fmt.Sprint(it.Name, ":", it.Permits, ":", it.Taken) }), err)
 	case "ledger":
 		return s.keep(client.Ledger(s.args[0], s.options()...))
 	case "close":
@@ -293,6 +304,19 @@ func (s step) onElection(election *candidate) string {
 		return show(list(members, func(m ticklease.Member) string {
 			return m.Owner + ":" + m.Label + map[bool]string{true: ":leader"}[m.IsLeader]
 		}), err)
+	}
+	return s.unknown()
+}
+
+func (s step) onSemaphore(semaphore *ticklease.Semaphore) string {
+	switch s.verb {
+	case "try_acquire":
+		return s.tried(semaphore.TryAcquire(s.ctx, s.options()...))
+	case "acquire":
+		return s.keep(semaphore.Acquire(s.ctx, s.options()...))
+	case "holders":
+		status, err := semaphore.Status(s.ctx)
+		return show(list(status.Holders, func(p ticklease.Permit) string { return fmt.Sprint(p.Owner, ":", p.Take, ":", p.Label) }), err)
 	}
 	return s.unknown()
 }

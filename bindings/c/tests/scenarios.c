@@ -44,7 +44,9 @@ static void take_option(struct step *step, const char *word) {
     else if (strcmp(name, "hand_over") == 0) step->hand_over = flag;
     else if (strcmp(name, "at") == 0) step->at = time_called(value);
     else if (strcmp(name, "until") == 0) step->until = time_called(value);
+    else if (strcmp(name, "limit") == 0) set_option(step->options, object_called(value)->limit);
     else set_option(step->options, word);
+    if (strncmp(word, "permits=", 8) == 0) step->permits = atoi(value);
 }
 
 static void run_step(char *line) {

@@ -13,6 +13,8 @@ struct object {
     /* Of a job. */
     ticklease_client client;
     char job[32];
+    /* Of a semaphore: the option that limits a job to it. */
+    char limit[48];
     /* Of a client. */
     char owner[32];
     /* Of a job or an election that has started. */
@@ -28,6 +30,8 @@ struct step {
     /* The options that are no options in C. */
     bool force, skip, hand_over;
     int64_t at, until;
+    /* An option that is also a part of a `limit`. */
+    int permits;
     ticklease_error error;
 };
 

@@ -30,6 +30,10 @@ static const char *in_words(const struct step *s, ticklease_status status) {
     const char *name = ticklease_status_name(status), *details = ticklease_error_details(s->error);
     if (status < 0) return format("error %s", name);
     if (status == TICKLEASE_EMPTY) return "none";
+    if (strcmp(ticklease_error_reason_name(s->error), "limited") == 0) {
+        SAME(status, TICKLEASE_SKIP_BUSY);
+        return "skip limited";
+    }
     if (status == TICKLEASE_SKIP_BUSY)
         return format("skip busy %s", json_text(details, "holder.owner"));
     return json_find(details, "reason") ? format("skip %s", name) : name;
@@ -263,6 +267,16 @@ static const char *election_verbs(struct step *s) {
     return IS("stop") ? stop_worker(s) : NULL;
 }
 
+static const char *semaphore_verbs(struct step *s) {
+    ticklease_text text;
+    if (IS("try_acquire"))
+        RETURN("ok", ticklease_semaphore_try_acquire, s->options, 0, make(s, lease_verbs));
+    if (IS("acquire"))
+        RETURN("ok", ticklease_semaphore_acquire, s->options, 0, make(s, lease_verbs));
+    if (!IS("holders")) return NULL;
+    RETURN(list(field(text, "holders"), "owner,take,label"), ticklease_semaphore_status, 0, &text);
+}
+
 static const char *pin_verbs(struct step *s) {
     if (IS("finish")) RETURN("ok", ticklease_pin_finish, 0, NULL);
     return NULL;
@@ -334,6 +348,12 @@ const char *client_verbs(struct step *s) {
     if (IS("release")) RETURN(truth(flag), ticklease_release, token(word), 0, &flag);
     if (IS("election"))
         RETURN("ok", ticklease_election_new, word, options, make(s, election_verbs));
+    if (IS("semaphore")) {
+        snprintf(s->made.limit, sizeof s->made.limit, "limit=%s=%d", word, s->permits);
+        RETURN("ok", ticklease_semaphore_new, word, options, make(s, semaphore_verbs));
+    }
+    if (IS("semaphores"))
+        RETURN(list(take_text(text), "name,permits,taken"), ticklease_semaphores, word, 0, &text);
     if (IS("ledger")) RETURN("ok", ticklease_ledger_new, word, options, make(s, ledger_verbs));
     if (IS("advance")) RETURN("ok", ticklease_advance, atof(word), 0);
     if (IS("connect_at")) {

@@ -1,4 +1,4 @@
-// Replica is Go's part in the test in which replicas of every language share one job.
+// Replica is Go's part in the tests in which replicas of several languages share jobs.
 package main
 
 import (
@@ -31,6 +31,9 @@ func run() (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, client.Close(ctx)) }()
+	if len(os.Args) == 2 && os.Args[1] == "limited" {
+		return runLimited(ctx, client)
+	}
 	job, err := client.Job("shared", ticklease.Every(time.Second), ticklease.WithTTL(3*time.Second))
 	if err != nil {
 		return err

@@ -29,6 +29,24 @@ public final class Client implements AutoCloseable {
     return new Scheduler(Requests.schedulerStart(handle, Math.max(0, concurrency)).call());
   }
 
+  /**
+   * A semaphore with 1 to 10,000 permits. This touches no store. Give it the same count everywhere:
+   * the lowest in use applies.
+   */
+  public Semaphore semaphore(String name, int permits) {
+    Handle settings = Settings.NONE.with("permits", permits).handle();
+    try {
+      return new Semaphore(name, permits, Requests.semaphoreNew(handle, name, settings).call());
+    } finally {
+      settings.free();
+    }
+  }
+
+  /** The semaphores that are in use and whose names start with {@code prefix}, in byte order. */
+  public List<SemaphoreStatus> semaphores(String prefix) {
+    return Requests.semaphores(handle, prefix).call().list(SemaphoreStatus::new);
+  }
+
   /** An election with the default options. */
   public Election election(String name) {
     return election(name, ElectionOptions.defaults());
@@ -126,7 +144,7 @@ public final class Client implements AutoCloseable {
     return Requests.release(handle, token).call();
   }
 
-  /** Forbids the renewal of the lease on the key, and gives its holder. */
+  /** Forbids the renewal of the lease on the key or of a {@link Permit}, and gives its holder. */
   public Optional<Holder> revoke(String key) {
     return Requests.revoke(handle, key, false).call().optional(Holder::new);
   }

@@ -102,6 +102,15 @@ public final class JobOptions {
     return new JobOptions(settings.with("history", entries));
   }
 
+  /**
+   * Makes each run hold one permit, so that only so many of the jobs that share the semaphore run
+   * at once, on all replicas together. With none free a loop waits, and a try skips with the
+   * {@linkplain Skip#reasonName reason name} {@code limited}.
+   */
+  public JobOptions limit(Semaphore semaphore) {
+    return new JobOptions(settings.with("limit", semaphore.name() + "=" + semaphore.permits()));
+  }
+
   /** Whether the loop of a new job takes the current tick. The default is false. */
   public JobOptions runOnStart(boolean runOnStart) {
     return new JobOptions(settings.with("run_on_start", runOnStart));

@@ -20,12 +20,14 @@ import ticklease.ClientOptions;
 import ticklease.Election;
 import ticklease.Holder;
 import ticklease.Job;
+import ticklease.JobOptions;
 import ticklease.JobStatus;
 import ticklease.Lease;
 import ticklease.LeaseOptions;
 import ticklease.Ledger;
 import ticklease.Pin;
 import ticklease.Running;
+import ticklease.Semaphore;
 import ticklease.Skip;
 import ticklease.SkipReason;
 import ticklease.Tick;
@@ -57,6 +59,8 @@ final class Interpreter implements AutoCloseable {
         return jobSteps.perform(job, step);
       } else if (subject instanceof Election election) {
         return election(election, step);
+      } else if (subject instanceof Semaphore semaphore) {
+        return semaphore(semaphore, step);
       } else if (subject instanceof Ledger ledger) {
         return ledger(ledger, step);
       } else if (subject instanceof Pin pin && step.verb().equals("finish")) {
@@ -90,7 +94,19 @@ final class Interpreter implements AutoCloseable {
       }
       case "renew" -> ok(() -> client.renew((String) objects.get(step.first())));
       case "release" -> String.valueOf(client.release((String) objects.get(step.first())));
-      case "job" -> keep(step, client.job(step.first(), step.jobOptions()));
+      case "job" -> {
+        JobOptions job = step.jobOptions();
+        job = step.take("limit").map(it -> (Semaphore) objects.get(it)).map(job::limit).orElse(job);
+        yield keep(step, client.job(step.first(), job));
+      }
+      case "semaphore" -> {
+        int permits = Integer.parseInt(step.take("permits").orElseThrow());
+        yield keep(step, client.semaphore(step.first(), permits));
+      }
+      case "semaphores" ->
+          join(
+              client.semaphores(step.first()),
+              it -> it.name() + ":" + it.permits() + ":" + it.taken());
       case "election" -> keep(step, client.election(step.first(), step.electionOptions()));
       case "ledger" -> keep(step, client.ledger(step.first()));
       case "jobs" -> join(client.jobs(step.first()), JobStatus::name);
@@ -150,6 +166,19 @@ final class Interpreter implements AutoCloseable {
           join(
               election.members(),
               it -> it.owner() + ":" + it.label() + (it.isLeader() ? ":leader" : ""));
+      default -> throw unknown(step);
+    };
+  }
+
+  private String semaphore(Semaphore semaphore, Step step) {
+    int take = step.take("take").map(Integer::valueOf).orElse(1);
+    LeaseOptions options = step.leaseOptions();
+    return switch (step.verb()) {
+      case "try_acquire" -> keep(step, semaphore.tryAcquire(take, options));
+      case "acquire" ->
+          keep(step, semaphore.acquire(take, step.takeSeconds("wait").orElseThrow(), options));
+      case "holders" ->
+          join(semaphore.status().holders(), it -> it.owner() + ":" + it.take() + ":" + it.label());
       default -> throw unknown(step);
     };
   }
@@ -218,6 +247,9 @@ final class Interpreter implements AutoCloseable {
   }
 
   static String describe(Skip skip) {
+    if (skip.reason() == SkipReason.BUSY && skip.reasonName().equals("limited")) {
+      return "skip limited";
+    }
     String holder =
         skip.reason() == SkipReason.BUSY ? " " + skip.holder().orElseThrow().owner() : "";
     return "skip " + word(skip.reason()) + holder;

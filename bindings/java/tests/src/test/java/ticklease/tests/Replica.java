@@ -21,6 +21,10 @@ public final class Replica {
     Client client =
         Ticklease.connect(System.getenv("TICKLEASE_URL"), System.getenv("TICKLEASE_NAMESPACE"));
     Runtime.getRuntime().addShutdownHook(new Thread(client::close));
+    if (args.length > 0 && args[0].equals("limited")) {
+      LimitedReplica.run(client);
+      return;
+    }
     JobOptions options = JobOptions.every(Duration.ofSeconds(1)).ttl(Duration.ofSeconds(3));
     client.job("shared", options).run(Replica::count);
   }
