@@ -2,6 +2,7 @@
 
 mod c_pool;
 mod generated;
+mod limited;
 mod side_by_side;
 mod suites;
 
