@@ -32,12 +32,14 @@ target/prefix/lib/libticklease.so.1: target/debug/libticklease_c.so include/tick
 
 # The long runs behind docs/guarantees.md.
 SEEDS ?= 100000
+CAS_SEEDS ?= 20000
 STORM_SECONDS ?= 120
 FUZZ_SECONDS ?= 120
 CHURN_SECONDS ?= 600
 
 faults: build
 	cargo run --locked --release -p ticklease-simulation -- 0 $(SEEDS)
+	cargo run --locked --release -p ticklease-simulation -- cas 0 $(CAS_SEEDS)
 	tests/simulation/plant-bugs
 	STORM_SECONDS=$(STORM_SECONDS) $(SUITE) faults::storm --nocapture --test-threads=2
 	FUZZ_SECONDS=$(FUZZ_SECONDS) $(SUITE) properties --nocapture

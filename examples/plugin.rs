@@ -1,26 +1,75 @@
-//! A backend written against the public API alone: a map behind one lock, as `toy://NAME`.
+//! A whole backend, as `toy://NAME`: a map that can get, list, and put or delete if unchanged.
 //!
-//! A real store would lock rows where this locks the map. `docs/writing-a-backend.md` walks
+//! A real store would make a request where this locks the map. `docs/writing-a-backend.md` walks
 //! through it.
 
 #![expect(clippy::print_stdout, reason = "an example")]
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use ticklease::{Client, JobOptions};
 use ticklease_core::{
-    Acquire, Acquired, Backend, Clock, Commit, Committed, Coordinator, Entry, Holder, Key,
-    Namespace, Read, Release, Released, Renewal, Reply, Result, SystemClock, Target, async_trait,
-    kit::Step,
+    Backend, Clock, Coordinator, Key, Namespace, Reply, Result, SystemClock, Target, async_trait,
+    kit::{Cas, CasStore, Document, Lane, Listed, Listing, Stored},
 };
 
+#[derive(Clone, Default)]
+struct Table(Arc<Mutex<Rows>>);
+
 #[derive(Default)]
-struct Toy(Mutex<HashMap<(String, Namespace), Arc<Table>>>);
+struct Rows {
+    documents: HashMap<Key, Stored<u64>>,
+    last_revision: u64,
+}
+
+#[async_trait]
+impl CasStore for Table {
+    type Revision = u64;
+
+    async fn get(&self, key: &Key, _: Lane) -> Result<Reply<Option<Stored<u64>>>> {
+        let found = self.0.lock().documents.get(key).cloned();
+        Ok(Reply::at(SystemClock::new().wall(), found))
+    }
+
+    async fn put(
+        &self,
+        key: &Key,
+        document: &Document,
+        expected: Option<&u64>,
+        _: Lane,
+    ) -> Result<Option<u64>> {
+        let mut rows = self.0.lock();
+        if rows.documents.get(key).map(|stored| &stored.revision) != expected {
+            return Ok(None);
+        }
+        rows.last_revision += 1;
+        let stored = Stored::new(key.clone(), document.encode()?, rows.last_revision);
+        rows.documents.insert(key.clone(), stored);
+        Ok(Some(rows.last_revision))
+    }
+
+    async fn delete(&self, key: &Key, expected: &u64) -> Result<()> {
+        let mut rows = self.0.lock();
+        if rows.documents.get(key).is_some_and(|stored| stored.revision == *expected) {
+            rows.documents.remove(key);
+        }
+        Ok(())
+    }
+
+    async fn list(&self, listing: &Listing) -> Result<Reply<Listed<u64>>> {
+        let is_asked = |stored: &&Stored<u64>| stored.key.as_str().starts_with(&listing.prefix);
+        let found = self.0.lock().documents.values().filter(is_asked).cloned().collect();
+        Ok(Reply::at(SystemClock::new().wall(), found))
+    }
+
+    fn clock_resolution(&self) -> Duration {
+        Duration::from_nanos(1)
+    }
+}
+
+#[derive(Default)]
+struct Toy(Mutex<HashMap<(String, Namespace), Table>>);
 
 #[async_trait]
 impl Backend for Toy {
@@ -30,74 +79,7 @@ impl Backend for Toy {
 
     async fn open(&self, target: &Target) -> Result<Arc<dyn Coordinator>> {
         let name = (self.describe(target)?, target.namespace.clone());
-        Ok(self.0.lock().entry(name).or_default().clone())
-    }
-}
-
-#[derive(Default)]
-struct Table(Mutex<Rows>);
-
-#[derive(Default)]
-struct Rows {
-    entries: BTreeMap<Key, Entry>,
-    last_number: i64,
-}
-
-impl Table {
-    /// Lock, read the clock, draw a number, decide, write back.
-    fn step<T>(&self, operation: impl FnOnce(&mut Step) -> Result<T>) -> Result<Reply<T>> {
-        let mut rows = self.0.lock();
-        let now = SystemClock::new().wall();
-        rows.last_number += 1;
-        let mut step = Step::new(now, rows.last_number, rows.entries.values().cloned());
-        let outcome = operation(&mut step)?;
-        rows.entries.extend(step.into_changes().map(|entry| (entry.key.clone(), entry)));
-        rows.entries.retain(|_, entry| !entry.clone().at(now).is_empty());
-        Ok(Reply::at(now, outcome))
-    }
-}
-
-#[async_trait]
-impl Coordinator for Table {
-    async fn acquire(&self, request: &Acquire) -> Result<Reply<Acquired>> {
-        self.step(|step| step.acquire(request))
-    }
-
-    async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>> {
-        self.step(|step| Ok(step.renew(batch)))
-    }
-
-    async fn release(&self, request: &Release) -> Result<Reply<Released>> {
-        self.step(|step| step.release(request))
-    }
-
-    async fn revoke(&self, key: &Key) -> Result<Reply<Option<Holder>>> {
-        self.step(|step| Ok(step.revoke(key)))
-    }
-
-    async fn commit(&self, commit: &Commit) -> Result<Reply<Committed>> {
-        self.step(|step| step.commit(commit))
-    }
-
-    async fn read(&self, query: &Read) -> Result<Reply<Vec<Entry>>> {
-        let rows = self.0.lock();
-        let now = SystemClock::new().wall();
-        let visible = rows
-            .entries
-            .values()
-            .map(|entry| entry.clone().at(now))
-            .filter(|entry| !entry.is_empty());
-        let entries = match query {
-            Read::Keys(keys) => visible.filter(|entry| keys.contains(&entry.key)).collect(),
-            Read::Page(page) => {
-                let range = page.start()..page.end();
-                visible
-                    .filter(|entry| range.contains(&entry.key.as_str().to_owned()))
-                    .take(page.limit)
-                    .collect()
-            }
-        };
-        Ok(Reply::at(now, entries))
+        Ok(Arc::new(Cas::new(self.0.lock().entry(name).or_default().clone())))
     }
 }
 
@@ -116,5 +98,5 @@ async fn main() -> Result<()> {
 #[tokio::test]
 async fn the_toy_backend_passes_the_conformance_suite() {
     let report = ticklease_conformance::run(&Toy::default(), "toy://box").await;
-    assert!(report.is_complete_pass(), "{report}");
+    assert!(report.passes_what_it_declares(), "{report}");
 }

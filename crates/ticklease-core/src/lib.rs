@@ -3,7 +3,8 @@
 //!
 //! Applications use the `ticklease` crate. Depend on this one to put ticklease on another store:
 //! implement [`Coordinator`] and [`Backend`], then run `ticklease-conformance` against them.
-//! The [`kit`] module has the parts that most backends need.
+//! The [`kit`] module has the parts that most backends need. With [`kit::Cas`], a store needs only
+//! four calls.
 
 mod blocking;
 mod capabilities;

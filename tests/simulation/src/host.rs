@@ -9,6 +9,7 @@ use tokio::{runtime::Runtime, task::JoinHandle};
 
 use crate::{
     actors::{self, Actor, JOB},
+    cas,
     dice::Dice,
     network::Link,
     world::{SimClock, World},
@@ -54,7 +55,7 @@ impl Host {
                 Link { world, name, cut_until: self.cut_until.clone(), intent: Arc::default() };
             let builder = Client::builder("sim://")
                 .owner(&link.name)
-                .registry(Registry::new().with(link.clone()))
+                .registry(cas::replace(Registry::new().with(link.clone()), &link, &self.clock))
                 .clock(self.clock.clone())
                 .entropy(Dice::new(self.world.dice.below(u64::MAX)))
                 .timeout(self.world.dice.millis(500..2500));

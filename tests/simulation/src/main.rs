@@ -1,6 +1,7 @@
 //! Runs the real client on simulated hosts, over the memory backend behind a faulty network.
 //!
 //! `simulate FIRST COUNT` runs that many seeds. `simulate SEED` replays one, and prints its trace.
+//! With `cas` before the numbers, the store is `kit::Cas` over a map of documents.
 
 #![allow(
     clippy::unwrap_used,
@@ -10,6 +11,7 @@
 )]
 
 mod actors;
+mod cas;
 mod dice;
 mod host;
 mod network;
@@ -30,8 +32,11 @@ use parking_lot::Mutex;
 /// How often each kind of thing happened.
 type Counts = BTreeMap<&'static str, u64>;
 
+/// Runs a seed, with a trace or without.
+type Mode = fn(u64, bool) -> world::Report;
+
 /// Stops at the first seed that breaks a guarantee.
-fn run_seeds(seeds: Range<u64>) -> Result<Counts, String> {
+fn run_seeds(mode: Mode, seeds: Range<u64>) -> Result<Counts, String> {
     let (next, result) = (AtomicU64::new(seeds.start), Mutex::new(Ok(Counts::new())));
     let work = || {
         loop {
@@ -39,7 +44,7 @@ fn run_seeds(seeds: Range<u64>) -> Result<Counts, String> {
             if !seeds.contains(&seed) {
                 return;
             }
-            let (report, mut result) = (run::run(seed, false), result.lock());
+            let (report, mut result) = (mode(seed, false), result.lock());
             match (report.violation, &mut *result) {
                 (_, Err((first, _))) if *first < seed => return,
                 (Some(violation), _) => *result = Err((seed, violation)),
@@ -53,21 +58,24 @@ fn run_seeds(seeds: Range<u64>) -> Result<Counts, String> {
     std::thread::scope(|scope| {
         (0..std::thread::available_parallelism().unwrap().get()).for_each(|_| _ = scope.spawn(work))
     });
-    let explain = |(seed, violation)| format!("seed {seed}: {violation}\nreplay: simulate {seed}");
+    let explain = |(seed, violation)| {
+        format!("seed {seed}: {violation}\nreplay it with {seed} as the only number")
+    };
     result.into_inner().map_err(explain)
 }
 
 fn main() -> ExitCode {
-    let numbers: Vec<u64> =
-        std::env::args().skip(1).map(|text| text.parse().expect("a number")).collect();
+    let mut words = std::env::args().skip(1).peekable();
+    let mode: Mode = if words.next_if_eq("cas").is_some() { cas::run } else { run::run };
+    let numbers: Vec<u64> = words.map(|text| text.parse().expect("a number")).collect();
     let result = match numbers[..] {
-        [first, count] => run_seeds(first..first + count),
+        [first, count] => run_seeds(mode, first..first + count),
         [seed] => {
-            let report = run::run(seed, true);
+            let report = mode(seed, true);
             println!("{}", report.trace);
             report.violation.map_or(Ok(report.counts), Err)
         }
-        _ => Err("usage: simulate FIRST COUNT | simulate SEED".into()),
+        _ => Err("usage: simulate [cas] FIRST COUNT | simulate [cas] SEED".into()),
     };
     match &result {
         Ok(counts) => counts.iter().for_each(|(name, count)| println!("{count:>12} {name}")),
@@ -82,7 +90,7 @@ mod tests {
 
     #[test]
     fn the_guarantees_hold_for_a_fixed_set_of_seeds_that_meets_every_fault() {
-        let counts = run_seeds(0..200).unwrap();
+        let counts = run_seeds(run::run, 0..200).unwrap();
         for name in [
             "requests lost",
             "requests late",

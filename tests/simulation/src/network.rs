@@ -23,17 +23,17 @@ type Call<Q, T> = for<'a> fn(&'a dyn Coordinator, &'a Q) -> BoxFuture<'a, Result
 
 /// What becomes of one call.
 #[derive(Default)]
-struct Fate {
+pub(crate) struct Fate {
     /// When each copy of the request arrives. The first one's reply is sent back.
-    arrivals: Vec<Duration>,
+    pub(crate) arrivals: Vec<Duration>,
     /// How long the reply takes, unless it is lost.
-    reply: Option<Duration>,
+    pub(crate) reply: Option<Duration>,
     /// Whether the caller gets an error at once.
-    resets: bool,
+    pub(crate) resets: bool,
 }
 
 impl Link {
-    fn fate(&self, is_renewal: bool) -> Fate {
+    pub(crate) fn fate(&self, is_renewal: bool) -> Fate {
         let (world, dice) = (&self.world, &self.world.dice);
         if world.now() < *self.cut_until.lock() {
             return Fate { resets: dice.percent(30), ..Fate::default() };

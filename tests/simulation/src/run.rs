@@ -35,8 +35,11 @@ fn note_panics() {
 }
 
 pub(crate) fn run(seed: u64, is_traced: bool) -> Report {
+    run_in(World::new(seed, is_traced))
+}
+
+pub(crate) fn run_in(world: Arc<World>) -> Report {
     note_panics();
-    let world = World::new(seed, is_traced);
     world.trace(format_args!("{:?}", world.setup));
     if !world.has_clock {
         world.count("stores with no clock");

@@ -17,6 +17,7 @@ use ticklease_core::{Backend, Coordinator, Entry, Key, Namespace, Page, Read, Ta
 
 use crate::{
     Counts,
+    cas::Documents,
     dice::Dice,
     oracle::{Oracle, SKEW},
     setup::Setup,
@@ -53,6 +54,8 @@ pub(crate) struct World {
     pub(crate) dice: Dice,
     pub(crate) clock: SimClock,
     pub(crate) store: Arc<dyn Coordinator>,
+    /// In the mode `cas`, what the clients write to. `store` then only shows it to the oracle.
+    pub(crate) documents: Option<Arc<Documents>>,
     pub(crate) oracle: Oracle,
     pub(crate) has_clock: bool,
     pub(crate) notifies: bool,
@@ -83,6 +86,7 @@ impl World {
         let target = Target::new("memory://", Namespace::default(), Duration::MAX);
         Arc::new(Self {
             store: Memory::isolated(clock.clone()).open(&target).now_or_never().unwrap().unwrap(),
+            documents: None,
             oracle: Oracle::default(),
             has_clock: dice.percent(75),
             notifies: dice.percent(50),
@@ -111,7 +115,8 @@ impl World {
 
     /// The earliest that a client can take the time to be, in a call that it makes now.
     pub(crate) fn earliest_time(&self) -> Timestamp {
-        self.clock.wall() - if self.has_clock { Duration::ZERO } else { SKEW }
+        let lag = self.documents.as_ref().map_or(Duration::ZERO, |it| it.resolution);
+        self.clock.wall() - if self.has_clock { lag } else { SKEW }
     }
 
     pub(crate) fn serial(&self) -> u64 {

@@ -1,6 +1,7 @@
 //! Parts for building a backend. None is required by the contract.
 
 mod borrower;
+mod cas;
 mod listener;
 mod merge;
 mod multiplex;
@@ -28,6 +29,7 @@ pub use crate::{
     url::{Host, Url, split_scheme},
 };
 pub use borrower::{Borrowed, Borrower};
+pub use cas::{Cas, CasStore, Document, Listed, Listing, Stored};
 pub use listener::Listener;
 pub use merge::Merger;
 pub use multiplex::{Multiplex, Multiplexed};
