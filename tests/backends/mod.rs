@@ -1,6 +1,8 @@
 //! What is particular to each store, set up as it is in production.
 
 mod etcd;
+mod kubernetes;
+mod kubernetes_login;
 mod merged;
 mod mongodb;
 mod postgres;

@@ -43,7 +43,8 @@ async fn a_store_that_refuses_or_is_silent_is_named_without_its_password() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let silent = Proxy::to(listener.local_addr().unwrap().port()).await;
     let shell = Shell::new(None);
-    for scheme in Kind::server_schemes() {
+    // A Kubernetes URL has neither a password nor an address there.
+    for scheme in Kind::server_schemes().into_iter().filter(|scheme| *scheme != "kubernetes") {
         for port in [free_port(), silent.port] {
             let finished = shell.run(&format!("run j --every 1s --timeout 1s --url {scheme}://app:hunter2@127.0.0.1:{port}"), "touch ran").await;
             finished.assert_complains(69, &[&format!("{scheme}://127.0.0.1:{port}"), "check"]);

@@ -34,6 +34,11 @@ impl From<Crashable> for Site {
     }
 }
 
+/// It serves neither the ledger nor leases on several keys, so the replicas compete for the rest.
+pub fn kubernetes() -> Site {
+    Kind::Kubernetes.crashable().into()
+}
+
 pub fn postgres_through_two_pools_and_a_url() -> Site {
     Site { pools: 2, ..Kind::Postgres.crashable().into() }
 }

@@ -66,7 +66,8 @@ async fn storm(name: &str, site: impl FnOnce() -> Site) -> Findings {
     let (shell, operator) = (Shell::new(Some(&store)), store.client().await);
     let ledger = operator.ledger("ledger", LedgerOptions::new()).unwrap();
     operator.pause("paused").await.unwrap();
-    assert!(ledger.tombstone("down", b"kept").await.unwrap());
+    let has_ledger = store.kind.has(Trait::MultiKey);
+    assert!(!has_ledger || ledger.tombstone("down", b"kept").await.unwrap());
     operator.close().await.unwrap();
 
     let start = |n: usize| {
@@ -87,9 +88,9 @@ async fn storm(name: &str, site: impl FnOnce() -> Site) -> Findings {
     let (began, mut faults) = (Instant::now(), BTreeMap::<&str, usize>::new());
     let has_met_everything = || {
         let counts = history::check(&shell.lines("history")).counts;
-        ["ticks", "takeovers", "checkpoints", "pins", "swept"]
-            .iter()
-            .all(|name| counts.contains_key(name))
+        let has_all = |names: &[&str]| names.iter().all(|name| counts.contains_key(name));
+        has_all(&["ticks", "takeovers", "checkpoints"])
+            && (!has_ledger || has_all(&["pins", "swept"]))
     };
     while faults.is_empty() || began.elapsed() < time || !has_met_everything() {
         assert!(began.elapsed() < time + 5 * PATIENCE, "the history has too little to check");
@@ -144,7 +145,7 @@ async fn storm(name: &str, site: impl FnOnce() -> Site) -> Findings {
         findings.violations.insert("a key held past its TTL", overdue);
     }
     let ledger = operator.ledger("ledger", LedgerOptions::new()).unwrap();
-    if ledger.get("down", b"kept").await.unwrap().is_none() {
+    if has_ledger && ledger.get("down", b"kept").await.unwrap().is_none() {
         findings.violations.insert("a live tombstone deleted", 1);
     }
     if operator.job_status("paused").await.unwrap().is_none_or(|job| job.paused.is_none()) {
@@ -180,6 +181,7 @@ mod the_guarantees_hold_on {
     }
 
     other_sites!(
+        kubernetes,
         postgres_through_two_pools_and_a_url,
         postgres_with_a_synchronous_standby,
         redis_under_sentinel,

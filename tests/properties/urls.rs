@@ -50,6 +50,7 @@ fn any_text_is_a_url_or_is_refused() {
         "redis+sentinel://:secret@a,b/main/2?replicas=1&prefix=p",
         "redis+cluster://a:1,b",
         "etcd://app:secret@a,b:2/prefix",
+        "kubernetes://app?kubeconfig=/a/b&context=c&server=https://[::1]:2/d",
         "mongodb://a,b/app?replicaSet=rs",
         "sqlite:///var/app.db",
         "memory://name",

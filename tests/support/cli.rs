@@ -62,6 +62,8 @@ impl Shell {
         command
             .env_remove("TICKLEASE_URL")
             .env_remove("TICKLEASE_NAMESPACE")
+            .env_remove("KUBECONFIG")
+            .env_remove("KUBERNETES_SERVICE_HOST")
             .env("XDG_STATE_HOME", &self.folder);
         if let Some(store) = &self.store {
             command.env("TICKLEASE_URL", &store.url).env("TICKLEASE_NAMESPACE", &store.namespace);

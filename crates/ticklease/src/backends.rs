@@ -22,6 +22,8 @@ pub fn registry() -> Registry {
     let registry = registry.with(ticklease_etcd::Etcd::new());
     #[cfg(feature = "mongodb")]
     let registry = registry.with(ticklease_mongodb::MongoDb::new());
+    #[cfg(feature = "kubernetes")]
+    let registry = registry.with(ticklease_kubernetes::Kubernetes::new());
     registry
 }
 

@@ -4,6 +4,7 @@
 //! then joins every test that needs no more than the traits on its line.
 
 pub mod etcd;
+pub mod kubernetes;
 mod memory;
 pub mod mongodb;
 pub mod postgres;
@@ -153,6 +154,7 @@ stores! {
         [Shared, Server, MultiKey, Clock, Wakeups, EntryLocks, NamesLockedKeys, MergesCalls, Released, Churned];
     redis: Redis, redis::RedisFixture, [Shared, Server, MultiKey, Clock, Wakeups, MergesCalls, Released];
     etcd: Etcd, etcd::EtcdFixture, [Shared, Server, MultiKey, Wakeups, Released, Churned];
+    kubernetes: Kubernetes, kubernetes::KubernetesFixture, [Shared, Server, Clock, Wakeups];
     mongodb: MongoDb, mongodb::MongoFixture::ReplicaSet, [Shared, Server, MultiKey, Clock, EntryLocks, Released];
     mongodb_standalone: MongoDbStandalone, mongodb::MongoFixture::Standalone, [Shared, Server, Clock, Released];
 }
