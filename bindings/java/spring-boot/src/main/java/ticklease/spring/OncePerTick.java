@@ -45,6 +45,15 @@ public @interface OncePerTick {
   /** How many entries the history keeps, up to 10,000. The default is 20, and 0 keeps none. */
   int history() default -1;
 
+  /**
+   * The name of a semaphore, of which each run holds one permit. So at most {@link #permits} of the
+   * jobs that name it run at once, on all replicas together.
+   */
+  String limit() default "";
+
+  /** How many permits the {@link #limit} has. The default is 1. */
+  String permits() default "";
+
   /** Whether a job that is new to the store takes the current tick, and not only the next. */
   boolean runOnStart() default false;
 

@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.beans.factory.annotation.Autowired;
@@ -89,9 +90,28 @@ class MethodTest extends Applications {
     assertEquals(clients, application.getBeansOfType(Client.class).size());
   }
 
+  static class Limited {
+    @Autowired Log log;
+    @Autowired Client client;
+
+    @Scheduled(fixedRateString = "1h")
+    @OncePerTick(limit = "slots", permits = "${slots}")
+    void run() {
+      var status = client.semaphores("slots").get(0);
+      log.add(status.holders().size() + " of " + status.permits());
+    }
+  }
+
+  @Test
+  void a_method_with_a_limit_runs_under_a_permit() {
+    client(Limited.class, "slots=3").advance(Duration.ofMinutes(90));
+    assertEquals(List.of("1 of 3"), log.lines);
+    assertHas(refusal(Limited.class, "slots=many"), "permits is \"many\"");
+  }
+
   static class Typed {
     @Scheduled(cron = "${cron:}", zone = "${zone:}", fixedRateString = "${rate:}", initialDelay = 1)
-    @OncePerTick(ttl = "${ttl:}")
+    @OncePerTick(ttl = "${ttl:}", limit = "${limit:}", permits = "${permits:}")
     void run() {}
   }
 
@@ -106,6 +126,7 @@ class MethodTest extends Applications {
           cron=          | rate=             | exactly one of cron, fixedRate and fixedDelay
           rate=soon      | ttl=              | fixedRateString is "soon"; give a duration
           rate=5s        | ttl=30            | ttl is "30", which has no unit; write 30s
+          rate=5s        | permits=3         | no limit to name the semaphore
           """)
   void bad_text_fails_the_start_and_names_the_method(String one, String other, String problem) {
     assertHas(refusal(Typed.class, one, other), "MethodTest$Typed.run", problem);
