@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ..bench import Bench
 from ..results import Line
-from . import cycles, handoff, history, hold, jobs, ticks
+from . import cycles, handoff, history, hold, jobs, semaphores, ticks
 
 ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "ticks": ticks.runs_per_tick,
@@ -15,6 +15,8 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "etcd": cycles.etcd,
     "mongodb": cycles.mongodb,
     "handoff": handoff.release_to_grant,
+    "semaphore": semaphores.semaphore,
+    "fair-lock": semaphores.fair_lock,
     "hold-peers": hold.beside_peers,
     "hold-redis": hold.redis,
     "hold-postgres": hold.postgres,

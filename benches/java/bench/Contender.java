@@ -23,6 +23,10 @@ interface Contender {
     return switch (name) {
       case "ticklease" -> new TickleaseContender(url);
       case "redisson" -> new RedissonContender(url);
+      case "ticklease-semaphore" -> new TickleaseContender(url).semaphore(3);
+      case "ticklease-fair-lock" -> new TickleaseContender(url).semaphore(1);
+      case "redisson-semaphore" -> new RedissonContender(url).semaphore(3);
+      case "redisson-fair-lock" -> new RedissonContender(url).fairLock();
       case "shedlock-jdbc" -> ShedLockContender.jdbc(url, 0);
       case "shedlock-jdbc-lingering" -> ShedLockContender.jdbc(url, 90);
       case "shedlock-mongo" -> ShedLockContender.mongo(url);

@@ -25,4 +25,24 @@ final class RedissonContender implements Contender {
       lock.unlock();
     };
   }
+
+  /** A contender whose cycle waits for a permit that expires. */
+  Contender semaphore(int permits) {
+    return key -> {
+      var semaphore = client.getPermitExpirableSemaphore("redisson:" + key);
+      semaphore.trySetPermits(permits);
+      return () -> semaphore.release(semaphore.acquire(TTL.toSeconds(), TimeUnit.SECONDS));
+    };
+  }
+
+  /** A contender whose cycle waits for a fair lock. */
+  Contender fairLock() {
+    return key -> {
+      var lock = client.getFairLock("redisson:" + key);
+      return () -> {
+        lock.lock(TTL.toSeconds(), TimeUnit.SECONDS);
+        lock.unlock();
+      };
+    };
+  }
 }

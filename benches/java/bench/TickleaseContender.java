@@ -19,6 +19,14 @@ final class TickleaseContender implements Contender {
     return () -> client.tryAcquire(key).get().release();
   }
 
+  /** A contender whose cycle waits for a permit. */
+  Contender semaphore(int permits) {
+    return key -> {
+      var semaphore = client.semaphore(key, permits);
+      return () -> semaphore.acquire().release();
+    };
+  }
+
   @Override
   public Step job(Duration period, Step work) {
     var job = client.job("job", JobOptions.every(period));

@@ -11,6 +11,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.function.IntFunction;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 
@@ -46,17 +47,18 @@ public final class Worker {
       double[] n = Arrays.stream(words).skip(1).mapToDouble(Double::parseDouble).toArray();
       System.out.println(
           switch (words[0]) {
-            case "cycle" -> cycle((int) n[0], n[1]);
+            case "cycle" -> cycle((int) n[0], n[1], caller -> "key-" + caller);
+            case "queue" -> cycle((int) n[0], n[1], caller -> "shared");
             case "ticks" -> ticks(n[0], n[1], (int) n[2], n[3], Arrays.copyOfRange(n, 4, n.length));
             default -> throw new IllegalArgumentException("no command is called " + words[0]);
           });
     }
   }
 
-  private String cycle(int callers, double seconds) throws Exception {
+  private String cycle(int callers, double seconds, IntFunction<String> keys) throws Exception {
     var steps = new ArrayList<Contender.Step>();
     for (int caller = 0; caller < callers; caller++) {
-      steps.add(contender.cycle("key-" + caller));
+      steps.add(contender.cycle(keys.apply(caller)));
     }
     long start = System.nanoTime();
     long end = start + (long) (seconds * 1e9);
