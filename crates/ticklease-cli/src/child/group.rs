@@ -38,8 +38,9 @@ impl Group {
         variables: &[(&str, OsString)],
     ) -> io::Result<Self> {
         // Orphans come to this process, so that it can reap them and see the group empty.
+        // qemu refuses this. Then init reaps them, as on other systems.
         #[cfg(target_os = "linux")]
-        nix::sys::prctl::set_child_subreaper(true)?;
+        let _ = nix::sys::prctl::set_child_subreaper(true);
         let (guard_pid, guard) = guard::spawn(relaunch)?;
         send_deadline(&guard, lease);
         let mut process = Command::new(&command[0]);
