@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from celery import Celery
+from celery.exceptions import Ignore, Retry
 from celery.schedules import BaseSchedule, crontab, schedule
 
 import ticklease
@@ -154,3 +155,34 @@ def test_the_pages_task_runs_at_its_tick_and_once_more_by_hand(manual_url, capsy
         runs = get_client(app).history("invoices")
     assert [run.cause for run in runs] == ["trigger", "schedule"]
     assert capsys.readouterr().out.count("for 2027-01-01 03:00") == 2
+
+
+def deliver(task, headers):
+    """As a worker does. An eager call is never sent again."""
+    task.push_request(id="a", called_directly=False, headers=headers, delivery_info={})
+    try:
+        return task()
+    finally:
+        task.pop_request()
+
+
+@pytest.mark.parametrize("is_a_second_attempt", [False, True])
+def test_a_message_comes_again_until_its_job_has_a_permit(app, is_a_second_attempt):
+    task = declare(app, {"schedule": 3600}, limit="syncs=1", attempts=2)
+    headers = {}
+    if is_a_second_attempt:
+        task.job().try_tick().let_expire()
+        get_client(app).advance("10m")
+        headers["ticklease_tick"] = MIDNIGHT.isoformat()
+    slots = get_client(app).semaphore("syncs", 1)
+    with slots.acquire(wait=0), pytest.raises(Retry, match="waiting for a permit") as retry:
+        deliver(task, headers)
+    assert deliver(task, retry.value.sig.options["headers"]) == ("entry-0", MIDNIGHT)
+
+
+def test_a_message_that_waits_for_a_permit_gives_way_to_later_ones(app):
+    task = declare(app, {"schedule": 3600}, limit="syncs=1")
+    sent = datetime.now(timezone.utc) - timedelta(hours=2)
+    slots = get_client(app).semaphore("syncs", 1)
+    with slots.acquire(wait=0), pytest.raises(Ignore, match="limited"):
+        deliver(task, {"ticklease_sent": sent.isoformat()})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Callable
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
@@ -64,6 +65,8 @@ class Delivery:
             ran = self._job.run_owed(lambda tick: self._work(tick, function), at=own)
             if self._last is not None and self._last.at not in self._succeeded:
                 return Again(_MIN_WAIT_SECONDS, "the run was handed over")
+            if isinstance(ran, Skip) and ran.reason == "limited":
+                return self._wait_for_permit(has_begun=own is not None)
             if own is None:
                 return Skipped(ran.reason) if isinstance(ran, Skip) else Done(self._value)
             if own in self._succeeded:
@@ -118,6 +121,16 @@ class Delivery:
             f"the tick {own.isoformat()} of {self._job.name!r} ended as {outcome or 'unknown'}, "
             f"and a further attempt was refused: {skip.reason}"
         )
+
+    def _wait_for_permit(self, *, has_begun: bool) -> Skipped | Again:
+        """The tick is still owed, and every other copy of the message finds the same."""
+        now = datetime.now(timezone.utc)
+        sent = self._time(SENT) or now
+        # Later messages take over. A period's may be sent just before a tick, so count two.
+        if not has_begun and sum(tick <= now for tick in self._job.ticks(sent, count=2)) == 2:
+            return Skipped("limited")
+        # At random, or messages that were sent together would all try together again.
+        return Again(random.uniform(_MIN_WAIT_SECONDS, _wait(sent, now)), "waiting for a permit")
 
     def _after_error(self, error: Exception) -> Done | Failed | Again:
         is_outage = isinstance(error, Error) and error.is_transient()
