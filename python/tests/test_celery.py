@@ -186,3 +186,15 @@ def test_a_message_that_waits_for_a_permit_gives_way_to_later_ones(app):
     slots = get_client(app).semaphore("syncs", 1)
     with slots.acquire(wait=0), pytest.raises(Ignore, match="limited"):
         deliver(task, {"ticklease_sent": sent.isoformat()})
+
+
+def test_a_redelivery_passes_over_a_lost_run_that_was_made_good(app):
+    task = declare(app, {"schedule": 3600}, attempts=2)
+    task.job().try_tick().let_expire()
+    get_client(app).advance("10m")
+    assert task() == ("entry-0", MIDNIGHT)
+    get_client(app).advance("50m")
+    # The message has waited in the queue through all that, and then its own worker dies.
+    task.job().try_tick().let_expire()
+    get_client(app).advance("10m")
+    assert redeliver(task, MIDNIGHT).get() == ("entry-0", MIDNIGHT + timedelta(hours=1))

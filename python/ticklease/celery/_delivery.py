@@ -96,8 +96,11 @@ class Delivery:
             runs = runs[:1]
         else:
             runs = [run for run in runs if self._may_be_its_run(run, self._sent)]
-        cut_short = [run.tick for run in runs if run.outcome in ("running", "lost")]
-        return cut_short[-1] if cut_short else None
+        cut_short = [run for run in runs if run.outcome in ("running", "lost")]
+        # One that has had a further attempt may be another message's, and must not hide its own.
+        newest = {run.tick: run for run in reversed(runs)}
+        cut_short = [run for run in cut_short if newest[run.tick] is run] or cut_short
+        return cut_short[-1].tick if cut_short else None
 
     def _may_be_its_run(self, run: HistoryEntry | Run, sent: datetime) -> bool:
         # The second test is for a beat whose clock is ahead of the store's.
