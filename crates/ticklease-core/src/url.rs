@@ -19,6 +19,25 @@ pub fn split_scheme(url: &str) -> Option<(String, &str)> {
     }
 }
 
+/// The database that a framework's scheme names: `mysql` for `db+mysql+pymysql://`.
+pub fn database_of_scheme(url: &str) -> Option<String> {
+    let (scheme, _) = split_scheme(without_r2dbc(url))?;
+    // Celery puts a word before SQLAlchemy's scheme, which has the driver after it. Django's
+    // may be the path of a module.
+    let name = scheme.split('+').find(|it| !["db", "sqla", "sqlalchemy"].contains(it))?;
+    name.rsplit('.').next().map(String::from)
+}
+
+/// Whether `url` starts with `jdbc:`.
+pub fn is_jdbc(url: &str) -> bool {
+    url.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("jdbc:"))
+}
+
+/// `url` without a leading `r2dbc:` or `r2dbc:pool:`.
+pub fn without_r2dbc(url: &str) -> &str {
+    url.strip_prefix("r2dbc:").map_or(url, |rest| rest.strip_prefix("pool:").unwrap_or(rest))
+}
+
 /// A server's address.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -152,6 +171,15 @@ impl Url {
             number.ok_or_else(|| bad(&format!("needs a number from {min} to {max} for {name}")))
         };
         self.take(name).map(parse).transpose()
+    }
+
+    /// Removes the option `release`, and tells whether it is `disconnect`.
+    pub fn take_release_on_disconnect(&mut self) -> Result<bool> {
+        match self.take("release").as_deref() {
+            None | Some("expiry") => Ok(false),
+            Some("disconnect") => Ok(true),
+            Some(_) => Err(Error::invalid("the URL's release option is expiry or disconnect")),
+        }
     }
 
     /// Fails if an option is left, since a mistyped one would weaken a guarantee in silence.

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use ticklease_core::{
     Credentials, Error, Finding, Namespace, Password, PoolTarget, Result, Target,
-    kit::{Url, split_at_password},
+    kit::{self, Url, split_at_password},
 };
 
 use crate::{
@@ -53,19 +53,13 @@ impl Config {
     }
 
     pub(crate) fn parse(target: &Target) -> Result<Self> {
-        let is_jdbc = other_drivers::is_jdbc(target.url());
+        let is_jdbc = kit::is_jdbc(target.url());
         let mut url = read_url(target, Plus::AsItsDriver)?;
         other_drivers::translate(&mut url, is_jdbc)?;
         address::move_into_options(&mut url);
         let schema = checked_schema(url.take("schema"))?;
         let connections = url.take_number("connections", 1, 64)?.unwrap_or(3);
-        let release_on_disconnect = match url.take("release").as_deref() {
-            None | Some("expiry") => false,
-            Some("disconnect") => true,
-            Some(_) => {
-                return Err(Error::invalid("the URL's release option is expiry or disconnect"));
-            }
-        };
+        let release_on_disconnect = url.take_release_on_disconnect()?;
         let credentials = take_credentials(&mut url, &target.credentials)?;
         let settings = Settings::take(&mut url, is_jdbc)?;
         url.refuse_other_options(KNOWN)?;

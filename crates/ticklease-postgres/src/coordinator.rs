@@ -4,7 +4,7 @@ use ticklease_core::{
     Acquire, Acquired, Commit, Committed, Condition, Coordinator, Entry, ErrorKind, Finding,
     Holder, Key, LeaseId, Page, PoolTarget, Read, Release, Released, Renewal, Reply, Result, Swap,
     Timestamp, Version, Wakeups, async_trait,
-    kit::{Lane, Listener, Pool, PurgeTimer, renewal_lock_wait},
+    kit::{Lane, Listener, Pool, PurgeTimer, Sessions, renewal_lock_wait},
 };
 
 use crate::{
@@ -16,15 +16,14 @@ use crate::{
     schema,
     server::Server,
     service_pool::ServicePool,
-    session::Sessions,
-    sql, standby, wakeups,
+    session, sql, standby, wakeups,
     wire::Query,
 };
 
 pub(crate) struct PostgresCoordinator {
     database: Arc<Database>,
     mergers: Mergers,
-    sessions: Option<Sessions>,
+    sessions: Option<Sessions<i64>>,
     listener: Listener,
     purge: PurgeTimer,
     /// The schema's, when the client connected.
@@ -40,7 +39,7 @@ impl PostgresCoordinator {
         let revision = schema::ensure(&mut link.connection, &config).await?;
         let sessions = config.release_on_disconnect.then(Sessions::default);
         if let Some(sessions) = &sessions {
-            sessions.current(&server).await?;
+            sessions.current(session::start(server.clone())).await?;
         }
         let source = Source::Url(server, Pool::new(config.connections, Some(link)));
         Ok(Self::new(Database::new(config, source), sessions, revision))
@@ -52,7 +51,7 @@ impl PostgresCoordinator {
         Ok(Self::new(Database::new(config, Source::Service(pool)), None, revision))
     }
 
-    fn new(database: Arc<Database>, sessions: Option<Sessions>, revision: u32) -> Self {
+    fn new(database: Arc<Database>, sessions: Option<Sessions<i64>>, revision: u32) -> Self {
         let (mergers, (listener, purge)) = (Mergers::new(&database), Default::default());
         Self { database, mergers, sessions, listener, purge, revision }
     }
@@ -169,7 +168,9 @@ fn swap(swap: Option<&Swap>) -> [String; 2] {
 impl Coordinator for PostgresCoordinator {
     async fn acquire(&self, request: &Acquire) -> Result<Reply<Acquired>> {
         let (lock, tether) = match self.sessions.as_ref().zip(self.database.server()) {
-            Some((sessions, server)) => Some(sessions.current(server).await?).unzip(),
+            Some((sessions, server)) => {
+                Some(sessions.current(session::start(server.clone())).await?).unzip()
+            }
             None => (None, None),
         };
         self.database.hold(request.id, request.ttl);

@@ -12,9 +12,8 @@ use parking_lot::Mutex;
 use sqlx::Connection;
 use ticklease_core::{
     Error, ErrorKind, Key, LeaseId, Result,
-    kit::{Lane, Pool, Silence, Turnstiles, run_to_end},
+    kit::{Lane, Pool, Silence, Turnstiles, run_for_caller},
 };
-use tokio::{runtime::Handle, sync::oneshot, time::Instant};
 
 use crate::{
     config::Config,
@@ -34,8 +33,6 @@ pub(crate) struct Database {
     pub(crate) config: Arc<Config>,
     pub(crate) source: Source,
     pub(crate) turnstiles: Turnstiles,
-    /// Held by the one call that tries again for a lock.
-    lock_retry: tokio::sync::Mutex<()>,
     /// The tags of connections that were given up in the middle of a call.
     abandoned: Mutex<Vec<String>>,
     /// How many calls have failed with an unknown outcome.
@@ -46,16 +43,8 @@ pub(crate) struct Database {
 
 impl Database {
     pub(crate) fn new(config: Arc<Config>, source: Source) -> Arc<Self> {
-        let (turnstiles, lock_retry, abandoned, unknown_outcomes, replicated) = Default::default();
-        Arc::new(Self {
-            config,
-            source,
-            turnstiles,
-            lock_retry,
-            abandoned,
-            unknown_outcomes,
-            replicated,
-        })
+        let (turnstiles, abandoned, unknown_outcomes, replicated) = Default::default();
+        Arc::new(Self { config, source, turnstiles, abandoned, unknown_outcomes, replicated })
     }
 
     /// `None` on the service's pool, which has no session to spare.
@@ -94,23 +83,15 @@ impl Database {
         format!("select \"{schema}\".ticklease_v1_{function}({namespace},{arguments})")
     }
 
-    /// Runs the statements of one call on `keys`, again for as long as a lock is in the way. All
-    /// the calls that wait for locks share one connection, and leave the rest to other keys.
+    /// Runs the statements of one call on `keys`, again for as long as a lock is in the way.
     pub(crate) async fn run_alone(
         self: &Arc<Self>,
         keys: &[Key],
         query: &Query,
     ) -> Result<Vec<String>> {
-        let (config, began) = (&self.config, Instant::now());
-        let _turn = if keys.is_empty() { None } else { Some(self.turnstiles.turn(keys).await) };
-        let mut rows = self.run(Lane::Calls, config.lock_wait(), query).await;
-        // The last try ends before the client's timeout, so that the error names the cause.
-        let is_in_time = || began.elapsed() + config.lock_wait() * 3 / 2 < config.timeout;
-        while rows.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout) && is_in_time() {
-            let _alone = self.lock_retry.lock().await;
-            rows = self.run(Lane::Calls, config.lock_wait(), query).await;
-        }
-        rows
+        let (lock_wait, timeout) = (self.config.lock_wait(), self.config.timeout);
+        let run = || self.run(Lane::Calls, lock_wait, query);
+        self.turnstiles.until_unlocked(keys, lock_wait, timeout, run).await
     }
 
     /// Runs statements in one round trip and one transaction, and returns their rows.
@@ -124,12 +105,11 @@ impl Database {
         query: &Query,
     ) -> Result<Vec<String>> {
         let (database, query) = (self.clone(), query.clone());
-        let (mut wanted, _caller) = oneshot::channel::<()>();
-        let run = async move {
+        run_for_caller(move |mut caller| async move {
             match &database.source {
                 Source::Url(server, pool) => {
                     let get = pool.get(lane, || database.connect(server));
-                    let mut pooled = while_wanted(&mut wanted, get).await?;
+                    let mut pooled = caller.waits_for(get).await?;
                     let (silence, Link { connection, tag }) =
                         (pooled.silence(), &mut pooled.connection);
                     let send = database.send(connection, tag, lock_wait, &query);
@@ -141,7 +121,7 @@ impl Database {
                     rows
                 }
                 Source::Service(pool) => {
-                    let mut borrowed = while_wanted(&mut wanted, pool.borrower.get(lane)).await?;
+                    let mut borrowed = caller.waits_for(pool.borrower.get(lane)).await?;
                     let (silence, tag) = (borrowed.silence(), pool.next_tag());
                     let mut wire = pool.wire(&mut borrowed)?;
                     let send = async {
@@ -155,8 +135,8 @@ impl Database {
                     rows
                 }
             }
-        };
-        run_to_end(Handle::current(), run).await
+        })
+        .await
     }
 
     /// Gives a call up if its connection goes silent, and counts the unknown outcomes.
@@ -231,16 +211,4 @@ impl Database {
 
 fn is_unknown(rows: &Result<Vec<String>>) -> bool {
     rows.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable)
-}
-
-/// Waits for a connection, unless the caller goes first.
-async fn while_wanted<T>(
-    wanted: &mut oneshot::Sender<()>,
-    connection: impl Future<Output = Result<T>>,
-) -> Result<T> {
-    tokio::select! {
-        biased;
-        () = wanted.closed() => Err(Error::closed()),
-        connection = connection => connection,
-    }
 }

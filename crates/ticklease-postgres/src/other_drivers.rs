@@ -2,7 +2,7 @@
 
 use ticklease_core::{
     Result,
-    kit::{Host, Url, split_scheme},
+    kit::{Host, Url, database_of_scheme, is_jdbc, split_scheme, without_r2dbc},
 };
 
 use crate::error::beyond_the_driver;
@@ -33,20 +33,7 @@ const IGNORED: &str = "advisory_locks assumeMinServerVersion async_fallback \
 pub(crate) fn is_for_postgres(text: &str) -> bool {
     const NAMES: &str = "postgres postgresql postgresql_psycopg2 pgsql psql postgis timescale \
         timescalegis pgx pgx4 pgx5";
-    let Some((scheme, _)) = split_scheme(without_r2dbc(text)) else { return false };
-    // Celery puts a word before SQLAlchemy's scheme, which has the driver after it. Django's
-    // may be the path of a module.
-    let mut words = scheme.split('+').skip_while(|it| ["db", "sqla", "sqlalchemy"].contains(it));
-    let name = words.next().and_then(|name| name.rsplit('.').next());
-    NAMES.split_whitespace().any(|known| Some(known) == name)
-}
-
-pub(crate) fn is_jdbc(text: &str) -> bool {
-    text.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("jdbc:"))
-}
-
-fn without_r2dbc(text: &str) -> &str {
-    text.strip_prefix("r2dbc:").map_or(text, |rest| rest.strip_prefix("pool:").unwrap_or(rest))
+    database_of_scheme(text).is_some_and(|name| NAMES.split_whitespace().any(|known| known == name))
 }
 
 /// How a `+` in an option is read.

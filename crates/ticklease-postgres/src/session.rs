@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use ticklease_core::{Error, ErrorKind, Result, Tether};
-use tokio::sync::Mutex;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use ticklease_core::{Error, ErrorKind, Result, kit::Session};
 
 use crate::{server::Server, sql};
 
@@ -14,33 +12,7 @@ const TAKE_LOCK: &str = "select id from
      offset 0) drawn
     where pg_try_advisory_lock(id)";
 
-struct Session {
-    lock: i64,
-    tether: Tether,
-    _end: DropGuard,
-}
-
-#[derive(Default)]
-pub(crate) struct Sessions(Mutex<Option<Session>>);
-
-impl Sessions {
-    /// The live session's lock and tether. Starts a session if the last one has ended.
-    pub(crate) async fn current(&self, server: &Arc<Server>) -> Result<(i64, Tether)> {
-        let mut current = self.0.lock().await;
-        let session = match current.take().filter(|session| !session.tether.is_cut()) {
-            Some(session) => session,
-            None => start(server.clone()).await?,
-        };
-        let session = current.insert(session);
-        Ok((session.lock, session.tether.clone()))
-    }
-
-    pub(crate) async fn close(&self) {
-        self.0.lock().await.take();
-    }
-}
-
-async fn start(server: Arc<Server>) -> Result<Session> {
+pub(crate) async fn start(server: Arc<Server>) -> Result<Session<i64>> {
     let mut connection = server.own_session().await?.ok_or_else(|| {
         Error::new(
             ErrorKind::Unsupported,
@@ -51,12 +23,7 @@ async fn start(server: Arc<Server>) -> Result<Session> {
     let lock = sql::text(&mut connection, TAKE_LOCK).await?.parse();
     let lock =
         lock.map_err(|_| Error::unavailable("the session's advisory lock was taken; try again"))?;
-    let (tether, end) = (Tether::default(), CancellationToken::new());
-    let session = Session { lock, tether: tether.clone(), _end: end.clone().drop_guard() };
-    tokio::spawn(async move {
-        end.run_until_cancelled(server.forward_notifications(&mut connection, |_| {})).await;
-        // Before the connection is dropped, so that the holders know first.
-        tether.cut();
-    });
-    Ok(session)
+    Ok(Session::watch(lock, connection, |connection| {
+        Box::pin(async move { server.forward_notifications(connection, |_| {}).await })
+    }))
 }

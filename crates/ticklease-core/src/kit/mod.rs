@@ -9,6 +9,7 @@ mod pool;
 mod process_local;
 mod purge;
 mod run_to_end;
+mod session;
 mod silence;
 mod step;
 mod turnstile;
@@ -26,7 +27,7 @@ pub use crate::{
     key::sorted,
     text::{quoted, shortened, split_at_password},
     tls_files::{TlsFiles, TlsPaths},
-    url::{Host, Url, split_scheme},
+    url::{Host, Url, database_of_scheme, is_jdbc, split_scheme, without_r2dbc},
 };
 pub use borrower::{Borrowed, Borrower};
 pub use cas::{Cas, CasStore, Document, Listed, Listing, Stored};
@@ -36,7 +37,8 @@ pub use multiplex::{Multiplex, Multiplexed};
 pub use pool::{Lane, Pool, Pooled};
 pub use process_local::ProcessLocal;
 pub use purge::PurgeTimer;
-pub use run_to_end::run_to_end;
+pub use run_to_end::{Caller, run_for_caller, run_to_end};
+pub use session::{Session, Sessions};
 pub use silence::Silence;
 pub use step::Step;
 pub use turnstile::{Turn, Turnstiles};

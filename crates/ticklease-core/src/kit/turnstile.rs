@@ -1,17 +1,22 @@
 use std::{
     collections::BTreeMap,
     sync::{Arc, Weak},
+    time::Duration,
 };
 
 use parking_lot::Mutex;
-use tokio::sync::OwnedMutexGuard;
+use tokio::{sync::OwnedMutexGuard, time::Instant};
 
-use crate::Key;
+use crate::{ErrorKind, Key, Result};
 
 /// Lets the calls for the same keys through one at a time, in order of arrival. A crowd that
 /// waits for one key then takes up one connection, and leaves the rest to other keys.
 #[derive(Debug, Default)]
-pub struct Turnstiles(Arc<Mutex<Map>>);
+pub struct Turnstiles {
+    map: Arc<Mutex<Map>>,
+    /// Held by the one call that tries again for a lock.
+    lock_retry: tokio::sync::Mutex<()>,
+}
 
 type Map = BTreeMap<Arc<[Key]>, Weak<Turnstile>>;
 
@@ -36,18 +41,41 @@ impl Turnstiles {
         Turn { _gate: turnstile.gate.clone().lock_owned().await, _turnstile: turnstile }
     }
 
+    /// Makes `call` in its turn, and again for as long as it fails with `timeout`, which must mean
+    /// that it waited `lock_wait` for a lock and changed nothing. All the calls that try again take
+    /// turns on one connection, and leave the rest to other keys.
+    pub async fn until_unlocked<T, F: Future<Output = Result<T>>>(
+        &self,
+        keys: &[Key],
+        lock_wait: Duration,
+        timeout: Duration,
+        call: impl Fn() -> F,
+    ) -> Result<T> {
+        let began = Instant::now();
+        let _turn = if keys.is_empty() { None } else { Some(self.turn(keys).await) };
+        let mut answer = call().await;
+        // The last try ends before the client's timeout, so that the error names the cause.
+        let is_in_time = || began.elapsed() + lock_wait * 3 / 2 < timeout;
+        while answer.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout) && is_in_time()
+        {
+            let _alone = self.lock_retry.lock().await;
+            answer = call().await;
+        }
+        answer
+    }
+
     /// Whether a call has its turn with these keys, or waits for it.
     pub fn is_taken(&self, keys: &[Key]) -> bool {
-        self.0.lock().contains_key(keys)
+        self.map.lock().contains_key(keys)
     }
 
     fn join(&self, keys: &[Key]) -> Arc<Turnstile> {
-        let mut map = self.0.lock();
+        let mut map = self.map.lock();
         map.get(keys).and_then(Weak::upgrade).unwrap_or_else(|| {
             let turnstile = Arc::new(Turnstile {
                 gate: Arc::default(),
                 keys: keys.into(),
-                map: self.0.clone(),
+                map: self.map.clone(),
             });
             map.insert(turnstile.keys.clone(), Arc::downgrade(&turnstile));
             turnstile
