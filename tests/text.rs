@@ -191,7 +191,12 @@ async fn a_raw_password_is_explained_and_never_shown() {
 
 #[tokio::test]
 async fn a_lazy_client_refuses_a_wrong_option_at_once() {
-    for url in ["redis://127.0.0.1:1", "etcd://127.0.0.1:1", "mongodb://127.0.0.1:1/"] {
+    for url in [
+        "redis://127.0.0.1:1",
+        "etcd://127.0.0.1:1",
+        "mongodb://127.0.0.1:1/",
+        "mysql://127.0.0.1:1",
+    ] {
         let lazily = async |url: &str| Client::builder(url).lazy(true).connect().await;
         assert_eq!(kind(lazily(&format!("{url}?nonsense=1")).await), ErrorKind::InvalidArgument);
         lazily(url).await.unwrap();
@@ -202,8 +207,8 @@ async fn a_lazy_client_refuses_a_wrong_option_at_once() {
 async fn a_url_that_cannot_be_right_says_why() {
     for (url, why) in [
         (
-            "mysql://app:hunter2@db/app",
-            "unknown URL scheme \"mysql\"; this build has memory://, sqlite://, postgres://",
+            "oracle://app:hunter2@db/app",
+            "unknown URL scheme \"oracle\"; this build has memory://, sqlite://, postgres://",
         ),
         ("app:hunter2@db/app", "does not start with a scheme"),
         ("", "empty"),

@@ -37,7 +37,7 @@ go-build: go-toolchain
 	$(GO_ENV) go -C bindings/go/tickgocron test -c -race -vet=off -o '$(GO_OUT)/' .
 	$(GO_ENV) go -C bindings/go/tickotel test -c -vet=off -o '$(GO_OUT)/' .
 	$(GO_ENV) go -C bindings/go/tickprom test -c -vet=off -o '$(GO_OUT)/' .
-	$(GO_ENV) go -C bindings/go/internal/testtools test -c -race -vet=off -o '$(GO_OUT)/' . ./pool
+	$(GO_ENV) go -C bindings/go/internal/testtools test -c -race -vet=off -o '$(GO_OUT)/' . ./pool ./mysqlpool
 	$(GO_ENV) go -C bindings/go build -o '$(GO_OUT)/' ./internal/replica
 	$(GO_ENV) go -C examples/go test -c -vet=off -tags $(GO_TAGS) -o '$(GO_OUT)/' ./...
 	$(GO_ENV) go -C examples/go build -o '$(GO_OUT)/' ./...

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"runtime/debug"
 	"time"
 
@@ -88,13 +89,31 @@ func (l *loan) runStatement(ctx context.Context, conn *sql.Conn) (string, error)
 
 func (l *loan) fail(err error) {
 	var sqlState *string
-	var coded interface{ SQLState() string }
-	if errors.As(err, &coded) {
-		if code := fitForC(coded.SQLState()); code != "" {
-			sqlState = &code
-		}
+	if code := fitForC(sqlStateOf(err)); code != "" {
+		sqlState = &code
 	}
 	native.LoanFail(l.handle, sqlState, fitForC(echo.Cut(fmt.Sprint(err))))
+}
+
+// sqlStateOf is empty if the server did not send the error.
+func sqlStateOf(err error) string {
+	var coded interface{ SQLState() string }
+	if errors.As(err, &coded) {
+		return coded.SQLState()
+	}
+	// go-sql-driver/mysql has a field, and importing its type would make it a dependency.
+	for ; err != nil; err = errors.Unwrap(err) {
+		fields := reflect.Indirect(reflect.ValueOf(err))
+		if fields.Kind() != reflect.Struct {
+			continue
+		}
+		if field := fields.FieldByName("SQLState"); field.IsValid() && field.CanInterface() {
+			if code, ok := field.Interface().([5]byte); ok && code[0] != 0 {
+				return string(code[:])
+			}
+		}
+	}
+	return ""
 }
 
 // driverPanicked is for a deferred function, below which the stack still has the driver's frames.

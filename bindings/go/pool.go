@@ -9,10 +9,10 @@ import (
 	"ticklease/internal/native"
 )
 
-// ConnectDB connects through the service's own pool, which must lead to PostgreSQL. The login, TLS
-// and any proxy are then its driver's. The client shares jobs and leases with those that have a
-// URL, and outlives ctx. Options: [WithNamespace], [WithOwner], [WithTimeout], [WithSchema],
-// [WithLazy], [WithLibrary].
+// ConnectDB connects through the service's own pool, which must lead to PostgreSQL, MySQL or
+// MariaDB. The login, TLS and any proxy are then its driver's. The client shares jobs and leases with
+// those that have a URL, and outlives ctx. Options: [WithNamespace], [WithOwner], [WithTimeout],
+// [WithSchema], [WithLazy], [WithLibrary].
 //
 // Each call borrows a connection, so it never joins a transaction of the caller's. While a lease or
 // a tick is held, one connection is kept for its renewals. A pool that is limited to one would have

@@ -11,7 +11,7 @@ import ticklease.aio
 from support import MAX_WAIT, Process
 
 # These need servers, so they run only when their folder is named.
-collect_ignore = ["frameworks", "postgres"]
+collect_ignore = ["frameworks", "mysql", "postgres"]
 
 
 @pytest.hookimpl(tryfirst=True)

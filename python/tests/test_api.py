@@ -74,7 +74,7 @@ def test_a_duration_is_seconds_text_or_a_timedelta(client, every):
         (lambda c: c.release("nonsense"), "token"),
         (lambda _: ticklease.Verdict.alive(b"one"), "collection"),
         (lambda _: ticklease.current_tick(), "no tick"),
-        (lambda _: ticklease.connect("mysql://db"), "mysql"),
+        (lambda _: ticklease.connect("oracle://db"), "oracle"),
     ],
 )
 def test_a_bad_value_is_named_in_the_error(client, call, message):

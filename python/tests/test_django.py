@@ -128,7 +128,7 @@ def test_the_checks_name_each_mistake(start, append):
 
         show()
         for setting in [
-            "redis://cache", {"url": "x"}, {"URL": "mysql://db"}, {"DATABASE": "replica"},
+            "redis://cache", {"url": "x"}, {"URL": "oracle://db"}, {"DATABASE": "replica"},
             {"CONCURRENCY": 0}, {"TIMEOUT": []},
         ]:
             with override_settings(TICKLEASE=setting):
@@ -140,7 +140,7 @@ def test_the_checks_name_each_mistake(start, append):
     )
     none, *found = start("check.py").succeed()
     assert none == ""
-    setting = ["must be a dict", "key 'url'", "mysql", "'replica'", "CONCURRENCY is 0", "timeout"]
+    setting = ["must be a dict", "key 'url'", "oracle", "'replica'", "CONCURRENCY is 0", "timeout"]
     expected = [("E001", text) for text in setting]
     expected += [("E002 the job 'bad'", text) for text in ["hour", "atempts", "every or cron"]]
     for line, (beginning, text) in zip(found, expected, strict=True):
@@ -151,7 +151,7 @@ def test_the_checks_name_each_mistake(start, append):
 @pytest.mark.parametrize(
     ("file", "text", "message"),
     [
-        ("settings.py", "DATABASES = {}", "neither Postgres nor SQLite"),
+        ("settings.py", "DATABASES = {}", "not Postgres, MySQL or SQLite"),
         ("shop/jobs.py", "@job(cron='0 25 * * *')\ndef bad(tick): ...", "ticklease.E002"),
         ("shop/jobs.py", "@job(every=1)\nasync def bad(tick): ...", "async_to_sync"),
         ("shop/jobs.py", "@job('shop.empty_baskets', every=1)\ndef b(tick): ...", "two jobs"),

@@ -5,6 +5,7 @@ mod kubernetes;
 mod kubernetes_login;
 mod merged;
 mod mongodb;
+mod mysql;
 mod postgres;
 mod postgres_libpq;
 mod postgres_pool;

@@ -193,6 +193,15 @@ async fn java_works_through_a_data_source_on_postgres() {
 }
 
 #[tokio::test]
+async fn go_java_spring_python_and_django_work_through_their_pools_on_mysql() {
+    let store = Store::at(Kind::MariaDb, mysql::MYSQL.url(&mysql::MYSQL.new_database()));
+    go_test("mysqlpool.test", "bindings/go/internal/testtools/mysqlpool", Some(&store)).await;
+    pass(program(built_in("target/java", "test"), "-t mysql"), "", Some(&store)).await;
+    spring_boot("3 -t mysql", Some(&store)).await;
+    pass(pytest(&["python/tests/mysql"]), "", Some(&store)).await;
+}
+
+#[tokio::test]
 async fn java11_runs_the_binding_and_shedlock_4() {
     pass(program(built_in("target/java", "test-java11"), "-T postgres"), "", None).await;
 }

@@ -8,7 +8,7 @@ async fn a_mistake_on_the_command_line_is_named() {
     for (line, words) in [
         ("tick j --every 1m", &["--url", "--local"][..]),
         ("tick j --every 1m --local --url memory://", &["--url", "--local"]),
-        ("tick j --every 1m --url mysql://db/app", &["unknown URL scheme", "postgres://"]),
+        ("tick j --every 1m --url oracle://db/app", &["unknown URL scheme", "postgres://"]),
         ("tick j --local --every 60", &["--every", "\"60\" is not a duration", "90s"]),
         ("run j --local --every 1m --ttl -5s", &["--ttl", "negative"]),
         ("lock x --local --ttl 0", &["ttl", "10ms"]),

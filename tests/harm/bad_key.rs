@@ -67,7 +67,11 @@ on_stores! {
     async fn hundreds_of_locked_rows_cost_only_their_leases(store) {
         let store = Store::empty(store.kind);
         let (client, options) = (store.client().await, ttl(secs(9)));
-        let leases = join_all((0..400).map(|n| take(&client, n.to_string(), &options))).await;
+        // A few at a time, so that no grant waits out its TTL behind the others.
+        let mut leases = Vec::new();
+        for first in (0..400).step_by(20) {
+            leases.extend(join_all((first..first + 20).map(|n| take(&client, n.to_string(), &options))).await);
+        }
         let odd: Vec<_> = (1..400).step_by(2).map(|n| format!("k:{n}")).collect();
         let _locked = store.kind.lock_entries(&store, &odd).await;
         join_all(leases.iter().skip(1).step_by(2).map(Lease::wait_lost)).await;

@@ -24,6 +24,8 @@ struct Rules {
     silence_from: Option<&'static str>,
     /// Once that has happened, new connections are closed at once.
     refuses_after_cut: bool,
+    /// How many requests have been answered.
+    round_trips: usize,
 }
 
 pub struct Proxy {
@@ -79,6 +81,10 @@ impl Proxy {
         });
     }
 
+    pub fn round_trips(&self) -> usize {
+        self.rules.borrow().round_trips
+    }
+
     pub fn has_cut(&self) -> bool {
         self.rules.borrow().cut_reply_to.is_none()
     }
@@ -120,6 +126,7 @@ async fn copy(
     rules: &watch::Sender<Rules>,
 ) -> Option<()> {
     let (mut request, mut reply, mut is_doomed) = (vec![0; 1 << 16], vec![0; 1 << 16], false);
+    let mut is_asked = false;
     let more = |read: std::io::Result<usize>| read.ok().filter(|length| *length > 0);
     let delay = async || {
         let delay = rules.borrow().longest_delay.mul_f64(fastrand::f64());
@@ -138,11 +145,17 @@ async fn copy(
                 }
                 is_doomed |= rules.send_if_modified(|rules| rules.cut_reply_to.take_if(is_chosen).is_some());
                 delay().await;
+                is_asked = true;
                 server.write_all(request).await.ok()?;
             }
             read = server.read(&mut reply) => {
                 let reply = &reply[..more(read).filter(|_| !is_doomed)?];
                 delay().await;
+                // No rule has changed, so nobody is woken.
+                rules.send_if_modified(|rules| {
+                    rules.round_trips += usize::from(std::mem::take(&mut is_asked));
+                    false
+                });
                 client.write_all(reply).await.ok()?;
             }
         }

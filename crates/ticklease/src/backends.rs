@@ -24,6 +24,8 @@ pub fn registry() -> Registry {
     let registry = registry.with(ticklease_mongodb::MongoDb::new());
     #[cfg(feature = "kubernetes")]
     let registry = registry.with(ticklease_kubernetes::Kubernetes::new());
+    #[cfg(feature = "mysql")]
+    let registry = registry.with(ticklease_mysql::MySql::new());
     registry
 }
 
@@ -35,8 +37,8 @@ pub fn schema(url: &str) -> Result<String> {
     schema.ok_or_else(|| Error::new(ErrorKind::Unsupported, "this kind of store needs no schema"))
 }
 
-/// A pool that a client can work through: a `sqlx::PgPool`, with the feature `postgres`, or your
-/// own [`SqlPool`] in an `Arc`.
+/// A pool that a client can work through: a `sqlx::PgPool` or `sqlx::MySqlPool`, with the feature
+/// `postgres` or `mysql`, or your own [`SqlPool`] in an `Arc`.
 pub trait IntoSqlPool {
     /// The pool, as the backends take it.
     fn into_sql_pool(self) -> Arc<dyn SqlPool>;
@@ -52,5 +54,12 @@ impl<P: SqlPool> IntoSqlPool for Arc<P> {
 impl IntoSqlPool for ticklease_postgres::PgPool {
     fn into_sql_pool(self) -> Arc<dyn SqlPool> {
         Arc::new(ticklease_postgres::SqlxPool::new(self))
+    }
+}
+
+#[cfg(feature = "mysql")]
+impl IntoSqlPool for ticklease_mysql::MySqlPool {
+    fn into_sql_pool(self) -> Arc<dyn SqlPool> {
+        Arc::new(ticklease_mysql::SqlxPool::new(self))
     }
 }

@@ -53,7 +53,7 @@ async fn server_version(target: &PoolTarget) -> Result<String> {
         }
         Err(error) if lacks_the_function(&error) => Err(Error::new(
             ErrorKind::Unsupported,
-            format!("it must lead to PostgreSQL, so give this store by its URL: {error}"),
+            format!("it must lead to PostgreSQL or MySQL, so give this store by its URL: {error}"),
         )),
         Err(error) => Err(error.into_error()),
     }

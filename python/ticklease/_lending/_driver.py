@@ -10,6 +10,9 @@ from .._errors import describe
 
 # libpq's states of a connection that is running a statement, in a transaction, or in a failed one.
 _NOT_IDLE = (1, 2, 3)
+# The bit for an open transaction in the status that MySQL sends, and PyMySQL keeps.
+_MYSQL_IN_TRANSACTION = 1
+_MYSQL_ACCESS_DENIED = 1045
 _MAX_WRAPPERS = 8
 
 
@@ -19,6 +22,9 @@ def is_connection(given: object) -> bool:
 
 def is_in_transaction(connection: Any) -> bool:
     status = getattr(getattr(connection, "info", None), "transaction_status", None)
+    flags = getattr(connection, "server_status", None)
+    if isinstance(flags, int):
+        return bool(flags & _MYSQL_IN_TRANSACTION)
     return status in _NOT_IDLE or getattr(connection, "in_transaction", False) is True
 
 
@@ -60,6 +66,9 @@ def explain(failure: BaseException) -> tuple[str | None, str]:
             # The whole text goes on to quote the statement.
             message = getattr(getattr(cause, "diag", None), "message_primary", None)
             return code, message or describe(cause)
+        # mysqlclient gives only the error's number.
+        if getattr(cause, "args", ())[:1] == (_MYSQL_ACCESS_DENIED,):
+            return "28000", describe(cause)
         cause = getattr(cause, "orig", None) or getattr(cause, "__cause__", None)
     return None, describe(failure)
 

@@ -27,7 +27,8 @@ class Socket(NamedTuple):
     def of(connection: Any) -> Socket | None:
         """Give `None` if it is closed, or its driver shows no descriptor."""
         try:
-            return Socket.at(connection.fileno())
+            # PyMySQL has no `fileno` of its own.
+            return Socket.at(getattr(connection, "_sock", connection).fileno())
         except Exception:
             return None
 

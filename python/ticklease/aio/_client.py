@@ -368,8 +368,9 @@ async def connect(
 
     Args:
         url: Such as `postgres://db/app`, `redis://cache` or `sqlite:///var/lib/app/ticks.db`.
-        connection: In place of `url`, a function that gives a DB-API connection to Postgres, or a
-            context manager that yields one. It is called on ticklease's threads, for each use.
+        connection: In place of `url`, a function that gives a DB-API connection to Postgres or
+            MySQL, or a context manager that yields one. It is called on ticklease's threads, for
+            each use.
         namespace: Keeps this service's keys apart from others'. The default is `default`.
         owner: How this process is shown. The default is `host:pid`.
         timeout: The limit on each store call. The default is 5 s.

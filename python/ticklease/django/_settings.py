@@ -56,14 +56,14 @@ def connect_options() -> dict[str, Any]:
     if "url" in options:
         return options
     database = _database()
-    if database.vendor == "postgresql":
+    if database.vendor in ("postgresql", "mysql"):
         return options | {"connection": functools.partial(_connection, database.alias)}
     if database.vendor == "sqlite":
-        # It is Postgres's alone, and one settings file may serve both.
+        # SQLite has none, and one settings file may serve both.
         options.pop("schema", None)
         return options | {"url": _url_beside(database)}
     raise InvalidArgumentError(
-        f"the database {database.alias!r} is neither Postgres nor SQLite; name a store in "
+        f"the database {database.alias!r} is not Postgres, MySQL or SQLite; name a store in "
         'TICKLEASE = {"URL": "redis://cache"}'
     )
 

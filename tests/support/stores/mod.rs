@@ -7,6 +7,7 @@ pub mod etcd;
 pub mod kubernetes;
 mod memory;
 pub mod mongodb;
+pub mod mysql;
 pub mod postgres;
 pub mod redis;
 pub mod sqlite;
@@ -157,4 +158,5 @@ stores! {
     kubernetes: Kubernetes, kubernetes::KubernetesFixture, [Shared, Server, Clock, Wakeups];
     mongodb: MongoDb, mongodb::MongoFixture::ReplicaSet, [Shared, Server, MultiKey, Clock, EntryLocks, Released];
     mongodb_standalone: MongoDbStandalone, mongodb::MongoFixture::Standalone, [Shared, Server, Clock, Released];
+    mariadb: MariaDb, mysql::MariaDbFixture, [Shared, Server, MultiKey, Clock, EntryLocks, NamesLockedKeys];
 }

@@ -3,6 +3,7 @@ module ticklease/internal/testtools
 go 1.25.0
 
 require (
+	github.com/go-sql-driver/mysql v1.9.3
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/lib/pq v1.12.3
 	go.uber.org/goleak v1.3.0
@@ -11,6 +12,7 @@ require (
 )
 
 require (
+	filippo.io/edwards25519 v1.1.0 // indirect
 	github.com/ebitengine/purego v0.10.2 // indirect
 	github.com/go-co-op/gocron/v2 v2.23.2 // indirect
 	github.com/google/uuid v1.6.0 // indirect

@@ -24,6 +24,9 @@ final class BorrowedConnection {
 
   private Boolean oldAutoCommit;
 
+  /** False for a lazy proxy that has yet to get its connection. */
+  private boolean isTouched;
+
   /** Then the rollback may have undone the pool's own set-up, such as its schema. */
   private boolean cameInTransaction;
 
@@ -45,7 +48,13 @@ final class BorrowedConnection {
     } catch (SQLFeatureNotSupportedException | AbstractMethodError unsupported) {
       oldTimeoutMillis = null;
     }
+    isTouched = oldTimeoutMillis != null;
+    if (isMySql()) {
+      isTouched = true;
+      return;
+    }
     oldAutoCommit = connection.getAutoCommit();
+    isTouched = true;
     cameInTransaction = isInTransaction();
     if (cameInTransaction && !HAS_WARNED.getAndSet(true)) {
       Log.post(
@@ -56,6 +65,18 @@ final class BorrowedConnection {
     }
     rollBack();
     connection.setAutoCommit(true);
+  }
+
+  /**
+   * There the library's statements need no autocommit, and themselves refuse an open transaction.
+   * Each check would cost a round trip.
+   */
+  private boolean isMySql() {
+    try {
+      return connection.getMetaData().getDatabaseProductName().matches("MySQL|MariaDB");
+    } catch (SQLException | RuntimeException unknown) {
+      return false;
+    }
   }
 
   /** JDBC has no call that tells, but forbids this one in a transaction. Not every driver does. */
@@ -112,8 +133,8 @@ final class BorrowedConnection {
 
   /** Never fails, since the statements have had their answers. */
   void giveBack(boolean isBroken) {
-    // Otherwise it is untouched, and an abort would make a lazy proxy wait for the pool again.
-    if (oldAutoCommit != null || oldTimeoutMillis != null) {
+    // Otherwise an abort would make a lazy proxy wait for the pool again.
+    if (isTouched) {
       if (isBroken || cameInTransaction || !succeeds(this::restore)) {
         evict();
       }
