@@ -94,7 +94,9 @@ async fn the_cli_takes_shows_and_revokes_permits_and_limits_jobs() {
     let slots = client.semaphore("s", 3).unwrap();
     eventually!(slots.status().await.unwrap().waiters.len() == 1);
     eventually!(slots.try_acquire(1, &long()).await.unwrap().skipped().is_some());
-    assert_eq!(shell.run("tick b --every 3000d --limit s=3", "echo ran").await.success(), "");
+    let limited = shell.run("tick b --every 3000d --limit s=3", "echo ran").await;
+    assert!(limited.stderr.contains("no permit free") && limited.success().is_empty());
+    assert!(!shell.run("status s", "").await.success().contains("No job"));
     let json: Value =
         serde_json::from_str(&shell.run("status --json", "").await.success()).unwrap();
     let status = &json["semaphores"][0];

@@ -58,6 +58,9 @@ impl Setting {
     fn count(self, name: &str) -> Result<u32> {
         match self {
             Self::Number(count) if f64::from(count as u32) == count => Ok(count as u32),
+            Self::Number(count) if count > f64::from(u32::MAX) => {
+                Err(Error::invalid(format!("{name} is {count}, which is far too many")))
+            }
             _ => Err(Error::invalid(format!("{name} takes a whole number that is not negative"))),
         }
     }

@@ -100,7 +100,7 @@ impl Tables {
         let mut heading = heading(client);
         heading.row(["Time", &format!("{now:.0}")]);
         heading.write(&mut out)?;
-        if self.jobs.is_empty() {
+        if self.jobs.is_empty() && self.semaphores.is_empty() {
             let which = if prefix.is_empty() {
                 String::new()
             } else {

@@ -35,7 +35,13 @@ impl Rules {
             "no tick is due at {now:.0}: the last was at {current}, the next is at {next}"
         );
         match reason {
-            SkipReason::Paused | SkipReason::Busy | SkipReason::Limited => None,
+            SkipReason::Paused | SkipReason::Busy => None,
+            SkipReason::Limited => (self.policy.catch_up.is_none() && want != Want::Force).then(|| {
+                format!(
+                    "its limit has no permit free, so the tick of {asked} is missed unless another try \
+                     gets one in time; a loop waits for a permit, and with catch_up the tick stays owed"
+                )
+            }),
             _ if asked < current => {
                 (between(asked, now) > MAX_SKEW && last.is_none_or(|last| last.tick != asked)).then(|| {
                     format!(

@@ -10,7 +10,7 @@ impl Job {
         self.shared().store.meter.skipped(skip.reason);
         // A caller may well ask far more often than the job ticks.
         let is_news = |_: &&String| {
-            skip.reason != SkipReason::AlreadyRan
+            !matches!(skip.reason, SkipReason::AlreadyRan | SkipReason::Limited)
                 || self.0.warned_of_repeat.lock().replace(moment.current) != Some(moment.current)
         };
         match skip.hint.as_ref().filter(is_news) {
