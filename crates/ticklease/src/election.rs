@@ -18,7 +18,7 @@ use tracing::Instrument;
 use crate::{
     Client, Lease, LeaseOptions, Running,
     lease::acquire,
-    space::{member_prefix, name_of, user_key},
+    space::{MEMBERS, election_name, member_prefix, name_of, user_key},
     work::{Ending, as_task, supervise},
     workers::{DEFAULT_GRACE, StopTimeouts, stuck},
 };
@@ -107,6 +107,17 @@ impl Client {
             stop_timeouts,
             leading: Mutex::new(None),
         })))
+    }
+
+    /// The elections that have a live candidate, in byte order, for the dashboard.
+    #[doc(hidden)]
+    pub async fn election_names(&self) -> Result<Vec<String>> {
+        let members = self.0.store.scan(MEMBERS, |entry| entry.holder.is_some()).await?;
+        let mut names: Vec<String> =
+            members.iter().filter_map(|entry| election_name(&entry.key)).map(Into::into).collect();
+        names.sort();
+        names.dedup();
+        Ok(names)
     }
 }
 

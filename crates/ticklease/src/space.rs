@@ -7,6 +7,8 @@ use crate::env::Env;
 
 /// The tag of jobs and plain leases.
 const USER: &str = "k:";
+/// The tag of elections' members.
+pub(crate) const MEMBERS: &str = "m:";
 /// The tag of semaphores.
 pub(crate) const SEMAPHORES: &str = "s:";
 
@@ -25,7 +27,12 @@ pub(crate) fn user_prefix(prefix: &str) -> Result<String> {
 /// What the keys of an election's members start with. The length keeps one name from being the
 /// start of another.
 pub(crate) fn member_prefix(election: &str) -> String {
-    format!("m:{}:{election}/", election.len())
+    format!("{MEMBERS}{}:{election}/", election.len())
+}
+
+/// The election that a member's key belongs to.
+pub(crate) fn election_name(key: &Key) -> Option<&str> {
+    counted_name(key, MEMBERS)
 }
 
 /// What the keys of a job's history start with.
@@ -50,7 +57,12 @@ pub(crate) fn semaphore_of(key: &Key) -> Option<Key> {
 }
 
 fn semaphore_name(key: &Key) -> Option<&str> {
-    let (length, rest) = key.as_str().strip_prefix(SEMAPHORES)?.split_once(':')?;
+    counted_name(key, SEMAPHORES)
+}
+
+/// The name in a key that starts with `tag` and the name's length.
+fn counted_name<'a>(key: &'a Key, tag: &str) -> Option<&'a str> {
+    let (length, rest) = key.as_str().strip_prefix(tag)?.split_once(':')?;
     rest.get(..length.parse().ok()?)
 }
 

@@ -181,6 +181,15 @@ impl Schedule {
         }
     }
 
+    /// A cron expression as an English sentence, without its zone, for the dashboard.
+    #[doc(hidden)]
+    pub fn describe_cron(&self) -> Option<String> {
+        match &self.0 {
+            Kind::Every { .. } | Kind::Never => None,
+            Kind::Cron(schedule) => schedule.pattern.describe(),
+        }
+    }
+
     pub(crate) fn is_cron(&self) -> bool {
         matches!(self.0, Kind::Cron(_))
     }

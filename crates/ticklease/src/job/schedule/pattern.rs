@@ -46,6 +46,11 @@ impl Pattern {
         })
     }
 
+    /// An English sentence. There is none with `L-3`, which croner does not know.
+    pub(super) fn describe(&self) -> Option<String> {
+        self.by_month_length.is_empty().then(|| self.cron.describe())
+    }
+
     /// The first match after the whole second `time`.
     pub(super) fn after(&self, mut time: ZonedDateTime) -> Option<ZonedDateTime> {
         loop {
