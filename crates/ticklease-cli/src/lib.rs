@@ -5,10 +5,12 @@ mod args;
 mod checkpoint;
 mod child;
 mod commands;
+mod crontab;
 mod echo;
 mod exit;
 mod output;
 mod report;
+mod serve;
 mod signals;
 mod time;
 

@@ -6,9 +6,16 @@ use nix::{
     libc,
     sys::signal::{Signal, raise},
 };
-use tokio::signal::unix::{self, SignalKind};
+use tokio::{
+    signal::unix::{self, SignalKind},
+    sync::watch,
+};
 
-pub(crate) struct Signals(Vec<(Signal, unix::Signal)>);
+pub(crate) struct Signals {
+    caught: Vec<(Signal, unix::Signal)>,
+    /// Each change of it counts as a TERM.
+    told_to_end: Option<watch::Receiver<()>>,
+}
 
 impl Signals {
     pub(crate) fn catch() -> io::Result<Self> {
@@ -16,20 +23,32 @@ impl Signals {
         let signals =
             [SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGCHLD].into_iter();
         // Under nohup, a hang-up must stay ignored, for the command too.
-        let caught = signals.filter(|signal| *signal != SIGHUP || !is_ignored(SIGHUP));
-        let streams =
-            caught.map(|signal| Ok((signal, unix::signal(SignalKind::from_raw(signal as i32))?)));
-        streams.collect::<io::Result<_>>().map(Self)
+        Self::only(signals.filter(|signal| *signal != SIGHUP || !is_ignored(SIGHUP)))
+    }
+
+    pub(crate) fn only(signals: impl IntoIterator<Item = Signal>) -> io::Result<Self> {
+        let stream = |signal| Ok((signal, unix::signal(SignalKind::from_raw(signal as i32))?));
+        let caught = signals.into_iter().map(stream).collect::<io::Result<_>>()?;
+        Ok(Self { caught, told_to_end: None })
+    }
+
+    /// For one of several commands, which leaves it to another task what a signal means.
+    pub(crate) fn relayed(told_to_end: watch::Receiver<()>) -> io::Result<Self> {
+        Ok(Self { told_to_end: Some(told_to_end), ..Self::only([Signal::SIGCHLD])? })
     }
 
     pub(crate) async fn next(&mut self) -> Signal {
-        poll_fn(|context| {
-            let arrived = self.0.iter_mut().find_map(|(signal, stream)| {
+        let caught = poll_fn(|context| {
+            let arrived = self.caught.iter_mut().find_map(|(signal, stream)| {
                 stream.poll_recv(context).is_ready().then_some(*signal)
             });
             arrived.map_or(Poll::Pending, Poll::Ready)
-        })
-        .await
+        });
+        let Some(told_to_end) = &mut self.told_to_end else { return caught.await };
+        tokio::select! {
+            signal = caught => signal,
+            Ok(()) = told_to_end.changed() => Signal::SIGTERM,
+        }
     }
 
     /// Awaits `wait` while no command runs, unless a signal asks ticklease to end.

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod operator;
 mod work;
 
 use std::{ffi::OsString, time::Duration};
@@ -10,7 +11,10 @@ use clap::{
 use ticklease::parse_duration;
 use tracing::Level;
 
-pub(crate) use self::work::{JobArgs, PermitArgs, ScheduleArgs, WorkArgs};
+pub(crate) use self::{
+    operator::{CrontabArgs, ServeArgs},
+    work::{JobArgs, PermitArgs, ScheduleArgs, WorkArgs},
+};
 use crate::{
     advice, echo,
     exit::{self, Exit, Result},
@@ -24,7 +28,9 @@ Examples:
   ticklease run cleanup --every 1m -- ./cleanup.sh
   ticklease tick invoices --cron '0 3 * * *' --tz Europe/Paris -- ./invoices.sh
   ticklease lock migrations --wait 5m -- ./migrate.sh
+  ticklease crontab /etc/billing/crontab
   ticklease status
+  ticklease serve
   ticklease trigger invoices --at yesterday
 
 Durations look like 500ms, 90s, 1h30m, 7d or PT5M. Times look like 2027-01-05, yesterday,
@@ -119,6 +125,15 @@ pub(crate) enum Command {
         #[command(flatten)]
         work: WorkArgs,
     },
+    /// Run every line of a crontab, each once per tick across the hosts, until stopped
+    #[command(
+        after_help = "Examples:\n  ticklease crontab /etc/billing/crontab --tz Europe/Paris --check\n  \
+        ticklease crontab /etc/billing/crontab --tz Europe/Paris\n\n\
+        A comment above a line gives its job a name and options:\n  \
+        # ticklease: name=invoices attempts=3 catch-up=2d\n\n\
+        HUP reads the file again. TERM waits for the running commands, and a second TERM ends them."
+    )]
+    Crontab(CrontabArgs),
     /// Run a command while holding keys: flock across hosts
     #[command(
         after_help = "Examples:\n  ticklease lock migrations --wait 5m -- ./migrate.sh\n  ticklease lock exports --permits 3 --wait 1h -- ./export.sh"
@@ -148,6 +163,11 @@ pub(crate) enum Command {
         #[arg(long, conflicts_with = "json")]
         prometheus: bool,
     },
+    /// Serve the dashboard, /metrics, /healthz and a JSON API
+    #[command(after_help = "Examples:\n  ticklease serve\n  \
+        TICKLEASE_SERVE_TOKEN=$(cat token) ticklease serve --allow-actions\n\n\
+        With TICKLEASE_SERVE_TOKEN set, every request but /healthz needs that token.")]
+    Serve(ServeArgs),
     /// Exit 0 if the job has succeeded lately, and 1 if not
     #[command(after_help = "Example:\n  ticklease check invoices --max-age 25h")]
     Check {
@@ -278,9 +298,12 @@ fn parse_wait(text: &str) -> ticklease::Result<Duration> {
 }
 
 impl Cli {
-    /// Only the loop tells of each tick: cron mails whatever a one-off command prints.
+    /// Only what runs until it is stopped says what it does: cron mails whatever a one-off
+    /// command prints.
     pub(crate) fn log_level(&self) -> Level {
-        match self.verbose.saturating_add(u8::from(matches!(self.command, Command::Run { .. }))) {
+        let goes_on =
+            matches!(self.command, Command::Run { .. } | Command::Crontab(_) | Command::Serve(_));
+        match self.verbose.saturating_add(u8::from(goes_on)) {
             _ if self.quiet => Level::ERROR,
             0 => Level::WARN,
             1 => Level::INFO,

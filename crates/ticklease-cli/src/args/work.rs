@@ -71,7 +71,7 @@ pub(crate) struct PermitArgs {
     pub(crate) take: Option<u32>,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct WorkArgs {
     /// How long the lease outlives a dead host; it is renewed while the command runs
     #[arg(long, value_name = "D", value_parser = parse_duration, default_value = "30s", allow_hyphen_values = true)]
@@ -94,7 +94,7 @@ pub(crate) struct WorkArgs {
 }
 
 /// A schedule's errors repeat single fields of it, in which a password could not be recognised.
-fn without_password(text: &str) -> Result<String, &'static str> {
+pub(super) fn without_password(text: &str) -> Result<String, &'static str> {
     ticklease_core::kit::split_at_password(text)
         .map_or(Ok(text.into()), |_| Err("it is no part of a schedule"))
 }

@@ -11,15 +11,14 @@ struct Process {
     group: Pid,
 }
 
-/// The live processes of this session. One that started its own has asked to be left alone.
+/// The live processes of a session. One that started its own has asked to be left alone.
 /// Without Linux's `/proc` there are none.
-fn session() -> Vec<Process> {
-    let own = getsid(None).ok();
+fn session(id: Option<Pid>) -> Vec<Process> {
     let read = |entry: fs::DirEntry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
         let stat = getsid(Some(pid))
             .ok()
-            .filter(|session| Some(*session) == own)
+            .filter(|session| Some(*session) == id)
             .and_then(|_| fs::read(entry.path().join("stat")).ok())?;
         let stat = String::from_utf8_lossy(&stat);
         let mut fields = stat.rsplit_once(") ")?.1.split(' ');
@@ -33,7 +32,7 @@ fn session() -> Vec<Process> {
 /// The groups, other than `leader`'s and `guard`'s, of whatever descends from the leader's
 /// group or was adopted by this process.
 pub(super) fn other_groups(leader: Pid, guard: Pid) -> BTreeSet<Pid> {
-    let mut rest = session();
+    let mut rest = session(getsid(None).ok());
     let (mut family, mut groups) = (BTreeSet::from([Pid::this()]), BTreeSet::from([leader]));
     while let Some(found) =
         rest.iter().position(|process| family.contains(&process.parent) || process.group == leader)
@@ -44,4 +43,10 @@ pub(super) fn other_groups(leader: Pid, guard: Pid) -> BTreeSet<Pid> {
     }
     groups.retain(|group| ![leader, guard, getpgrp()].contains(group));
     groups
+}
+
+/// The groups, other than its own, in the session that `leader` has started.
+pub(super) fn groups_in_session_of(leader: Pid) -> BTreeSet<Pid> {
+    let groups = session(Some(leader)).into_iter().map(|process| process.group);
+    groups.filter(|group| *group != leader).collect()
 }

@@ -18,6 +18,7 @@ use nix::{
 };
 use ticklease::{Clock, SystemClock};
 
+use super::family::{groups_in_session_of, other_groups};
 use crate::exit;
 
 pub(crate) const GUARD_ARGUMENT: &str = "--internal-guard";
@@ -89,7 +90,8 @@ pub(crate) fn guard() -> u8 {
         }
     }
     if let Some(group) = group {
-        for group in super::family::other_groups(group, Pid::this()).into_iter().chain([group]) {
+        let others = other_groups(group, Pid::this()).into_iter();
+        for group in others.chain(groups_in_session_of(group)).chain([group]) {
             let _ = killpg(group, Signal::SIGKILL);
         }
     }

@@ -1,18 +1,23 @@
 //! Runs the user's command so that it is gone before its lease is.
 
+mod detached;
 mod ended;
 mod family;
 mod group;
 mod guard;
 mod program;
+mod reaper;
 mod sys;
 mod terminal;
 mod watch;
 
 use std::{ffi::OsString, path::Path};
 
+pub(crate) use detached::{Account, Detached};
 pub(crate) use ended::Ended;
 pub(crate) use guard::{GUARD_ARGUMENT, guard};
+pub(crate) use program::check as check_program;
+pub(crate) use reaper::reap;
 use ticklease::Lease;
 pub(crate) use watch::Mode;
 
@@ -26,6 +31,7 @@ pub(crate) struct Runner {
     work: WorkArgs,
     relaunch: Vec<OsString>,
     mode: Mode,
+    detached: Option<Detached>,
     pub(crate) signals: Signals,
 }
 
@@ -33,7 +39,17 @@ impl Runner {
     /// Fails if the command cannot start, so that a typing error does not use up a tick.
     pub(crate) fn new(work: WorkArgs, relaunch: Vec<OsString>, mode: Mode) -> Result<Self> {
         program::check(Path::new(&work.command[0]))?;
-        Ok(Self { work, relaunch, mode, signals: Signals::catch()? })
+        Ok(Self { work, relaunch, mode, detached: None, signals: Signals::catch()? })
+    }
+
+    /// For a command that runs beside others.
+    pub(crate) fn detached(
+        work: WorkArgs,
+        relaunch: Vec<OsString>,
+        detached: Detached,
+        signals: Signals,
+    ) -> Self {
+        Self { work, relaunch, mode: Mode::Loop, detached: Some(detached), signals }
     }
 
     pub(crate) async fn unless_ended<T>(&mut self, wait: impl Future<Output = T>) -> Result<T> {
@@ -54,11 +70,16 @@ impl Runner {
 
     /// Runs the command, and returns once its whole process group is gone.
     pub(crate) async fn run(&mut self, lease: &Lease, variables: &[(&str, OsString)]) -> Ended {
-        match group::Group::spawn(&self.work.command, &self.relaunch, lease, variables) {
-            Ok(group) => {
-                watch::Watch::new(group, lease, &self.work, self.mode)
-                    .until_gone(&mut self.signals)
-                    .await
+        let (command, detached) = (&self.work.command, self.detached.as_ref());
+        match group::Group::spawn(command, &self.relaunch, lease, variables, detached) {
+            Ok(mut group) => {
+                let output = group.output.take();
+                let watch = watch::Watch::new(group, lease, &self.work, self.mode);
+                let ended = watch.until_gone(&mut self.signals).await;
+                if let Some(output) = output {
+                    output.wait_until_logged().await;
+                }
+                ended
             }
             Err(error) => {
                 // The file may have changed since ticklease started.

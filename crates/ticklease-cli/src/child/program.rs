@@ -19,7 +19,7 @@ const LINE_BYTES: usize = 255;
 /// Enough for the name of a binary's loader too.
 const HEAD_BYTES: u64 = 4096;
 
-pub(super) fn check(program: &Path) -> Result<()> {
+pub(crate) fn check(program: &Path) -> Result<()> {
     let files = find(program).map_err(|error| cannot_start(program, &error))?;
     // As in a shell, one that cannot start gives way to the next in PATH.
     let flaws: Option<Vec<Exit>> = files.iter().map(|file| flaw(file, MOST_NESTED)).collect();

@@ -75,7 +75,7 @@ pub(super) async fn status(client: &Client, prefix: &str, format: Format) -> Res
                 Ok(())
             })
             .await?;
-            gauges.print()?;
+            gauges.write(std::io::stdout().lock())?;
         }
     }
     Ok(exit::OK)

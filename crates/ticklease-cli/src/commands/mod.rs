@@ -1,7 +1,9 @@
 //! One function for each subcommand.
 
 mod control;
+mod crontab;
 mod inspect;
+mod serve;
 mod skipped;
 mod store;
 mod trigger;
@@ -31,6 +33,9 @@ pub(crate) async fn dispatch(cli: Cli, relaunch: Vec<OsString>) -> Result {
             let options = early.into_iter().fold(options, ticklease::JobOptions::early);
             Worker::new(job, options, work, relaunch, Mode::Once)?.tick(store, at, force).await
         }
+        Command::Crontab(args) if args.check => crontab::check(&args),
+        Command::Crontab(args) => crontab::run(store, &args, relaunch).await,
+        Command::Serve(args) => serve::serve(store, args).await,
         Command::Lock { keys, wait, permits, work } => {
             work::lock(store, &keys, wait, permits, work, relaunch).await
         }

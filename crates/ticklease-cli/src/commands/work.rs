@@ -113,29 +113,39 @@ impl Worker {
     }
 
     async fn run_tick(&mut self, tick: &Tick) -> Ended {
-        let ended = self.run_command(tick).await.unwrap_or_else(Ended::not_started);
-        let hands_over = self.job.hand_over_status.is_some_and(|status| ended.exited_with(status));
-        if hands_over {
-            tick.hand_over();
-        }
-        let failure = ended.failure.as_ref().filter(|_| !hands_over);
-        let released = tick.finish(&failure.map_or(Ok(()), Err)).await;
+        let (ended, outcome) = run_for_tick(&mut self.runner, &self.job, tick).await;
+        let released = tick.finish(&outcome).await;
         ended.after_release(tick, released)
     }
+}
 
-    async fn run_command(&mut self, tick: &Tick) -> Result<Ended> {
-        let mut variables = vec![
-            ("TICKLEASE_TICK", tick.at().to_string().into()),
-            ("TICKLEASE_ATTEMPT", tick.attempt().to_string().into()),
-            ("TICKLEASE_CAUSE", tick.cause().as_str().into()),
-        ];
-        if !self.job.checkpoint_per_tick {
-            return Ok(self.runner.run(tick, &variables).await);
-        }
-        let file = CheckpointFile::holding(tick.checkpoint())?;
-        variables.push(("TICKLEASE_CHECKPOINT", file.path().into()));
-        Ok(file.save_during(tick, self.runner.run(tick, &variables)).await)
+/// Runs the job's command, and gives how it ended and what to finish the tick with.
+pub(super) async fn run_for_tick(
+    runner: &mut Runner,
+    job: &JobArgs,
+    tick: &Tick,
+) -> (Ended, std::result::Result<(), String>) {
+    let ended = run_command(runner, job, tick).await.unwrap_or_else(Ended::not_started);
+    let hands_over = job.hand_over_status.is_some_and(|status| ended.exited_with(status));
+    if hands_over {
+        tick.hand_over();
     }
+    let failure = ended.failure.clone().filter(|_| !hands_over);
+    (ended, failure.map_or(Ok(()), Err))
+}
+
+async fn run_command(runner: &mut Runner, job: &JobArgs, tick: &Tick) -> Result<Ended> {
+    let mut variables = vec![
+        ("TICKLEASE_TICK", tick.at().to_string().into()),
+        ("TICKLEASE_ATTEMPT", tick.attempt().to_string().into()),
+        ("TICKLEASE_CAUSE", tick.cause().as_str().into()),
+    ];
+    if !job.checkpoint_per_tick {
+        return Ok(runner.run(tick, &variables).await);
+    }
+    let file = CheckpointFile::holding(tick.checkpoint())?;
+    variables.push(("TICKLEASE_CHECKPOINT", file.path().into()));
+    Ok(file.save_during(tick, runner.run(tick, &variables)).await)
 }
 
 pub(super) async fn lock(

@@ -14,12 +14,12 @@ use std::io::{self, BufWriter, Write};
 pub(crate) use history::print_history;
 pub(crate) use json::JsonObject;
 pub(crate) use notes::notes;
-pub(crate) use prometheus::Gauges;
+pub(crate) use prometheus::{Gauges, has_failed};
 pub(crate) use status::Tables;
 use ticklease::{Client, Finding, Run, Timestamp, format_duration};
 pub(crate) use triggered::print_triggered;
 
-use self::table::Table;
+pub(crate) use self::table::Table;
 use crate::{echo, output::distinct};
 
 pub(crate) fn namespace(client: &Client) -> String {
@@ -57,7 +57,7 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
 }
 
 /// A duration in its two largest units, such as `3h12m`.
-fn roughly(duration: std::time::Duration) -> String {
+pub(crate) fn roughly(duration: std::time::Duration) -> String {
     let unit_millis = match duration.as_secs() {
         0 => 1,
         1..3600 => 1000,

@@ -48,6 +48,11 @@ fn failed(job: &JobStatus) -> Option<f64> {
     }
 }
 
+/// Whether the last run failed, was abandoned or lost its holder.
+pub(crate) fn has_failed(job: &JobStatus) -> bool {
+    failed(job).is_some_and(|failed| failed > 0.0)
+}
+
 struct Gauge {
     name: &'static str,
     lines: Spool,
@@ -95,8 +100,7 @@ impl Gauges {
         }
     }
 
-    pub(crate) fn print(self) -> io::Result<()> {
-        let mut out = io::stdout().lock();
+    pub(crate) fn write(self, mut out: impl Write) -> io::Result<()> {
         for gauge in self.per_job.into_iter().chain([self.state]) {
             io::copy(&mut gauge.lines.into_reader(), &mut out)?;
         }

@@ -10,7 +10,7 @@ const WIDEST_COLUMN: usize = 48;
 
 /// Columns of text that is safe to print.
 #[derive(Default)]
-pub(super) struct Table {
+pub(crate) struct Table {
     /// With tabs between the cells, which hold none.
     rows: Spool,
     widths: Vec<usize>,
@@ -18,13 +18,13 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub(super) fn titled(titles: &[&str]) -> Self {
+    pub(crate) fn titled(titles: &[&str]) -> Self {
         let mut table = Self::default();
         table.row(titles);
         Self { has_rows: false, ..table }
     }
 
-    pub(super) fn row<T: AsRef<str>>(&mut self, cells: impl IntoIterator<Item = T>) {
+    pub(crate) fn row<T: AsRef<str>>(&mut self, cells: impl IntoIterator<Item = T>) {
         let cells: Vec<String> = cells.into_iter().map(|cell| printable(cell.as_ref())).collect();
         self.widths.resize(cells.len().max(self.widths.len()), 0);
         for (column, width) in self.widths.iter_mut().zip(cells.iter().map(|cell| cell.width())) {
@@ -41,7 +41,7 @@ impl Table {
         !self.has_rows
     }
 
-    pub(super) fn write(self, out: &mut impl Write) -> io::Result<()> {
+    pub(crate) fn write(self, out: &mut impl Write) -> io::Result<()> {
         for row in self.rows.into_reader().lines() {
             let row = row?;
             let padded = row.split('\t').zip(&self.widths).map(|(cell, width)| {
