@@ -217,6 +217,32 @@ async fn javas_lock_provider_works_under_shedlock_7() {
     pass(program(built_in("target/java", "test-shedlock7"), "-T postgres"), "", None).await;
 }
 
+/// These tests start their own Redis, which some of them stop.
+async fn operators(files: &[&str]) {
+    let folders =
+        [built("ticklease"), tool("redis-server")].map(|it| it.parent().unwrap().to_owned());
+    let path = std::env::var_os("PATH").unwrap();
+    let path = std::env::join_paths(folders.into_iter().chain(std::env::split_paths(&path)));
+    let mut suite = pytest(files);
+    suite.env("PATH", path.unwrap());
+    pass(suite, "tests/operators", None).await;
+}
+
+#[tokio::test]
+async fn a_crontab_is_read_and_runs_on_redis() {
+    operators(&["test_crontab_file.py", "test_crontab.py"]).await;
+}
+
+#[tokio::test]
+async fn the_dashboards_server_works_on_redis() {
+    operators(&["test_serve.py"]).await;
+}
+
+#[tokio::test]
+async fn the_dashboard_works_in_chromium_on_redis() {
+    operators(&["test_browser.py"]).await;
+}
+
 #[tokio::test]
 async fn the_manual_and_its_recipes_work_on_postgres() {
     let folders =
