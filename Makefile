@@ -7,7 +7,8 @@ TEST_THREADS ?= 4
 SUITE := cargo test --locked --workspace --test suite --
 
 demo: toolchain
-	@cargo run --locked -p ticklease-examples --no-default-features --bin demo
+	@rm -rf target/demo
+	@cargo run --locked -p ticklease-examples --no-default-features --bin demo -- target/demo
 
 test: build lint compat-api
 	cargo test --locked --workspace -- --test-threads=$(TEST_THREADS) \

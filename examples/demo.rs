@@ -1,4 +1,6 @@
 //! `make demo`: five replica processes, each with its own timer, share one SQLite file.
+//!
+//! The file is kept for the dashboard if the argument names a folder for it, below this one.
 
 #![expect(clippy::print_stdout, reason = "the demo is its output")]
 
@@ -6,6 +8,7 @@ use std::{
     collections::BTreeMap,
     error::Error,
     io::{BufRead, BufReader, PipeWriter},
+    path::Path,
     process::{Child, Command, Stdio},
     time::Duration,
 };
@@ -21,7 +24,8 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 fn main() -> Result {
     match &std::env::args().collect::<Vec<_>>()[1..] {
         [url, number] => replica(url, number.parse()?),
-        _ => watch(),
+        [folder] => watch(Path::new(folder)).map(|()| suggest_dashboard(folder)),
+        _ => watch(tempfile::tempdir()?.path()),
     }
 }
 
@@ -61,9 +65,9 @@ fn spawn(url: &str, number: u32, output: &PipeWriter) -> Result<Child> {
 }
 
 /// Starts the replicas, kills one while it runs the job, and counts what they report.
-fn watch() -> Result {
-    let folder = tempfile::tempdir()?;
-    let url = format!("sqlite://{}/demo.db", folder.path().display());
+fn watch(folder: &Path) -> Result {
+    std::fs::create_dir_all(folder)?;
+    let url = format!("sqlite://{}/demo.db", std::path::absolute(folder)?.display());
     let (reports, output) = std::io::pipe()?;
     let mut replicas =
         (1..=REPLICAS).map(|number| spawn(&url, number, &output)).collect::<Result<Vec<_>>>()?;
@@ -103,4 +107,12 @@ fn watch() -> Result {
         ticks - runs.len()
     );
     if twice > 0 { Err("a tick ran twice".into()) } else { Ok(()) }
+}
+
+fn suggest_dashboard(folder: &str) {
+    println!(
+        "\nTo see these runs in a browser, start the dashboard. With its replicas gone, the job is soon overdue.\n"
+    );
+    println!("  cargo run -p ticklease-cli --no-default-features --features sqlite -- \\");
+    println!("    serve --url \"sqlite://$PWD/{folder}/demo.db\" --namespace demo");
 }

@@ -105,14 +105,27 @@ async fn a_tick_that_is_not_due_exits_3_with_the_time_the_zone_and_the_next_tick
 }
 
 #[tokio::test]
-async fn the_demo_counts_its_runs() {
-    let output = finish(Shell::new(None).program(built("demo")).spawn().unwrap()).await.success();
+async fn the_demo_counts_its_runs_and_says_how_to_see_them() {
+    use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+    let shell = Shell::new(None);
+    let output = finish(shell.program(built("demo")).arg("kept").spawn().unwrap()).await.success();
     assert!(
         output.contains("is killed")
             && output.contains(" 12 runs")
             && output.contains(" 0 ticks ran twice"),
         "{output}"
     );
+    let script = format!("exec \"$0\" {} --listen 0", output.lines().last().unwrap());
+    let mut server =
+        shell.program("sh").args(["-c", &script]).arg(built("ticklease")).spawn().unwrap();
+    let mut printed = BufReader::new(server.stdout.take().unwrap()).lines();
+    let line = printed.next_line().await.unwrap().unwrap();
+    let address = line.split('/').nth(2).unwrap();
+    let (mut stream, mut page) =
+        (tokio::net::TcpStream::connect(address).await.unwrap(), String::new());
+    stream.write_all(b"GET /job?name=cleanup HTTP/1.0\r\nHost: localhost\r\n\r\n").await.unwrap();
+    stream.read_to_string(&mut page).await.unwrap();
+    assert!(page.contains("Every second") && page.contains("badge good\">success"), "{page}");
 }
 
 #[tokio::test]

@@ -7,6 +7,7 @@ import shlex
 from pages import blocks, only
 
 NIGHTLY, RETRYING, CATCHING_UP = blocks("docs/recipes/crontab.md", "crontab")
+(CRONTAB_SERVICE,) = blocks("docs/recipes/crontab.md", "ini")
 VARIABLES, SERVICE, TIMER = blocks("docs/recipes/systemd.md", "ini")
 DEPLOYMENT, CRON_JOB = blocks("docs/recipes/kubernetes.md", "yaml")
 
@@ -34,6 +35,13 @@ def container(hosts, manifest):
     environment = dict(re.findall(r"- { name: (\w+), value: (\w+) }", manifest))
     environment[only(r"- name: (\w+)\n +valueFrom:", manifest)] = hosts.url
     return json.loads(only(r"command: (.*)", manifest)), environment
+
+
+def test_hosts_with_the_service_share_the_ticks_of_a_crontab(hosts):
+    (hosts.folder / "crontab").write_text("@every 1s ./cleanup.sh\n")
+    unit = hosts.adapt(CRONTAB_SERVICE).replace("/etc/billing/", "")
+    command = shlex.split(variables(unit)["ExecStart"])
+    hosts.assert_two_loops_share_ticks(command, variables(unit.replace("Environment=", "")))
 
 
 def test_hosts_with_the_crontab_run_the_script_once(hosts):
