@@ -88,7 +88,8 @@ pub(crate) fn take_ssl_mode(url: &mut Url) -> Result<MySqlSslMode> {
     const ON: &str = "true 1 yes";
     const OFF: &str = "false 0 no";
     // Each option's values. `None` asks for nothing.
-    let options: [(&str, &[(&str, Option<MySqlSslMode>)]); 10] = [
+    type Meanings<'a> = &'a [(&'a str, Option<MySqlSslMode>)];
+    let options: [(&str, Meanings<'_>); 10] = [
         (
             "ssl-mode",
             &[
