@@ -162,14 +162,9 @@ impl Server {
         }
     }
 
-    /// Like `restart`, and does not wait.
-    pub fn respawn(&mut self) {
+    pub fn restart(&mut self) {
         self.kill();
         self.shell = Some(self.command.spawn().unwrap());
-    }
-
-    pub fn restart(&mut self) {
-        self.respawn();
         self.await_port();
     }
 }

@@ -22,7 +22,7 @@ TEST(a_server_that_closes_during_a_write_does_not_kill_a_host_with_default_sigpi
     ticklease_lease lease;
     SAME(ticklease_try_acquire(client, keys, 64, 0, 0, &lease, NULL), TICKLEASE_UNAVAILABLE);
 
-    const char *schemes[] = {"redis", "rediss", "postgres", "etcd", "mongodb", "cassandra",
+    const char *schemes[] = {"redis", "rediss", "postgres", "etcd", "mongodb",
                              "kubernetes://app?server=http"};
     for (size_t i = 0; i < COUNT(schemes); i++) {
         int before = mock_unanswered();

@@ -26,8 +26,6 @@ pub fn registry() -> Registry {
     let registry = registry.with(ticklease_kubernetes::Kubernetes::new());
     #[cfg(feature = "mysql")]
     let registry = registry.with(ticklease_mysql::MySql::new());
-    #[cfg(feature = "cassandra")]
-    let registry = registry.with(ticklease_cassandra::Cassandra::new());
     registry
 }
 

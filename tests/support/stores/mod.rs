@@ -3,7 +3,6 @@
 //! To add a store, give it a module with its [`Fixture`], and a line at the end of this file. It
 //! then joins every test that needs no more than the traits on its line.
 
-pub mod cassandra;
 pub mod etcd;
 pub mod kubernetes;
 mod memory;
@@ -160,5 +159,4 @@ stores! {
     mongodb: MongoDb, mongodb::MongoFixture::ReplicaSet, [Shared, Server, MultiKey, Clock, EntryLocks, Released];
     mongodb_standalone: MongoDbStandalone, mongodb::MongoFixture::Standalone, [Shared, Server, Clock, Released];
     mariadb: MariaDb, mysql::MariaDbFixture, [Shared, Server, MultiKey, Clock, EntryLocks, NamesLockedKeys];
-    cassandra: Cassandra, cassandra::CassandraFixture, [Shared, Server, MultiKey, Clock];
 }
