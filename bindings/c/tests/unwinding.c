@@ -82,7 +82,8 @@ TEST(a_thread_that_waits_for_ever_can_be_cancelled_and_joined) {
     size_t count = 2;
     EACH_FUNCTION(f) {
         bool is_try = strstr(f->name, "_try_") || strstr(f->name, "_force_") ||
-                      strstr(f->name, "_owed") || takes(f, "ledger") || takes(f, "loan");
+                      strstr(f->name, "_owed") || takes(f, "ledger") || takes(f, "loan") ||
+                      takes(f, "semaphore");
         if (!is_cancellation_point(f) || is_try) continue;
         calls[count++] = (struct call){.run = run_function, .on = f - functions, .context = &a};
     }
