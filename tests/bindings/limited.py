@@ -17,11 +17,11 @@ def note(event: str, tick: ticklease.Tick) -> None:
 
 def work(tick: ticklease.Tick) -> None:
     note("start", tick)
+    time.sleep(0.01)
     if HOLD.exists():
         note("held", tick)
-    time.sleep(0.01)
-    while HOLD.exists():
-        time.sleep(0.01)
+        while HOLD.exists():
+            time.sleep(0.01)
     note("end", tick)
 
 

@@ -1,7 +1,7 @@
 //! Replicas in Python, Go and Java share 200 jobs, which have one tick each and a limit of 3.
 //!
-//! Each run appends `start LANGUAGE JOB` to the file `runs`. If there is a file `hold`, it appends
-//! `held …`. It sleeps for 10 ms and then while that file exists, and appends `end …`.
+//! Each run appends `start LANGUAGE JOB` to the file `runs`. If there is a file `hold` 10 ms
+//! later, it appends `held …` and waits until that is gone. Then it appends `end …`.
 
 use std::{collections::BTreeSet, fs, io::Write};
 
@@ -60,8 +60,7 @@ on_stores! {
         fs::remove_file(&hold).unwrap();
         eventually!(noted(&shell, "end").len() >= 10);
         fs::write(&hold, "").unwrap();
-        // A run that began just before the file was made is held up too, and does not say so.
-        eventually!(noted(&shell, "start").len() == noted(&shell, "end").len() + 3 && noted(&shell, "held").len() > 3);
+        eventually!(noted(&shell, "held").len() == 6);
 
         let (victim, _) = noted(&shell, "held").pop().unwrap();
         replicas.iter_mut().find(|(language, _)| *language == victim).unwrap().1.kill().await.unwrap();

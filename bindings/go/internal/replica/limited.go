@@ -26,11 +26,12 @@ func runLimited(ctx context.Context, client *ticklease.Client) error {
 	defer runs.Close()
 	work := func(_ context.Context, tick *ticklease.Tick) error {
 		fmt.Fprintln(runs, "start go", tick.Key())
+		time.Sleep(10 * time.Millisecond)
 		if isHeldUp() {
 			fmt.Fprintln(runs, "held go", tick.Key())
-		}
-		for ok := true; ok; ok = isHeldUp() {
-			time.Sleep(10 * time.Millisecond)
+			for isHeldUp() {
+				time.Sleep(10 * time.Millisecond)
+			}
 		}
 		_, err := fmt.Fprintln(runs, "end go", tick.Key())
 		return err

@@ -34,12 +34,13 @@ final class LimitedReplica {
 
   private static void work(Tick tick) throws IOException, InterruptedException {
     note("start", tick);
+    Thread.sleep(10);
     if (Files.exists(HOLD)) {
       note("held", tick);
+      while (Files.exists(HOLD)) {
+        Thread.sleep(10);
+      }
     }
-    do {
-      Thread.sleep(10);
-    } while (Files.exists(HOLD));
     note("end", tick);
   }
 
