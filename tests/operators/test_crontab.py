@@ -215,3 +215,10 @@ def test_a_system_crontab_runs_a_line_as_its_user_or_refuses_to(cluster):
     host.wait_for_log(f"[other] nobody {pwd.getpwnam('nobody').pw_gid} no URL\n")
     host.wait_for_log("[own] root ")
     assert f" {cluster.store.url}\n" in host.log()
+
+
+def test_a_command_has_a_home_though_its_host_has_none(cluster):
+    own = pwd.getpwuid(os.geteuid())
+    del cluster.variables["HOME"]
+    write(cluster, home='@every 1s echo "$LOGNAME $HOME"')
+    start(cluster).wait_for_log(f"[home] {own.pw_name} {own.pw_dir}\n")

@@ -118,6 +118,21 @@ def test_what_cron_would_do_otherwise_than_it_looks_is_warned_of(cluster):
     assert re.search(r"line 1: no mail.*line 2: .*not expanded.*line 3: .*\\%", warnings, re.DOTALL)
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("# ticklease: name=a\n# @daily was too rare\n@hourly a", "line 2: it reads as a job"),
+        ("# ticklease: name=a\n#@reboot a\n@hourly b", "line 2: it reads as a job"),
+        ("# ticklease name=a\n@hourly a", "with the colon"),
+        ("@hourly curl http://db/a%20b", "ends at its first %"),
+        (r"@hourly echo 'a\\b'", "both backslashes"),
+        ("@hourly ./a.sh &", "leave the & out"),
+    ],
+)
+def test_a_likely_slip_is_warned_of(cluster, text, words):
+    assert words in check(cluster, text).stderr
+
+
 @pytest.mark.parametrize("zone", ["JST-9", "GMT0BST,M3.5.0/1,M10.5.0"])
 def test_a_host_that_is_not_on_utc_all_year_must_be_given_a_zone(cluster, zone):
     line = "0 3 * * * true\n"

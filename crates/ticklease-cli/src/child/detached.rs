@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use nix::unistd::{Gid, User};
+use nix::unistd::{Gid, User, geteuid};
 use tokio::sync::mpsc;
 
 use super::sys;
@@ -67,6 +67,12 @@ impl Detached {
             process.env("HOME", &user.dir).env("USER", &user.name).env("LOGNAME", &user.name);
             sys::become_user(process, user.uid, user.gid, groups);
             home = Some(user.dir.clone().into());
+        } else if home.is_none()
+            && let Ok(Some(user)) = User::from_uid(geteuid())
+        {
+            // Cron sets these, and systemd does not for a service of root's.
+            process.env("HOME", &user.dir).env("USER", &user.name).env("LOGNAME", &user.name);
+            home = Some(user.dir.into());
         }
         process.envs(self.variables.iter().cloned());
         let own_home = self.variables.iter().rfind(|(name, _)| name == "HOME");

@@ -74,6 +74,13 @@ impl Parser {
             // The options of a job that is commented out must not pass to the next.
             if !self.options.is_empty() && is_job(comment) {
                 self.options.clear();
+                self.warn(
+                    "it reads as a job that is commented out, so the options above it are ignored",
+                );
+            } else if word(comment).0.eq_ignore_ascii_case("ticklease") && comment.contains('=') {
+                self.warn(
+                    "it is only a comment; options start with `# ticklease:`, with the colon",
+                );
             }
             return Ok(());
         }
@@ -185,8 +192,16 @@ impl Parser {
         {
             return Err("the `# ticklease:` comment needs a line of its own, above the job".into());
         }
-        if !input.is_empty() && command.trim_end_matches(['"', '\'']).ends_with('+') {
+        if !input.is_empty() {
             self.warn("as in cron, the command ends at its first %, and the rest is its input; write \\% for a percent sign");
+        }
+        if command.contains("\\\\") {
+            self.warn(
+                "the shell gets both backslashes of \\\\, where Debian's cron passes on only one",
+            );
+        }
+        if command.ends_with('&') {
+            self.warn("its command ends with &, so the run ends at once and the work is soon killed; leave the & out");
         }
         if !self.has_users && word(&command).0 == "root" {
             self.warn("its command starts with \"root\"; if that is a user, give --system");
@@ -249,7 +264,8 @@ fn split_schedule(mut text: &str) -> (String, &str) {
 }
 
 fn is_job(text: &str) -> bool {
-    Schedule::cron(&split_schedule(text).0, "UTC").is_ok()
+    let schedule = split_schedule(text).0;
+    schedule.eq_ignore_ascii_case("@reboot") || Schedule::cron(&schedule, "UTC").is_ok()
 }
 
 /// Whether the word is a last field of cron. A shell would take `*` for the folder's first file,
