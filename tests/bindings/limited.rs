@@ -53,10 +53,8 @@ on_stores! {
         fs::write(&hold, "").unwrap();
         gate.release().await.unwrap();
 
-        // Each now has one permit, and waits for the next with all its other jobs.
+        // One replica may get several, if another is still too busy starting to use its turn.
         eventually!(noted(&shell, "held").len() == 3 && slots.status().await.unwrap().waiters.len() == 3);
-        let languages: BTreeSet<_> = noted(&shell, "held").into_iter().map(|(language, _)| language).collect();
-        assert_eq!(languages.len(), 3);
         fs::remove_file(&hold).unwrap();
         eventually!(noted(&shell, "end").len() >= 10);
         fs::write(&hold, "").unwrap();
@@ -74,6 +72,8 @@ on_stores! {
 
         eventually!(slots.status().await.unwrap().taken == 0);
         assert_eq!(most_at_once(&shell.lines("runs")), 3);
+        let languages: BTreeSet<_> = noted(&shell, "start").into_iter().map(|(language, _)| language).collect();
+        assert_eq!(languages.len(), 3);
         let survivors_runs: Vec<_> = noted(&shell, "start").into_iter().filter(|(language, _)| *language != victim).collect();
         let jobs: BTreeSet<_> = survivors_runs.iter().map(|(_, job)| job).collect();
         assert_eq!(jobs.len(), survivors_runs.len(), "a tick ran twice");

@@ -106,7 +106,9 @@ def django_source(*, pool):
         connections, alias = django.db.connections, uuid.uuid4().hex
         databases = {"default": django_database(dsn, pool=pool) | settings}
         connections.settings[alias] = connections.configure_settings(databases)["default"]
-        function = eval(FUNCTIONS["Django"].replace("default", alias), {"django": django})
+
+        def function():
+            return connections[alias]
 
         @contextlib.contextmanager
         def use():
