@@ -108,7 +108,15 @@ public final class JobOptions {
    * {@linkplain Skip#reasonName reason name} {@code limited}.
    */
   public JobOptions limit(Semaphore semaphore) {
-    return new JobOptions(settings.with("limit", semaphore.name() + "=" + semaphore.permits()));
+    return limit(semaphore.name() + "=" + semaphore.permits());
+  }
+
+  /**
+   * Like {@link #limit(Semaphore)}, without needing a client. The text is the semaphore's name and
+   * its number of permits, such as {@code exports=3}.
+   */
+  public JobOptions limit(String limit) {
+    return new JobOptions(settings.with("limit", limit));
   }
 
   /** Whether the loop of a new job takes the current tick. The default is false. */

@@ -12,7 +12,6 @@ import org.springframework.format.datetime.standard.DurationFormatterUtils;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.util.StringUtils;
 import org.springframework.util.StringValueResolver;
-import ticklease.Client;
 import ticklease.JobOptions;
 
 /**
@@ -24,11 +23,9 @@ final class Attributes {
   private static final int NOT_GIVEN = -1;
 
   private final StringValueResolver placeholders;
-  private final Client client;
 
-  Attributes(StringValueResolver placeholders, Client client) {
+  Attributes(StringValueResolver placeholders) {
     this.placeholders = placeholders;
-    this.client = client;
   }
 
   /** Empty if it is not given. */
@@ -49,7 +46,9 @@ final class Attributes {
     options = once.attempts() == NOT_GIVEN ? options : options.attempts(once.attempts());
     options = once.history() == NOT_GIVEN ? options : options.history(once.history());
     options = once.spread() ? options.spread(true) : options;
-    return limited(options, text(once.limit()), text(once.permits()))
+    String limit = text(once.limit());
+    options = limit.isEmpty() ? options : options.limit(limit);
+    return options
         .checkpointPerTick(once.checkpointPerTick())
         .runOnStart(once.runOnStart())
         .label(text(once.label()));
@@ -58,22 +57,6 @@ final class Attributes {
   Duration initialDelay(Scheduled it) {
     return period("initialDelay", it.initialDelay(), it.initialDelayString(), it.timeUnit())
         .orElse(Duration.ZERO);
-  }
-
-  private JobOptions limited(JobOptions options, String limit, String permits) {
-    if (limit.isEmpty() && permits.isEmpty()) {
-      return options;
-    }
-    if (limit.isEmpty()) {
-      throw new IllegalArgumentException("it has permits, but no limit to name the semaphore");
-    }
-    try {
-      int count = permits.isEmpty() ? 1 : Integer.parseInt(permits);
-      return options.limit(client.semaphore(limit, count));
-    } catch (NumberFormatException unreadable) {
-      throw new IllegalArgumentException(
-          "permits is \"%s\"; give a whole number".formatted(permits), unreadable);
-    }
   }
 
   private JobOptions schedule(Scheduled it) {

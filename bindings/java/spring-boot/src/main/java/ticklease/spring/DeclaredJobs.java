@@ -97,7 +97,7 @@ final class DeclaredJobs implements SmartInitializingSingleton {
         throw new IllegalArgumentException("it has no @Scheduled to give its schedule");
       }
       JobMethod work = new JobMethod(beans.getBean(bean), method);
-      Attributes attributes = new Attributes(new EmbeddedValueResolver(beans), client);
+      Attributes attributes = new Attributes(new EmbeddedValueResolver(beans));
       String given = attributes.text(once.name());
       String name = given.isEmpty() ? bean + "." + method.getName() : given;
       List<Declared> jobs = new ArrayList<>();

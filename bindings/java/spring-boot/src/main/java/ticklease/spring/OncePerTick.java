@@ -46,13 +46,10 @@ public @interface OncePerTick {
   int history() default -1;
 
   /**
-   * The name of a semaphore, of which each run holds one permit. So at most {@link #permits} of the
-   * jobs that name it run at once, on all replicas together.
+   * A semaphore's name and its number of permits, such as {@code exports=3}. Each run holds one
+   * permit, so at most that many of the jobs that name it run at once, on all replicas together.
    */
   String limit() default "";
-
-  /** How many permits the {@link #limit} has. The default is 1. */
-  String permits() default "";
 
   /** Whether a job that is new to the store takes the current tick, and not only the next. */
   boolean runOnStart() default false;

@@ -95,7 +95,7 @@ class MethodTest extends Applications {
     @Autowired Client client;
 
     @Scheduled(fixedRateString = "1h")
-    @OncePerTick(limit = "slots", permits = "${slots}")
+    @OncePerTick(limit = "slots=${slots}")
     void run() {
       var status = client.semaphores("slots").get(0);
       log.add(status.holders().size() + " of " + status.permits());
@@ -106,12 +106,12 @@ class MethodTest extends Applications {
   void a_method_with_a_limit_runs_under_a_permit() {
     client(Limited.class, "slots=3").advance(Duration.ofMinutes(90));
     assertEquals(List.of("1 of 3"), log.lines);
-    assertHas(refusal(Limited.class, "slots=many"), "permits is \"many\"");
+    assertHas(refusal(Limited.class, "slots=many"), "such as exports=3");
   }
 
   static class Typed {
     @Scheduled(cron = "${cron:}", zone = "${zone:}", fixedRateString = "${rate:}", initialDelay = 1)
-    @OncePerTick(ttl = "${ttl:}", limit = "${limit:}", permits = "${permits:}")
+    @OncePerTick(ttl = "${ttl:}", limit = "${limit:}")
     void run() {}
   }
 
@@ -126,7 +126,7 @@ class MethodTest extends Applications {
           cron=          | rate=             | exactly one of cron, fixedRate and fixedDelay
           rate=soon      | ttl=              | fixedRateString is "soon"; give a duration
           rate=5s        | ttl=30            | ttl is "30", which has no unit; write 30s
-          rate=5s        | permits=3         | no limit to name the semaphore
+          rate=5s        | limit=slots       | a limit is a semaphore's name, = and its permits
           """)
   void bad_text_fails_the_start_and_names_the_method(String one, String other, String problem) {
     assertHas(refusal(Typed.class, one, other), "MethodTest$Typed.run", problem);
