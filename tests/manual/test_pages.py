@@ -57,7 +57,8 @@ def test_the_readme_links_to_every_page():
 
 
 def test_each_snippet_of_the_readme_is_in_a_tested_block_of_its_languages_page():
-    make, *snippets = SNIPPETS
+    # test_readme.py has the first three, which are the quick start.
+    make, *snippets = SNIPPETS[3:]
     assert [line.split()[:2] for line in make[1].splitlines()] == [
         ["make", "demo"],
         ["make", "test"],
