@@ -18,7 +18,7 @@ bench: bench-setup
 # The workers load the library when they start, so a change in Rust needs only $(BENCH_BUILD).
 # The Java binding is compiled here because its jar holds the tests' debug library.
 bench-setup: $(BENCH_WORKERS)/rust-0.1.0 $(BENCH_BUILD) $(BENCH_PYTHON)/installed $(BENCH_JARS)/installed
-	@scripts/install-tools postgres redis etcd mongodb
+	@scripts/install-tools postgres mysql redis etcd mongodb
 	$(CC) -std=c11 -O2 -Wall -Wextra -Werror -o $(BENCH_WORKERS)/c benches/c/worker.c \
 		$$($(BENCH_PKG_CONFIG) pkg-config --cflags --libs ticklease)
 	$(BENCH_PKG_CONFIG) go vet -C benches/go .

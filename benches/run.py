@@ -41,7 +41,7 @@ def measure(name: str, build: Build, chosen: pace.Pace) -> results.Row:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ticklease-bench-")))
         bench = Bench(build, chosen, scratch, stack)
         lines = list(ROWS[name](bench))
-        return results.Row(lines, versions.run(scratch), versions.of(bench.used))
+        return results.Row(lines, versions.run(build, scratch), versions.of(bench.used))
 
 
 def main() -> int:
@@ -56,14 +56,18 @@ def main() -> int:
         page = stored.with_name(PAGE.name)
         stored.parent.mkdir(parents=True, exist_ok=True)
 
+    if unplaced := ROWS.keys() - report.placed(PAGE.read_text()):
+        sys.exit(f"{PAGE} has no marker for these rows: {', '.join(sorted(unplaced))}")
+
     build = Build(parsed.prefix.resolve(), parsed.release.resolve())
-    rows, failed = results.load(stored), []
+    rows, measured, failed = results.load(stored), [], []
     for name in [] if parsed.redraw else parsed.rows or ROWS:
         print(f"{name} ...", flush=True)
         start = time.monotonic()
         try:
             rows[name] = measure(name, build, parsed.pace)
             print(*map(report.sentence, rows[name].lines), sep="\n")
+            measured += rows[name].lines
         except Exception:
             traceback.print_exc()
             rows.pop(name, None)
@@ -72,9 +76,11 @@ def main() -> int:
         rows = {row: rows[row] for row in ROWS if row in rows}
         results.save(stored, rows)
 
-    page.write_text(report.page(PAGE.read_text(), rows, [row for row in ROWS if row not in rows]))
+    page.write_text(report.page(PAGE.read_text(), rows))
     chart.draw(page.with_suffix(".svg"), [line for row in rows.values() for line in row.lines])
     print(f"Wrote {page.relative_to(CHECKOUT)}")
+    if measured:
+        print(report.verdict(measured))
     if failed:
         print(f"Could not measure: {', '.join(failed)}", file=sys.stderr)
     return 1 if failed else 0

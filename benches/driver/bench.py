@@ -5,13 +5,14 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from .build import CHECKOUT, WORKERS, Build
 from .pace import Pace
+from .proxy import Proxy
 from .servers import STARTERS, Server
 from .worker import Worker
 
@@ -34,6 +35,10 @@ class Bench:
         self.used.add(store)
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         return self.stack.enter_context(STARTERS[store](folder))
+
+    def proxy(self, server: Server) -> Proxy:
+        """Put a network's delay before a server."""
+        return self.stack.enter_context(closing(Proxy(server)))
 
     def worker(self, language: str, contender: str, url: str) -> Worker:
         """Start a worker, and wait until it has connected."""

@@ -7,6 +7,8 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 WORKERS = CHECKOUT / ".tools/bench/workers"
+# Not looked for, since Debian gives MariaDB's programs MySQL's names too.
+MYSQL = CHECKOUT / ".tools/mysql/server/bin"
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,7 @@ class Build:
     release: Path
 
 
-def tool(name: str) -> Path:
+def tool(name: str | Path) -> Path:
     """Find a server's program where the tests do."""
     folders = [
         *sorted(Path("/usr/lib/postgresql").glob("*/bin")),

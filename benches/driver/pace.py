@@ -13,6 +13,8 @@ class Pace:
     warm_up_seconds: float
     jvm_warm_up_seconds: float
     handoffs_per_round: int
+    tries_per_round: int
+    kills: int
     ticks: int
     # How long leases are held, in TTLs. Over 1, a lease that was never renewed shows as lost.
     hold_ttls: float
@@ -25,8 +27,10 @@ FULL = Pace(
     rounds=5,
     round_seconds=1,
     warm_up_seconds=0.5,
-    jvm_warm_up_seconds=10,
+    jvm_warm_up_seconds=8,
     handoffs_per_round=15,
+    tries_per_round=16,
+    kills=8,
     ticks=10,
     hold_ttls=4 / 3,
 )
@@ -37,6 +41,8 @@ QUICK = Pace(
     warm_up_seconds=0.2,
     jvm_warm_up_seconds=4,
     handoffs_per_round=7,
+    tries_per_round=8,
+    kills=4,
     ticks=3,
     hold_ttls=2 / 3,
 )
@@ -47,6 +53,8 @@ SMOKE = Pace(
     warm_up_seconds=0.1,
     jvm_warm_up_seconds=0.1,
     handoffs_per_round=3,
+    tries_per_round=6,
+    kills=2,
     ticks=2,
     hold_ttls=0.05,
     shrink=100,

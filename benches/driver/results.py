@@ -8,7 +8,7 @@ from typing import Literal
 
 # How ticklease's figure becomes the result that the target is about:
 #   speed    its rate over the peer's       quicker  the peer's time over its time
-#   cost     its time over the peer's       added    its time less the peer's
+#   cost     its figure over the peer's     added    its time less the peer's
 #   own      the figure itself
 Kind = Literal["speed", "quicker", "cost", "added", "own"]
 
@@ -71,6 +71,9 @@ def load(path: Path) -> dict[str, Row]:
 
 
 def save(path: Path, rows: dict[str, Row]) -> None:
-    """Write the results, with every sample."""
+    """Write the results, with every sample. The targets stay in the rows' code."""
     stored = {name: asdict(row) for name, row in rows.items()}
+    for row in stored.values():
+        for line in row["lines"]:
+            del line["at_least"], line["at_most"]
     path.write_text(json.dumps(stored, indent=1, ensure_ascii=False) + "\n")

@@ -16,7 +16,7 @@ import psycopg
 import pymongo
 import redis
 
-from .build import tool
+from .build import MYSQL, tool
 
 HOST = "127.0.0.1"
 NOBODY = 65534
@@ -96,8 +96,6 @@ def _running(
 
 @contextmanager
 def _postgres(folder: Path) -> Iterator[Server]:
-    port, _ = _free_ports()
-    url = f"postgres://postgres@{HOST}:{port}/postgres"
     user: dict[str, Any] = {}
     # Postgres refuses to run as root.
     if os.geteuid() == 0:
@@ -108,6 +106,8 @@ def _postgres(folder: Path) -> Iterator[Server]:
     subprocess.run(
         [tool("initdb"), *flags], cwd=folder, check=True, stdout=subprocess.DEVNULL, **user
     )
+    port, _ = _free_ports()
+    url = f"postgres://postgres@{HOST}:{port}/postgres"
 
     def is_ready() -> bool:
         psycopg.connect(url).close()
@@ -117,6 +117,23 @@ def _postgres(folder: Path) -> Iterator[Server]:
     # KILL would orphan its workers.
     with _running(folder, command, is_ready, signal.SIGQUIT, **user) as pid:
         yield Server(url, port, pid)
+
+
+@contextmanager
+def _mysql(folder: Path) -> Iterator[Server]:
+    # Its other defaults are a socket in /tmp, and a second port on every address.
+    flags = f"--no-defaults --user=root --datadir={folder}/data --socket={folder}/socket --mysqlx=0"
+    server = [str(MYSQL / "mysqld"), *flags.split()]
+    subprocess.run([*server, "--initialize-insecure"], check=True, capture_output=True)
+    port, _ = _free_ports()
+    client = f"--no-defaults --user=root --host={HOST} --port={port}".split()
+    create = [str(MYSQL / "mysql"), *client, "--execute=create database if not exists bench"]
+    with _running(
+        folder,
+        [*server, f"--bind-address={HOST}", f"--port={port}"],
+        lambda: subprocess.run(create, capture_output=True, check=True),
+    ) as pid:
+        yield Server(f"mysql://root@{HOST}:{port}/bench", port, pid)
 
 
 @contextmanager
@@ -174,6 +191,7 @@ def _mongodb(folder: Path) -> Iterator[Server]:
 
 STARTERS: dict[str, Callable[[Path], AbstractContextManager[Server]]] = {
     "Postgres": _postgres,
+    "MySQL": _mysql,
     "Redis": _redis,
     "etcd": _etcd,
     "MongoDB": _mongodb,

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import psutil
 
-from .build import CHECKOUT, WORKERS, tool
+from .build import CHECKOUT, MYSQL, WORKERS, Build, tool
 
-PROGRAMS = {
+PROGRAMS: dict[str, str | Path] = {
     "Postgres": "postgres",
+    "MySQL": MYSQL / "mysqld",
     "Redis": "redis-server",
     "etcd": "etcd",
     "MongoDB": "mongod",
@@ -38,6 +39,7 @@ JAVA_PEERS = {
     "Redisson": "redisson",
     "HikariCP": "HikariCP",
     "pgJDBC": "postgresql",
+    "Connector/J": "mysql-connector-j",
     "MongoDB's Java driver": "mongodb-driver-sync",
 }
 
@@ -54,7 +56,7 @@ def _version(text: str, before: str = "") -> str:
 def of(used: set[str]) -> dict[str, str]:
     """Give the versions of these stores and languages, and of those languages' peers."""
     versions = {
-        "cc" if name == "C" else name: _version(_output(tool(program), "--version"))
+        "cc" if name == "C" else name: _version(_output(tool(program), "--version"), r"[ =]v?")
         for name, program in PROGRAMS.items()
         if name in used
     }
@@ -71,7 +73,7 @@ def of(used: set[str]) -> dict[str, str]:
     return versions
 
 
-def run(scratch: Path) -> dict[str, str]:
+def run(build: Build, scratch: Path) -> dict[str, str]:
     """Describe this run. `scratch` is where the servers keep their data."""
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     machine = [
@@ -81,6 +83,7 @@ def run(scratch: Path) -> dict[str, str]:
         f"data on {_output('df', '--output=fstype', scratch).split()[-1]}",
     ]
     return {
+        "version": _version(_output(build.release / "ticklease", "--version")),
         "date": datetime.now(timezone.utc).date().isoformat(),
         "commit": _output("git", "rev-parse", "--short", "HEAD") or "unknown",
         "machine": ", ".join(machine),

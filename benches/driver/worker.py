@@ -13,6 +13,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+import psutil
+
 Reply = dict[str, Any]
 
 # Longer than the longest command.
@@ -64,6 +66,11 @@ class Worker:
         """Run a command."""
         self.send(*words)
         return self.receive()
+
+    def cpu_seconds(self) -> float:
+        """Give the CPU time that it has used so far."""
+        times = psutil.Process(self.pid).cpu_times()
+        return times.user + times.system
 
     def wait(self) -> None:
         """Wait until it has ended by itself."""

@@ -24,9 +24,10 @@ const (
 type contender func(key string) (cycle func() error)
 
 var contenders = map[string]func(url string) (contender, error){
-	"ticklease": connectTicklease,
-	"redsync":   connectRedsync,
-	"etcd":      connectEtcd,
+	"ticklease":     connectTicklease,
+	"ticklease-pin": connectPin,
+	"redsync":       connectRedsync,
+	"etcd":          connectEtcd,
 }
 
 func connectTicklease(url string) (contender, error) {
@@ -45,6 +46,33 @@ func connectTicklease(url string) (contender, error) {
 				return fmt.Errorf("%s is busy", key)
 			}
 			_, err = lease.Release(ctx)
+			return err
+		}
+	}, nil
+}
+
+// connectPin's cycle pins a record of a ledger, and ends the pin.
+func connectPin(url string) (contender, error) {
+	ctx := context.Background()
+	client, err := ticklease.Connect(ctx, url, ticklease.WithNamespace("go"))
+	if err != nil {
+		return nil, err
+	}
+	ledger, err := client.Ledger("ledger")
+	if err != nil {
+		return nil, err
+	}
+	return func(key string) func() error {
+		id := []byte(key)
+		return func() error {
+			pin, refusal, err := ledger.Admit(ctx, "target", id)
+			if err != nil {
+				return err
+			}
+			if pin == nil {
+				return fmt.Errorf("%s was refused: %s", key, refusal)
+			}
+			_, err = pin.Finish(ctx)
 			return err
 		}
 	}, nil

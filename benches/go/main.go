@@ -13,7 +13,7 @@ import (
 
 func main() {
 	if len(os.Args) != 3 || contenders[os.Args[1]] == nil {
-		log.Fatal("usage: worker ticklease|redsync|etcd URL")
+		log.Fatal("usage: worker ticklease|ticklease-pin|redsync|etcd URL")
 	}
 	client, err := contenders[os.Args[1]](os.Args[2])
 	if err != nil {

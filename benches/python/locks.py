@@ -60,6 +60,10 @@ class Contender:
 
         return attempt
 
+    def loop(self, period: float, work: Callable[[float], None]) -> Callable[[], object]:
+        """Start the library's own loop, which gives `work` each tick's time. The result ends it."""
+        raise NotImplementedError
+
     def hold(self, key: str) -> Callable[[], object]:
         """Take the key and keep it renewed. The result tells whether it is still held."""
         raise NotImplementedError
@@ -98,6 +102,10 @@ class _Ticklease(Contender):
     def job(self, period: float, work: Callable[[], None]) -> Callable[[], object]:
         job = self._client.job("job", every=period)
         return lambda: job.try_run(lambda _: work())
+
+    def loop(self, period: float, work: Callable[[float], None]) -> Callable[[], object]:
+        job = self._client.job("job", every=period)
+        return job.start(lambda tick: work(tick.at.timestamp())).stop
 
     def hold(self, key: str) -> Callable[[], object]:
         return self._client.acquire(key, ttl=self.ttl).is_held

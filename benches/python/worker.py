@@ -60,6 +60,14 @@ class Commands:
             list(pool.map(replica, offsets))
         _reply(runs=runs)
 
+    def loop(self, period: float, count: float) -> None:
+        """Note when the work of each tick starts."""
+        spans = []
+        stop = self._contender.loop(period, lambda tick: spans.append([tick, time.time()]))
+        time.sleep(period * count)
+        stop()
+        _reply(spans=spans)
+
     def take(self) -> None:
         """Take the key that is handed off."""
         if not self._lock.acquire(blocking=False):

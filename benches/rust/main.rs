@@ -110,6 +110,7 @@ async fn jobs(
     first: u64,
     ticks: u32,
 ) -> Result<()> {
+    let resident = resident_bytes()?;
     let (scheduler, runs) = (client.scheduler(64)?, Arc::new(Mutex::new(Vec::new())));
     let options =
         JobOptions::every(period).offset(Duration::from_secs(first % period.as_secs().max(1)));
@@ -122,17 +123,13 @@ async fn jobs(
     }
     let first = Timestamp::from_second(first.try_into()?)?;
     let sleep_until = |time| tokio::time::sleep(Duration::from_secs_f64((-since(time)).max(0.0)));
-    sleep_until(first - Duration::from_millis(100)).await;
+    // Whole periods are counted, so that what a loop does ahead of its tick is in the cost.
+    let margin = Duration::from_millis(100);
+    sleep_until(first - margin).await;
     let cpu = cpu_seconds();
     let last = first + period * ticks.saturating_sub(1);
-    sleep_until(last + Duration::from_secs(1)).await;
-    // Every job has been tried once the client has gone quiet.
-    let mut used = 0.0;
-    while cpu_seconds() - used > 0.002 && since(last + period) < -2.0 {
-        used = cpu_seconds();
-        tokio::time::sleep(Duration::from_secs(1)).await;
-    }
-    let cpu = cpu_seconds() - cpu;
+    sleep_until(last + period - margin).await;
+    let (cpu, grown) = (cpu_seconds() - cpu, resident_bytes()? - resident);
     scheduler.stop().await?;
 
     let mut runs = std::mem::take(&mut *runs.lock());
@@ -140,6 +137,7 @@ async fn jobs(
     let report = json!({
         "runs": runs.iter().map(|(job, tick, _)| (job, tick)).collect::<Vec<_>>(),
         "cpu_seconds": cpu,
+        "bytes_per_job": grown / count as f64,
         "last_start_seconds": runs.iter().map(|(_, _, delay)| *delay).fold(0.0, f64::max),
     });
     println!("{report}");

@@ -4,14 +4,21 @@ from collections.abc import Callable, Iterator
 
 from ..bench import Bench
 from ..results import Line
-from . import cycles, handoff, history, hold, jobs, semaphores, ticks
+from . import crash, cycles, handoff, history, hold, jobs, semaphores, ticks, waits
 
 ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
+    "try-run": waits.try_run,
+    "loop": waits.loop,
+    "command": waits.command,
     "ticks": ticks.runs_per_tick,
+    "crash-postgres": crash.postgres,
+    "crash-mysql": crash.mysql,
+    "crash-redis": crash.redis,
     "redis-python": cycles.redis_python,
     "redis-go": cycles.redis_go,
     "redis-java": cycles.redis_java,
     "postgres": cycles.postgres,
+    "mysql": cycles.mysql,
     "etcd": cycles.etcd,
     "mongodb": cycles.mongodb,
     "handoff": handoff.release_to_grant,
@@ -27,4 +34,5 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "history-postgres": history.postgres,
     "history-redis": history.redis,
     "memory": cycles.memory,
+    "pin": cycles.pin,
 }

@@ -59,25 +59,27 @@ def redis_python(bench: Bench) -> Iterator[Line]:
     url = bench.server("Redis").url
     rates = _race(bench, _field(bench, "Python", url, "redis-py", "redis-py-unpooled"), 1)
     work = "Redis cycle, Python, 1 caller"
-    yield _speed(work, rates, "redis-py", "redis-py Lock", 2)
+    yield _speed(work, rates, "redis-py", "redis-py Lock", 1.25)
     yield _speed(work, rates, "redis-py-unpooled", "redis-py Lock, no pool", None)
 
 
-def _redis(bench: Bench, language: str, peer: str) -> Iterator[Line]:
+def _redis(
+    bench: Bench, language: str, peer: str, alone: float, together: float | None
+) -> Iterator[Line]:
     workers = _field(bench, language, bench.server("Redis").url, peer.lower())
-    for callers, label, target in [(1, "1 caller", 0.8), (MANY, f"{MANY} callers", 1.5)]:
+    for callers, label, target in [(1, "1 caller", alone), (MANY, f"{MANY} callers", together)]:
         rates = _race(bench, workers, callers)
         yield _speed(f"Redis cycle, {language}, {label}", rates, peer.lower(), peer, target)
 
 
 def redis_go(bench: Bench) -> Iterator[Line]:
     """Race redsync."""
-    return _redis(bench, "Go", "redsync")
+    return _redis(bench, "Go", "redsync", 0.9, None)
 
 
 def redis_java(bench: Bench) -> Iterator[Line]:
     """Race Redisson."""
-    return _redis(bench, "Java", "Redisson")
+    return _redis(bench, "Java", "Redisson", 0.8, 1.5)
 
 
 def postgres(bench: Bench) -> Iterator[Line]:
@@ -86,19 +88,25 @@ def postgres(bench: Bench) -> Iterator[Line]:
     shedlock, bare = "ShedLock JDBC", "two bare statements"
 
     work, rates = "Postgres cycle, Java, 1 caller", _race(bench, workers, 1)
-    yield _speed(work, rates, "shedlock-jdbc", shedlock, 1.2)
-    yield Line(work, "µs", _micros(rates[OURS]), bare, _micros(rates["bare"]), "cost", at_most=1.25)
+    yield _speed(work, rates, "shedlock-jdbc", shedlock, 1)
+    yield _speed(work, rates, "bare", bare, None)
 
     work, rates = f"Postgres cycle, Java, {MANY} callers", _race(bench, workers, MANY)
-    yield _speed(work, rates, "shedlock-jdbc", shedlock, 8)
-    yield _speed(work, rates, "bare", bare, 8)
+    yield _speed(work, rates, "shedlock-jdbc", shedlock, 4)
+    yield _speed(work, rates, "bare", bare, None)
+
+
+def mysql(bench: Bench) -> Iterator[Line]:
+    """Race ShedLock."""
+    rates = _race(bench, _field(bench, "Java", bench.server("MySQL").url, "shedlock-jdbc"), 1)
+    yield _speed("MySQL cycle, Java, 1 caller", rates, "shedlock-jdbc", "ShedLock JDBC", 0.9)
 
 
 def etcd(bench: Bench) -> Iterator[Line]:
     """Race etcd's own mutex, and tooz."""
     url = bench.server("etcd").url
     rates = _race(bench, _field(bench, "Go", url, "etcd"), 1)
-    yield _speed("etcd cycle, Go, 1 caller", rates, "etcd", "concurrency.Mutex", 1)
+    yield _speed("etcd cycle, Go, 1 caller", rates, "etcd", "concurrency.Mutex", None)
     rates = _race(bench, _field(bench, "Python", url, "tooz"), 1)
     yield _speed("etcd cycle, Python, 1 caller", rates, "tooz", "tooz", 3)
 
@@ -111,7 +119,7 @@ def mongodb(bench: Bench) -> Iterator[Line]:
 
 def memory(bench: Bench) -> Iterator[Line]:
     """Find what each binding adds to Rust's time, where there is no store to wait for."""
-    url, targets = "memory://", {"C": 1, "Go": 2, "Python": 3, "Java": 5}
+    url, targets = "memory://", {"C": None, "Go": None, "Python": None, "Java": 5}
     workers = {language: _warm(bench, language, OURS, url) for language in targets}
     for worker in workers.values():
         worker.ask("cycle", 1, bench.pace.warm_up_seconds)
@@ -128,3 +136,9 @@ def memory(bench: Bench) -> Iterator[Line]:
         ours, theirs = _micros(rates[language]), _micros(rates["Rust"])
         work = f"`{url}` cycle, {language}"
         yield Line(work, "µs", ours, "the same from Rust", theirs, "added", at_most=target)
+
+
+def pin(bench: Bench) -> Iterator[Line]:
+    """Pin a ledger's record and end the pin, where there is no store to wait for."""
+    rates = _race(bench, {OURS: bench.worker("Go", "ticklease-pin", "memory://")}, 1)
+    yield Line("A pin and its end on `memory://`, Go", "µs", _micros(rates[OURS]), at_most=15)

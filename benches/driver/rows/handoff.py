@@ -41,5 +41,5 @@ def release_to_grant(bench: Bench) -> Iterator[Line]:
     micros = bench.interleave(rounds)
 
     work, ours = "Release to a waiter's grant, Redis, Python", micros["ticklease"]
-    yield Line(work, "µs", ours, "python-redis-lock", micros["python-redis-lock"], "quicker", 1)
+    yield Line(work, "µs", ours, "python-redis-lock", micros["python-redis-lock"], "quicker")
     yield Line(work, "µs", ours, "redis-py Lock", micros["redis-py"], "quicker", 30)

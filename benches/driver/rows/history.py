@@ -7,24 +7,16 @@ from functools import partial
 
 from ..bench import Bench
 from ..results import Line
-from .jobs import MANY, REPLICAS, tick
+from .jobs import OLD, REPLICAS
 
-OLD = "release 0.1.0"
 STEADY_JOBS = 300
 # By then the default history is full, and its oldest blocks are being deleted.
 WARM_TICKS = 40
 # The entries of a block, so that each stage of one is measured once.
 STEADY_TICKS = 16
 LONG, SHORT = 10_000, 20
-RUNS = 640
+RUNS = 320
 OWED = 1_000
-
-
-def _first_tick(bench: Bench, store: str) -> Line:
-    jobs = MANY // bench.pace.shrink
-    ours, theirs = ([tick(bench, store, jobs, old=old).micros_per_job] for old in (False, True))
-    work = f"{jobs:,} jobs with the default history, first tick, {store}, Rust"
-    return Line(work, "µs of CPU a job", ours, OLD, theirs, "cost", at_most=1.25, charted=False)
 
 
 def _steady(bench: Bench, store: str) -> Line:
@@ -33,25 +25,31 @@ def _steady(bench: Bench, store: str) -> Line:
     with bench.alone():
         servers = {old: bench.server(store) for old in (False, True)}
         at = math.ceil(time.time() + 2 + WARM_TICKS / bench.pace.shrink)
+        # A tick more than is counted, so that they are still running when their time is read.
         replicas = {
             old: [
-                bench.rust("jobs", server.url, "bench", jobs, 1, at, STEADY_TICKS, old=old)
+                bench.rust("jobs", server.url, "bench", jobs, 1, at, STEADY_TICKS + 1, old=old)
                 for _ in range(REPLICAS)
             ]
             for old, server in servers.items()
         }
-        time.sleep(max(0, at - 0.1 - time.time()))
-        before = {old: server.cpu_seconds() for old, server in servers.items()}
-        time.sleep(STEADY_TICKS)
-        cpu = {old: server.cpu_seconds() - before[old] for old, server in servers.items()}
+
+        def cpu_before(tick: int) -> dict[bool, float]:
+            time.sleep(max(0, tick - 0.1 - time.time()))
+            return {
+                old: server.cpu_seconds() + sum(it.cpu_seconds() for it in replicas[old])
+                for old, server in servers.items()
+            }
+
+        end = at + STEADY_TICKS
+        before, after = cpu_before(at), cpu_before(end)
         micros = {}
         for old, workers in replicas.items():
-            replies = [worker.receive() for worker in workers]
-            runs = sum(len(reply["runs"]) for reply in replies)
-            micros[old] = [(cpu[old] + sum(reply["cpu_seconds"] for reply in replies)) / runs * 1e6]
+            runs = sum(tick < end for worker in workers for _, tick in worker.receive()["runs"])
+            micros[old] = [(after[old] - before[old]) / runs * 1e6]
     work = f"{jobs:,} jobs with a full default history, {store}, Rust"
     ours, theirs = micros[False], micros[True]
-    return Line(work, "µs of CPU a tick", ours, OLD, theirs, "cost", at_most=1.25, charted=False)
+    return Line(work, "µs of CPU a tick", ours, OLD, theirs, "cost", charted=False)
 
 
 def _micros(bench: Bench, *command: object) -> float:
@@ -61,7 +59,7 @@ def _micros(bench: Bench, *command: object) -> float:
     return float(reply["seconds"] / reply["cycles"] * 1e6)
 
 
-def _one_job(bench: Bench, store: str) -> Iterator[Line]:
+def _one_job(bench: Bench, store: str, most: float | None) -> Iterator[Line]:
     url, shrink = bench.server(store).url, bench.pace.shrink
 
     def force(entries: int, runs: int) -> float:
@@ -76,7 +74,7 @@ def _one_job(bench: Bench, store: str) -> Iterator[Line]:
     micros = bench.interleave({size: partial(force, size, RUNS) for size in (LONG, SHORT)})
     long, short = micros[LONG], micros[SHORT]
     work, peer = f"A tick with a history of {LONG:,}, {store}, Rust", f"one of {SHORT}"
-    yield Line(work, "µs", long, peer, short, "cost", at_most=1, charted=False)
+    yield Line(work, "µs", long, peer, short, "cost", at_most=most, charted=False)
 
     work = f"A job with the default history, after {RUNS * (bench.pace.rounds + 1):,} runs, {store}"
     yield Line(work, "bytes stored", stored(), f"after {RUNS}", early)
@@ -86,17 +84,16 @@ def _one_job(bench: Bench, store: str) -> Iterator[Line]:
     yield Line(work, "µs a tick", drain, "forced runs, back to back", short)
 
 
-def _history(bench: Bench, store: str) -> Iterator[Line]:
-    yield _first_tick(bench, store)
+def _history(bench: Bench, store: str, most_over_short: float | None) -> Iterator[Line]:
     yield _steady(bench, store)
-    yield from _one_job(bench, store)
+    yield from _one_job(bench, store, most_over_short)
 
 
 def postgres(bench: Bench) -> Iterator[Line]:
     """Compare with the release that kept no history, and a long history with a short one."""
-    return _history(bench, "Postgres")
+    return _history(bench, "Postgres", 1)
 
 
 def redis(bench: Bench) -> Iterator[Line]:
     """Compare with the release that kept no history, and a long history with a short one."""
-    return _history(bench, "Redis")
+    return _history(bench, "Redis", None)

@@ -51,12 +51,12 @@ def _measure(bench: Bench, kind: str) -> Iterator[Line]:
     for worker in workers:
         worker.ask("cycle", 8, pace.jvm_warm_up_seconds)
 
-    def race(command: str, callers: int, seconds: float) -> list[list[Round]]:
-        rounds = {it: partial(_round, url, it, command, callers, seconds) for it in workers}
+    def race(among: list[Worker], command: str, callers: int, seconds: float) -> list[list[Round]]:
+        rounds = {it: partial(_round, url, it, command, callers, seconds) for it in among}
         return list(bench.interleave(rounds).values())
 
     title = f"{kind.replace('-', ' ').capitalize()}, Redis, Java"
-    work, (ours, theirs) = f"{title}, 1 caller", race("cycle", 1, pace.round_seconds)
+    work, (ours, theirs) = f"{title}, 1 caller", race(workers, "cycle", 1, pace.round_seconds)
     yield Line(
         work, "cycles/s", [it.rate for it in ours], peer, [it.rate for it in theirs], "speed"
     )
@@ -64,8 +64,9 @@ def _measure(bench: Bench, kind: str) -> Iterator[Line]:
     trips = [[round(it.scripts, 1) for it in rounds] for rounds in (ours, theirs)]
     yield Line(work, "round trips", trips[0], peer, trips[1], at_most=3)
 
-    # Long enough that the queue's filling and draining are a small part.
-    few, many = (race("queue", n + permits, pace.round_seconds * 10) for n in (FEW, MANY))
+    few = race(workers[:1], "queue", FEW + permits, pace.round_seconds)
+    # Longer, so that filling and draining the queue are a small part.
+    many = race(workers, "queue", MANY + permits, pace.round_seconds * 3)
     work, rates = f"{title}, {MANY} waiters", [[it.rate for it in rounds] for rounds in many]
     yield Line(work, "grants/s", rates[0], peer, rates[1], "speed")
     for field in ("scripts", "bytes"):

@@ -8,7 +8,7 @@ final class BareContender implements Contender {
   private final DataSource pool;
 
   BareContender(String url) throws SQLException {
-    pool = Postgres.pool(url, "bare (name text primary key, held boolean not null)");
+    pool = Jdbc.pool(url, "bare (name text primary key, held boolean not null)");
   }
 
   @Override

@@ -11,7 +11,9 @@ final class RedissonContender implements Contender {
 
   RedissonContender(String url) {
     var config = new Config();
-    config.useSingleServer().setAddress(url);
+    // Each waiter for a fair lock subscribes to a channel of its own. The default pool holds 250:
+    // a further waiter fails, and its entry in the queue holds up all the others.
+    config.useSingleServer().setAddress(url).setSubscriptionsPerConnection(20);
     client = Redisson.create(config);
   }
 

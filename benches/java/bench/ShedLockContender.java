@@ -14,11 +14,11 @@ import net.javacrumbs.shedlock.provider.mongo.MongoLockProvider;
 /** A ShedLock provider. A job's {@code lockAtLeastFor} is {@code lingerPercent} of its period. */
 record ShedLockContender(LockProvider provider, int lingerPercent) implements Contender {
   private static final String TABLE =
-      "shedlock (name varchar(64) primary key, lock_until timestamp not null,"
-          + " locked_at timestamp not null, locked_by varchar(255) not null)";
+      "shedlock (name varchar(64) primary key, lock_until timestamp(3) not null,"
+          + " locked_at timestamp(3) not null, locked_by varchar(255) not null)";
 
   static Contender jdbc(String url, int lingerPercent) throws SQLException {
-    return new ShedLockContender(new JdbcLockProvider(Postgres.pool(url, TABLE)), lingerPercent);
+    return new ShedLockContender(new JdbcLockProvider(Jdbc.pool(url, TABLE)), lingerPercent);
   }
 
   static Contender mongo(String url) {

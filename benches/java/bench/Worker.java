@@ -4,6 +4,7 @@ import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -11,6 +12,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.IntFunction;
 import java.util.logging.Level;
 import java.util.logging.Logger;
@@ -20,6 +22,8 @@ public final class Worker {
   private final ExecutorService threads = Executors.newCachedThreadPool();
   private final Callable<Contender> connect;
   private final Contender contender;
+  private final List<Contender.Step> tries = new ArrayList<>();
+  private final AtomicBoolean hasRun = new AtomicBoolean();
 
   private Worker(Callable<Contender> connect) throws Exception {
     this.connect = connect;
@@ -50,6 +54,7 @@ public final class Worker {
             case "cycle" -> cycle((int) n[0], n[1], caller -> "key-" + caller);
             case "queue" -> cycle((int) n[0], n[1], caller -> "shared");
             case "ticks" -> ticks(n[0], n[1], (int) n[2], n[3], Arrays.copyOfRange(n, 4, n.length));
+            case "runs" -> runs((int) n[0], n[1], (int) n[2]);
             default -> throw new IllegalArgumentException("no command is called " + words[0]);
           });
     }
@@ -99,6 +104,27 @@ public final class Worker {
     return "{\"runs\": " + runs + "}";
   }
 
+  private String runs(int replicas, double period, int count) throws Exception {
+    // The ticks between two rounds are missed, and each gap would be a warning.
+    Logger.getLogger("").setLevel(Level.SEVERE);
+    while (tries.size() < replicas) {
+      var every = Duration.ofMillis(Math.round(period * 1000));
+      tries.add(connect.call().job(every, () -> hasRun.set(true)));
+    }
+    var spans = new ArrayList<List<Double>>();
+    for (int tick = 0; tick < count; tick++) {
+      // A little after the tick, so that it has come by the store's clock too.
+      sleep(period * 1.1 - now() % period);
+      double start = now();
+      tries.get(tick % replicas).run();
+      double end = now();
+      if (hasRun.getAndSet(false)) {
+        spans.add(List.of(start, end));
+      }
+    }
+    return "{\"spans\": " + spans + "}";
+  }
+
   private long sum(List<Callable<Long>> calls) throws Exception {
     long total = 0;
     for (var result : threads.invokeAll(calls)) {
@@ -108,7 +134,8 @@ public final class Worker {
   }
 
   private static double now() {
-    return System.currentTimeMillis() / 1e3;
+    var now = Instant.now();
+    return now.getEpochSecond() + now.getNano() / 1e9;
   }
 
   private static void sleep(double seconds) throws InterruptedException {
