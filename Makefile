@@ -31,20 +31,9 @@ build: tools python-env
 target/prefix/lib/libticklease.so.1: target/debug/libticklease_c.so include/ticklease.h
 	scripts/install-c target/debug target/prefix
 
-# The long runs behind docs/guarantees.md.
-SEEDS ?= 100000
-CAS_SEEDS ?= 20000
-STORM_SECONDS ?= 120
-FUZZ_SECONDS ?= 120
-CHURN_SECONDS ?= 600
-
+# The long runs behind docs/guarantees.md. FAULTS chooses some of them. The script has their lengths.
 faults: build
-	cargo run --locked --release -p ticklease-simulation -- 0 $(SEEDS)
-	cargo run --locked --release -p ticklease-simulation -- cas 0 $(CAS_SEEDS)
-	tests/simulation/plant-bugs
-	STORM_SECONDS=$(STORM_SECONDS) $(SUITE) faults::storm --nocapture --test-threads=2
-	FUZZ_SECONDS=$(FUZZ_SECONDS) $(SUITE) properties --nocapture
-	CHURN_SECONDS=$(CHURN_SECONDS) $(SUITE) faults::churn --nocapture
+	$(PYTHON_BIN)/python -B tests/faults/long_runs.py $(FAULTS)
 
 # It builds only the generator, so it works while the generated code is too stale to compile.
 generate: toolchain python-env

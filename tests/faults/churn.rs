@@ -3,6 +3,7 @@
 
 use std::fs;
 
+use serde_json::json;
 use tokio::process::{Child, Command};
 
 use crate::{
@@ -72,7 +73,8 @@ async fn assert_flat(name: &str, store: &Store, shell: &Shell, command: &mut Com
     }
     finish(child).await.success();
     let (growth, rounds) = (growth(shell), shell.lines("heap").len());
-    println!("{name} on {:?}, {rounds} rounds: {growth:.1} bytes a round", store.kind);
+    let store = format!("{:?}", store.kind);
+    let mut counts = json!({ "name": name, "store": store, "rounds": rounds, "growth": growth });
     assert!(growth <= BYTES_PER_ROUND, "{name} grows by {growth} bytes: {:?}", shell.lines("heap"));
     // The first third is the warm-up.
     let thirds: Vec<_> = samples.chunks(samples.len().div_ceil(3)).collect();
@@ -82,9 +84,10 @@ async fn assert_flat(name: &str, store: &Store, shell: &Shell, command: &mut Com
             values.sort_unstable();
             values[values.len() / 2]
         });
-        println!("{name} on {:?}, {seconds} s: {middle} then {last} {unit}", store.kind);
         assert!(last <= middle + slack, "{name} grew from {middle} to {last} {unit}");
+        counts[unit] = last.into();
     }
+    print_counts(counts);
 }
 
 async fn churn(store: Store) {
@@ -109,7 +112,7 @@ async fn a_leak_of_one_byte_for_each_lease_on_postgres_breaks_the_bound() {
     let ended = child.wait_with_output().await.unwrap();
     assert!(ended.status.success(), "{ended:?}");
     let growth = growth(&shell);
-    println!("with a planted leak: {growth:.1} bytes a round");
+    print_counts(json!({ "planted": growth }));
     assert!(growth > BYTES_PER_ROUND, "{:?}", shell.lines("heap"));
 }
 

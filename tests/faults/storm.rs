@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, time::Instant};
 
 use futures_util::future::join_all;
 use nix::sys::signal::Signal;
+use serde_json::json;
 use ticklease::LedgerOptions;
 use tokio::{runtime::Handle, task::block_in_place, time::sleep};
 
@@ -152,7 +153,10 @@ async fn storm(name: &str, site: impl FnOnce() -> Site) -> Findings {
         findings.violations.insert("a pause undone", 1);
     }
     operator.close().await.unwrap();
-    println!("{name}: {:.0?}, {faults:?}, {findings:?}", began.elapsed());
+    let Findings { violations, counts } = &findings;
+    print_counts(
+        json!({ "name": name, "faults": faults, "checked": counts, "violations": violations }),
+    );
     findings
 }
 

@@ -15,8 +15,9 @@ use proptest::{
     strategy::Strategy,
     test_runner::{Config, RngSeed, TestRunner},
 };
+use serde_json::json;
 
-use crate::support::secs;
+use crate::support::{print_counts, secs};
 
 /// Checks `cases` inputs for each seed. A failure names its seed and the smallest input found.
 fn check<S: Strategy>(name: &str, cases: u32, inputs: S, property: impl Fn(S::Value)) {
@@ -33,7 +34,8 @@ fn check<S: Strategy>(name: &str, cases: u32, inputs: S, property: impl Fn(S::Va
         });
         checked.unwrap_or_else(|failure| panic!("{name}, with FUZZ_SEED={seed}: {failure}"));
         if time.is_none_or(|time| began.elapsed() >= time) {
-            return println!("{name}: {} cases from seed {first}", seeds * u64::from(cases));
+            let cases = seeds * u64::from(cases);
+            return print_counts(json!({ "name": name, "cases": cases, "first_seed": first }));
         }
     }
 }

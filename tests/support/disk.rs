@@ -46,7 +46,7 @@ pub fn with_small_disk(body: impl FnOnce()) {
     let report = report.unwrap_or_else(|report| panic!("{report}"));
     assert!(report.contains(" 1 passed"), "{report}");
     // The rest is the inner run's own account of the test.
-    report.lines().filter(|line| line.contains("Findings")).for_each(|line| println!("{line}"));
+    report.lines().filter(|line| line.contains(super::COUNTS)).for_each(|line| println!("{line}"));
 }
 
 /// Where the disk is, inside [`with_small_disk`].

@@ -45,6 +45,13 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 /// Held by the tests that keep the cores busy, so that they do not starve those with a clock.
 pub static BUSY: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
 
+const COUNTS: &str = "counts: ";
+
+/// Prints what a test has counted, for `make faults` to put on the page of guarantees.
+pub fn print_counts(counts: serde_json::Value) {
+    println!("{COUNTS}{counts}");
+}
+
 /// Waits for a server, outside any runtime.
 pub fn block_until(what: impl Fn() -> String, mut condition: impl FnMut() -> bool) {
     let end = Instant::now() + PATIENCE;
