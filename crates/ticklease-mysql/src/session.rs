@@ -26,5 +26,5 @@ pub(crate) async fn start(server: &Server) -> Result<Session<String>> {
 /// the statements are short, and one follows another.
 async fn until_broken(connection: &mut MySqlConnection, timeout: Duration) {
     let (mut wire, limit) = (Wire::Own(connection), timeout + Duration::from_secs(1));
-    while let Ok(Ok(())) = tokio::time::timeout(limit, wire.execute("do sleep(0.5)")).await {}
+    while let Ok(Ok(())) = tokio::time::timeout(limit, wire.execute("do sleep(0.1)")).await {}
 }

@@ -21,5 +21,5 @@ pub use options::{IntoKeys, LeaseOptions};
 pub(crate) use options::{check_span, lease_keys};
 pub(crate) use release::{close, send_release};
 pub(crate) use shared::Shared;
-pub(crate) use wait::acquire;
+pub(crate) use wait::{TETHERED_POLL, acquire};
 pub(crate) use write::{AcquireWrite, ReleaseWrite};

@@ -7,6 +7,10 @@ use ticklease_core::{Entry, Error, ErrorKind, Key, Result, Wakeups, format_durat
 use super::{Answer, Lease, LeaseOptions, Shared, busy, try_keys};
 use crate::{env::between, space::name_of};
 
+/// The longest pause between looks at a holder whose lease ends with its connection. No store
+/// tells of that end.
+pub(crate) const TETHERED_POLL: Duration = Duration::from_millis(100);
+
 pub(crate) async fn acquire(
     shared: &Arc<Shared>,
     keys: &Arc<[Key]>,
@@ -81,7 +85,8 @@ async fn wait_for_holder(shared: &Shared, mut entry: Entry, wakeups: &Wakeups) -
     let Some(id) = entry.holder.as_ref().map(|holder| holder.id) else { return Ok(()) };
     let mut polls = 0;
     while let Some(holder) = entry.holder.as_ref().filter(|holder| holder.id == id) {
-        let poll = match wakeups.is_listening() && !holder.tethered {
+        let poll = match wakeups.is_listening() {
+            _ if holder.tethered => env.backoff(polls, Duration::from_millis(10), TETHERED_POLL),
             true => env.backoff(0, Duration::from_secs(2), Duration::MAX),
             false => env.backoff(polls, Duration::from_millis(10), Duration::from_millis(500)),
         };

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Lease,
     env::{Env, between},
-    lease::Shared,
+    lease::{Shared, TETHERED_POLL},
 };
 
 /// What a wait has met, for the error if it runs out.
@@ -112,8 +112,9 @@ async fn look(waiter: &Waiter, bell: &mut Bell, pace: &mut Pace) -> Result<Durat
     }
     // Nobody tells of an expiry, or of a holder whose connection has ended.
     let holders = || queue.tickets.iter().map(|live| &live.holder);
-    let will_be_woken = bell.is_set(&store.env) && !holders().any(|holder| holder.tethered);
-    let poll = pace.pause(store.env.now(), place_of(waiter.ticket, &queue), will_be_woken);
+    let (is_tethered, place) = (holders().any(|it| it.tethered), place_of(waiter.ticket, &queue));
+    let poll = pace.pause(store.env.now(), place, bell.is_set(&store.env) && !is_tethered);
+    let poll = if is_tethered && place == 1 { poll.min(TETHERED_POLL) } else { poll };
     let expiry = holders().map(|holder| between(store.time(), holder.until)).min();
     let expiry = expiry.unwrap_or(Duration::MAX).max(Duration::from_millis(20));
     let bell_ends = bell.set_until.saturating_sub(store.env.now());
