@@ -13,6 +13,7 @@ mod postgres_rotation;
 mod postgres_schema;
 mod purge;
 mod redis;
+mod redis_disconnect;
 mod redis_tls;
 mod redis_urls;
 mod rotation;

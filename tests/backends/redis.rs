@@ -7,7 +7,7 @@ use crate::support::{
 };
 
 /// The rights that the manual lists, less those for wake-ups.
-const RIGHTS: &str = "~ticklease:* +eval +evalsha +time +select +hmget +hset +hdel +zadd +zrem +zrangebylex +zrangebyscore";
+pub const RIGHTS: &str = "~ticklease:* +eval +evalsha +time +select +hmget +hset +hdel +zadd +zrem +zrangebylex +zrangebyscore";
 
 #[tokio::test]
 async fn valkey_keeps_the_contract() {

@@ -47,7 +47,7 @@ fn any_text_is_a_url_or_is_refused() {
         "postgres://app:secret@a:5432,[::1]/app?sslmode=disable&schema=s&connections=2&release=disconnect",
         "jdbc:postgresql://a/app?user=me&password=secret&options=-c%20a=b",
         "host=a,b port=1,2 dbname='my app' password='it\\'s'",
-        "redis+sentinel://:secret@a,b/main/2?replicas=1&prefix=p",
+        "redis+sentinel://:secret@a,b/main/2?replicas=1&prefix=p&release=disconnect",
         "redis+cluster://a:1,b",
         "etcd://app:secret@a,b:2/prefix",
         "kubernetes://app?kubeconfig=/a/b&context=c&server=https://[::1]:2/d",

@@ -20,6 +20,9 @@ use crate::{
 /// An answer for each request, in order.
 type Each<T> = Result<Vec<Option<Result<Reply<T>>>>>;
 
+/// An acquire, with the name of the session that its lease is to end with.
+pub(crate) type SessionAcquire = (Acquire, Option<Arc<str>>);
+
 pub(crate) struct Caller {
     pub(crate) server: Arc<Server>,
     pub(crate) links: Multiplex<Link>,
@@ -60,15 +63,17 @@ impl Caller {
         Ok(answer)
     }
 
-    pub(crate) async fn acquire(&self, requests: &[Acquire]) -> Each<Acquired> {
-        let about =
-            |it: &Acquire| serde_json::to_vec(&About { owner: &*it.owner, label: &*it.label });
+    pub(crate) async fn acquire(&self, requests: &[SessionAcquire]) -> Each<Acquired> {
+        let about = |(it, session): &SessionAcquire| {
+            let session = session.as_deref();
+            serde_json::to_vec(&About { session, owner: &*it.owner, label: &*it.label })
+        };
         let abouts =
             requests.iter().map(about).collect::<Result<Vec<_>, _>>().map_err(|_| unexpected())?;
         let purge = if self.purge.is_due() { PurgeTimer::BATCH } else { 0 };
         let arguments = |command: &mut Cmd| {
-            keys(command.arg(purge), requests.iter().flat_map(|request| request.keys.iter()));
-            for (request, about) in requests.iter().zip(&abouts) {
+            keys(command.arg(purge), requests.iter().flat_map(|(request, _)| request.keys.iter()));
+            for ((request, _), about) in requests.iter().zip(&abouts) {
                 command
                     .arg(request.keys.len())
                     .arg(request.id.to_string())

@@ -4,8 +4,8 @@ use ticklease_core::{Error, Result, Target, kit::Host};
 
 use crate::{login::Login, spellings, tls::Tls};
 
-const KNOWN: &str = "db, prefix, replicas, password_file, cacert, cacertdir, cert, key, sni, insecure, \
-    ssl_check_hostname, sentinel_user, sentinel_password and sentinel_password_file";
+const KNOWN: &str = "db, prefix, replicas, release, password_file, cacert, cacertdir, cert, key, sni, \
+    insecure, ssl_check_hostname, sentinel_user, sentinel_password and sentinel_password_file";
 
 pub(crate) enum Topology {
     Standalone,
@@ -28,6 +28,7 @@ pub(crate) struct Config {
     pub(crate) prefix: String,
     /// How many replicas must acknowledge a write.
     pub(crate) replicas: usize,
+    pub(crate) release_on_disconnect: bool,
     pub(crate) timeout: Duration,
 }
 
@@ -76,6 +77,7 @@ impl Config {
             ));
         }
         let replicas = url.take_number("replicas", 0, 64)?.unwrap_or(0);
+        let release_on_disconnect = url.take_release_on_disconnect()?;
         let tls = Tls::take(&mut url)?;
         if tls.is_some() && url.hosts.iter().any(|host| host.name.starts_with('/')) {
             return Err(Error::invalid("a socket has no TLS; write redis+unix://"));
@@ -94,6 +96,7 @@ impl Config {
             tls,
             prefix: format!("{prefix}:{{{}}}:", target.namespace.encoded()),
             replicas,
+            release_on_disconnect,
             timeout: target.timeout,
         })
     }

@@ -101,17 +101,19 @@ async fn tcp(host: &Host) -> io::Result<TcpStream> {
 
 /// Passes messages to `heard` until the connection ends or goes silent.
 pub(crate) async fn forward_messages(
-    subscription: PubSub,
+    subscription: &mut PubSub,
     timeout: Duration,
     heard: impl Fn(&str),
 ) {
-    let (mut requests, mut messages) = subscription.split();
+    const HEARTBEAT: Duration = Duration::from_secs(30);
     loop {
-        match tokio::time::timeout(Duration::from_secs(30), messages.next()).await {
+        let message = tokio::time::timeout(HEARTBEAT, subscription.on_message().next()).await;
+        match message {
             Ok(Some(message)) => heard(&String::from_utf8_lossy(message.get_payload_bytes())),
             Ok(None) => return,
             Err(_) => {
-                if tokio::time::timeout(timeout, requests.ping::<redis::Value>()).await.is_err() {
+                if tokio::time::timeout(timeout, subscription.ping::<redis::Value>()).await.is_err()
+                {
                     return;
                 }
             }

@@ -3,24 +3,25 @@ use std::{slice, sync::Arc};
 use redis::Cmd;
 use ticklease_core::{
     Acquire, Acquired, Commit, Committed, Condition, Coordinator, Entry, Finding, Holder, Key,
-    Read, Release, Released, Renewal, Reply, Result, Version, Wakeups, async_trait,
-    kit::{Lane, Listener, Merger, Multiplex, PurgeTimer, sorted},
+    Read, Release, Released, Renewal, Reply, Result, Tether, Version, Wakeups, async_trait,
+    kit::{Lane, Listener, Merger, Multiplex, PurgeTimer, Sessions, sorted},
 };
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    caller::{Caller, goes_alone, keys, list, micros, only, version},
+    caller::{Caller, SessionAcquire, goes_alone, keys, list, micros, only, version},
     config::Config,
     diagnose, failovers, script,
     server::Server,
-    wakeups,
+    session, wakeups,
 };
 
 pub(crate) struct RedisCoordinator {
     caller: Arc<Caller>,
-    acquires: Arc<Merger<Acquire, Reply<Acquired>>>,
+    acquires: Arc<Merger<SessionAcquire, Reply<Acquired>>>,
     releases: Arc<Merger<Release, Reply<Released>>>,
     reads: Arc<Merger<Key, Reply<Vec<Entry>>>>,
+    sessions: Option<Sessions<Arc<str>>>,
     listener: Listener,
     sentinel: AbortOnDropHandle<()>,
 }
@@ -41,25 +42,43 @@ impl RedisCoordinator {
             reads: Merger::fallible(timeout, caller.clone(), goes_alone, async |it, all| {
                 it.read(&all).await
             }),
+            sessions: caller.server.config.release_on_disconnect.then(Sessions::default),
             caller,
             listener: Listener::default(),
             sentinel,
         };
         // Checks the format, and the right to run scripts.
         coordinator.read(&Read::Keys(Vec::new())).await?;
+        coordinator.session().await?;
         Ok(coordinator)
+    }
+
+    /// With `release=disconnect`, the live session's name and tether.
+    async fn session(&self) -> Result<Option<(Arc<str>, Tether)>> {
+        let Some(sessions) = &self.sessions else { return Ok(None) };
+        // Boxed, so that the rare path does not make every acquire's future large.
+        Box::pin(sessions.current(session::start(&self.caller))).await.map(Some)
+    }
+
+    async fn acquire_in_session(&self, request: SessionAcquire) -> Result<Reply<Acquired>> {
+        if request.0.keys.len() == 1
+            && let Some(reply) = self.acquires.call(request.clone()).await
+        {
+            return reply;
+        }
+        only(self.caller.acquire(&[request]).await)
     }
 }
 
 #[async_trait]
 impl Coordinator for RedisCoordinator {
     async fn acquire(&self, request: &Acquire) -> Result<Reply<Acquired>> {
-        if request.keys.len() == 1
-            && let Some(reply) = self.acquires.call(request.clone()).await
-        {
-            return reply;
+        let (session, tether) = self.session().await?.unzip();
+        let mut reply = self.acquire_in_session((request.clone(), session)).await?;
+        if let Acquired::Granted(grant) = &mut reply.outcome {
+            grant.tether = tether;
         }
-        only(self.caller.acquire(slice::from_ref(request)).await)
+        Ok(reply)
     }
 
     async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>> {
@@ -172,6 +191,9 @@ impl Coordinator for RedisCoordinator {
     async fn close(&self) {
         self.listener.close();
         self.sentinel.abort();
+        if let Some(sessions) = &self.sessions {
+            sessions.close().await;
+        }
         self.caller.links.close().await;
     }
 }

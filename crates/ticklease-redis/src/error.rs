@@ -38,6 +38,7 @@ pub(crate) fn convert(error: RedisError) -> Error {
             let format = error.detail().and_then(|detail| detail.split(' ').next());
             return Error::unknown_format("the namespace", format.unwrap_or("?"), FORMAT);
         }
+        (_, "TICKLEASESESSION") => (ErrorKind::Unavailable, "check the network and the server"),
         (_, "TICKLEASEDAMAGED" | "WRONGTYPE") => return Error::damaged("the namespace", cause),
         _ if cause.contains("switch database") => {
             (ErrorKind::InvalidArgument, "check the database number in the URL")

@@ -23,14 +23,15 @@ pub(crate) async fn follow(server: Arc<Server>) {
     let retire = || _ = server.failovers.fetch_add(1, Ordering::AcqRel);
     let mut may_have_missed_one = false;
     loop {
-        if let Ok(subscription) = first_to_answer(server.hosts(), config.timeout, listen).await {
+        if let Ok(mut subscription) = first_to_answer(server.hosts(), config.timeout, listen).await
+        {
             if may_have_missed_one {
                 retire();
             }
             let heard = |message: &str| {
                 message.split(' ').take(1).filter(|name| name == master).for_each(|_| retire())
             };
-            forward_messages(subscription, config.timeout, heard).await;
+            forward_messages(&mut subscription, config.timeout, heard).await;
         }
         may_have_missed_one = true;
         tokio::time::sleep(Duration::from_secs(1)).await;

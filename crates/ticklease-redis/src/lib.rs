@@ -16,6 +16,7 @@ mod role;
 mod script;
 mod sentinel;
 mod server;
+mod session;
 mod spellings;
 mod tls;
 mod wakeups;

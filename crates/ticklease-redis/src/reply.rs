@@ -1,4 +1,4 @@
-//! What the scripts answer. `lua/common.lua` has the layout.
+//! What the scripts answer. `lua/start.lua` has the layout.
 
 use serde::{Deserialize, Serialize};
 use ticklease_core::{
@@ -42,9 +42,11 @@ pub(crate) fn unexpected() -> Error {
     Error::internal("a script's answer does not fit the request")
 }
 
-/// The end of a stored holder. The scripts carry it along unread, so it can gain fields.
+/// The end of a stored holder. The scripts read only its first field, so it can gain more.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct About<T> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) session: Option<T>,
     pub(crate) owner: T,
     pub(crate) label: T,
 }
@@ -76,8 +78,10 @@ fn decode_holder(stored: &[u8]) -> Option<Holder> {
         time(since)?,
         time(until)?,
     );
-    About { owner: holder.owner, label: holder.label } = serde_json::from_str(about).ok()?;
-    holder.revoked = revoked == "1";
+    let session;
+    About { session, owner: holder.owner, label: holder.label } =
+        serde_json::from_str(about).ok()?;
+    (holder.revoked, holder.tethered) = (revoked == "1", session.is_some());
     Some(holder)
 }
 

@@ -28,12 +28,19 @@ pub(crate) async fn on_primary(
     refuse_replica(&hello).map(|()| reply.extract_error())
 }
 
+/// Whether the server says that it is a node of a cluster.
+pub(crate) async fn is_in_cluster(connection: &mut MultiplexedConnection) -> bool {
+    let hello = redis::cmd("HELLO").query_async(connection).await;
+    hello.is_ok_and(|hello| says(&hello, "mode", "cluster"))
+}
+
 fn refuse_replica(hello: &Value) -> Result<()> {
-    let says =
+    if says(hello, "role", "replica") { Err(is_replica()) } else { Ok(()) }
+}
+
+fn says(hello: &Value, field: &str, text: &str) -> bool {
+    let is =
         |value: &Value, text: &str| matches!(value, Value::BulkString(it) if it == text.as_bytes());
     let mut fields = hello.as_map_iter().into_iter().flatten();
-    match fields.any(|(name, value)| says(name, "role") && says(value, "replica")) {
-        true => Err(is_replica()),
-        false => Ok(()),
-    }
+    fields.any(|(name, value)| is(name, field) && is(value, text))
 }

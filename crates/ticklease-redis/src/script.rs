@@ -19,19 +19,23 @@ pub(crate) struct Script {
 }
 
 macro_rules! scripts {
-    ($($name:ident = $file:literal),*) => {$(
-        pub(crate) static $name: Script =
-            Script::new(concat!(include_str!("lua/common.lua"), include_str!($file)));
+    ($($name:ident = $($file:literal)*),*) => {$(
+        pub(crate) static $name: Script = Script::new(concat!(
+            include_str!("lua/start.lua"),
+            $(include_str!(concat!("lua/", $file, ".lua"))),*
+        ));
     )*};
 }
 
+// Lua makes each function and table anew in every call, so the usual cases return before `common`.
 scripts!(
-    ACQUIRE = "lua/acquire.lua",
-    RENEW = "lua/renew.lua",
-    RELEASE = "lua/release.lua",
-    REVOKE = "lua/revoke.lua",
-    READ = "lua/read.lua",
-    COMMIT = "lua/commit.lua"
+    ACQUIRE = "acquire_one" "common" "acquire",
+    RENEW = "common" "renew",
+    RELEASE = "release_one" "common" "release",
+    REVOKE = "common" "revoke",
+    READ = "common" "read",
+    COMMIT = "common" "commit",
+    SUBSCRIBERS = "subscribers"
 );
 
 impl Script {

@@ -16,8 +16,8 @@ pub(crate) async fn listen(server: Arc<Server>, hub: Arc<WakeupHub>) {
         let primary = server.connect().await?.host;
         subscribe(config, &primary, &config.login, &channel).await
     };
-    if let Ok(Ok(subscription)) = tokio::time::timeout(timeout, connect).await {
+    if let Ok(Ok(mut subscription)) = tokio::time::timeout(timeout, connect).await {
         hub.set_listening(true);
-        forward_messages(subscription, timeout, |key| hub.wake(key)).await;
+        forward_messages(&mut subscription, timeout, |key| hub.wake(key)).await;
     }
 }

@@ -27,14 +27,20 @@ while taken < #ARGV do
     held_key = held_key or holder and keys[i]
   end
 
-  local in_the_way = ours < count and held_key
-  if ours == count then
+  local session, in_the_way = session_in(about, 1), ours < count and held_key
+  if session and has_ended(session) then
+    return redis.error_reply('TICKLEASESESSION the session of release=disconnect has ended')
+  elseif ours == count then
     may_repeat = true
+    -- The client may have started a new session since its first try, and watches that one.
+    if session and session ~= session_in(holders[head], JSON) then
+      for i = first, last do set_holder(keys[i], sub(holders[keys[i]], 1, JSON - 1) .. about) end
+    end
   elseif held_key then
     if waiting == '1' and sub(holders[held_key], WATCHED, WATCHED) == '0' then
       set_holder(held_key, with(holders[held_key], WATCHED, '1'))
     end
-  elseif expected ~= '-' and version_of(head) ~= expected then
+  elseif expected ~= '-' and version_in(values[head]) ~= expected then
     in_the_way = head
   else
     if expected ~= '-' then set_value(head, bytes) end

@@ -7,7 +7,7 @@ for i = 1, #leases, 2 do
   if not is_held_by(holders[leases[i]], leases[i + 1]) then add(in_the_way, entry(leases[i])) end
 end
 for i = 1, #versions, 2 do
-  if version_of(versions[i]) ~= versions[i + 1] then add(in_the_way, entry(versions[i])) end
+  if version_in(values[versions[i]]) ~= versions[i + 1] then add(in_the_way, entry(versions[i])) end
 end
 if in_the_way[1] then return answer({}, in_the_way, true) end
 

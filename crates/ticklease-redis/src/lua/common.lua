@@ -1,29 +1,4 @@
--- The start of every script. An error does not undo earlier writes, so a script loads its keys,
--- decides in memory, and writes only as it answers.
---
---   meta     hash        format, and number: the last fence or version drawn
---   holders  hash        key -> "ID FENCE SINCE UNTIL REVOKED WATCHED JSON", in fixed columns
---   values   hash        key -> "VERSION BYTES"
---   index    sorted set  every key, all with score 0, for reading by prefix
---   expiry   sorted set  the keys that have a holder and no value, scored by UNTIL, for the purge
---
--- Numbers have 16 digits, and times are microseconds.
-local META, HOLDERS, VALUES, INDEX, EXPIRY = unpack(KEYS)
-local FENCE, UNTIL, REVOKED, WATCHED = 34, 68, 85, 87
-local call, sub, ARGV, tonumber, unpack = redis.call, string.sub, ARGV, tonumber, unpack
-
--- A write that changes nothing. A replica refuses it, and so never answers from stale data. And a
--- server at its maxmemory lets a script that has written go on, so leases are still renewed.
-call('HDEL', META, '-')
-
-local meta = call('HMGET', META, 'format', 'number')
-if meta[1] and meta[1] ~= '1' then
-  return redis.error_reply('TICKLEASEFORMAT ' .. meta[1])
-end
-
-local time = call('TIME')
-local now = time[1] * 1000000 + time[2]
-
+-- What the operations share.
 local taken = 0
 local function argument()
   taken = taken + 1
@@ -37,20 +12,29 @@ local function list()
   return {unpack(ARGV, first, taken)}
 end
 
--- Lua's own conversions keep only 14 digits.
-local function digits(number)
-  return string.format('%016.0f', number)
-end
-
--- One number serves the whole script. Following the clock keeps numbers growing when the server
--- restarts empty.
+-- One number serves the whole script.
 local drawn
 local function draw()
-  drawn = drawn or digits(math.max((tonumber(meta[2]) or 0) + 1, now))
+  drawn = drawn or digits(next_number())
   return drawn
 end
 
--- What the loaded keys have, or false. A holder that has expired is false too.
+local function session_in(text, column)
+  return sub(text, column, column + 11) == '{"session":"' and sub(text, column + 12, column + 43)
+end
+
+-- A session lasts while its channel has a subscriber. To a user who may not ask, none has ended.
+local ended = {}
+local function has_ended(session)
+  if ended[session] == nil then
+    local channel = sub(META, 1, -#'meta' - 1) .. 'session:' .. session
+    ended[session] = redis.pcall('PUBSUB', 'NUMSUB', channel)[2] == 0
+  end
+  return ended[session]
+end
+
+-- What the loaded keys have, or false. A holder that has expired, or whose session has ended, is
+-- false too.
 local holders, values = {}, {}
 
 -- A damaged holder fails the script, unless it is to be `kept` as it is.
@@ -60,7 +44,9 @@ local function load_holders(keys, kept)
     local holder = found[i]
     local expiry = holder and (tonumber(sub(holder, UNTIL, UNTIL + 15)) or kept and math.huge
       or error({err = 'TICKLEASEDAMAGED the holder of ' .. keys[i]}))
-    holders[keys[i]] = holder and expiry > now and holder
+    local is_live = holder and expiry > now
+    local session = is_live and session_in(holder, JSON)
+    holders[keys[i]] = is_live and not (session and has_ended(session)) and holder
   end
 end
 
@@ -76,11 +62,6 @@ end
 
 local function with(holder, column, text)
   return sub(holder, 1, column - 1) .. text .. sub(holder, column + #text)
-end
-
--- The version as the client writes it: no leading zeros, and empty for no value.
-local function version_of(key)
-  return values[key] and (sub(values[key], 1, 16):gsub('^0+', '')) or ''
 end
 
 local function entry(key)
@@ -130,7 +111,7 @@ local function store()
   send('ZREM', EXPIRY, lasting)
 end
 
--- Every script ends here, with the time, a list of numbers and a list of entries.
+-- Stores what has changed, and makes the script's answer.
 --
 -- `may_repeat` says that the answer may be due to an earlier try of the same request. WAIT covers
 -- only this connection's writes, so there must then be one.

@@ -11,7 +11,7 @@ while taken < #ARGV do
 
   for i = first, last do whole = whole and is_held_by(holders[keys[i]], id) end
   local writes = whole and expected ~= '-'
-  local conflicts = writes and version_of(head) ~= expected
+  local conflicts = writes and version_in(values[head]) ~= expected
   may_repeat = may_repeat or expected ~= '-'
   if not conflicts then
     if writes then set_value(head, bytes) end
