@@ -161,6 +161,17 @@ async fn with_release_on_disconnect_a_dropped_connection_is_a_loss_and_the_clien
     store.assert_conforms().await;
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_process_that_runs_one_tick_logs_in_checks_reads_claims_and_releases_in_a_round_trip_each()
+ {
+    let (_, store) = own_database();
+    store.client().await;
+    let (store, proxy) = Store { url: store.url + "?sslmode=disable", ..store }.proxied().await;
+    let line = "tick j --every 30d --ttl 1h --timeout 60s";
+    assert_eq!(Shell::new(Some(&store)).run(line, "echo ran").await.success(), "ran\n");
+    assert_eq!(proxy.round_trips(), 5);
+}
+
 #[tokio::test]
 async fn leases_tie_up_no_connections_and_the_set_up_lock_blocks_no_job() {
     let (database, store) = own_database();

@@ -2,7 +2,7 @@ use std::{slice, sync::Arc, time::Duration};
 
 use ticklease_core::{
     Acquire, Acquired, Commit, Committed, Condition, Coordinator, Entry, ErrorKind, Finding,
-    Holder, Key, LeaseId, Page, PoolTarget, Read, Release, Released, Renewal, Reply, Result, Swap,
+    Holder, Key, LeaseId, Page, PoolTarget, Read, Release, Released, Renewal, Reply, Result,
     Timestamp, Version, Wakeups, async_trait,
     kit::{Lane, Listener, Pool, PurgeTimer, Sessions, renewal_lock_wait},
 };
@@ -14,7 +14,7 @@ use crate::{
     merged::Mergers,
     reply::{self, Answer, unexpected},
     schema,
-    server::Server,
+    server::{Primary, Server},
     service_pool::ServicePool,
     session, sql, standby, wakeups,
     wire::Query,
@@ -26,8 +26,6 @@ pub(crate) struct PostgresCoordinator {
     sessions: Option<Sessions<i64>>,
     listener: Listener,
     purge: PurgeTimer,
-    /// The schema's, when the client connected.
-    revision: u32,
 }
 
 impl PostgresCoordinator {
@@ -35,25 +33,28 @@ impl PostgresCoordinator {
         standby::prepare();
         let config = Arc::new(config);
         let server = Arc::new(Server::new(config.clone()));
-        let mut link = server.connect().await?;
-        let revision = schema::ensure(&mut link.connection, &config).await?;
+        let Primary { mut link, rows, .. } = server.find_primary(&schema::survey(&config)).await?;
+        let revision = match schema::revision_if_ready(rows)? {
+            Some(revision) => revision,
+            None => schema::ensure(&mut link.connection, &config).await?,
+        };
         let sessions = config.release_on_disconnect.then(Sessions::default);
         if let Some(sessions) = &sessions {
             sessions.current(session::start(server.clone())).await?;
         }
         let source = Source::Url(server, Pool::new(config.connections, Some(link)));
-        Ok(Self::new(Database::new(config, source), sessions, revision))
+        Ok(Self::new(Database::new(config, source, revision), sessions))
     }
 
     pub(crate) async fn open_pool(target: &PoolTarget) -> Result<Self> {
         let config = Arc::new(Config::for_pool(target)?);
         let (pool, revision) = ServicePool::open(target, &config).await?;
-        Ok(Self::new(Database::new(config, Source::Service(pool)), None, revision))
+        Ok(Self::new(Database::new(config, Source::Service(pool), revision), None))
     }
 
-    fn new(database: Arc<Database>, sessions: Option<Sessions<i64>>, revision: u32) -> Self {
+    fn new(database: Arc<Database>, sessions: Option<Sessions<i64>>) -> Self {
         let (mergers, (listener, purge)) = (Mergers::new(&database), Default::default());
-        Self { database, mergers, sessions, listener, purge, revision }
+        Self { database, mergers, sessions, listener, purge }
     }
 
     /// Calls one stored function by itself. It locks the rows of `keys`.
@@ -94,7 +95,7 @@ impl PostgresCoordinator {
     async fn page(&self, page: &Page) -> Result<Reply<Vec<Entry>>> {
         let [low, high, limit] =
             [sql::bytes(page.start()), sql::bytes(page.end()), page.limit.to_string()];
-        let (time, answer) = if self.revision >= schema::WITH_PAGES {
+        let (time, answer) = if self.database.revision >= schema::WITH_PAGES {
             let max_bytes = i64::try_from(page.max_bytes).unwrap_or(i64::MAX).to_string();
             self.call(&[], "page", &[low, high, limit, max_bytes]).await?
         } else {
@@ -115,18 +116,7 @@ impl PostgresCoordinator {
         {
             return reply;
         }
-        let [expected, value] = swap(request.swap.as_ref());
-        let arguments = [
-            sql::keys(request.keys.iter()),
-            id(request.id),
-            sql::micros(request.ttl).to_string(),
-            sql::bytes(request.owner.as_bytes()),
-            sql::bytes(request.label.as_bytes()),
-            sql::or_null(lock),
-            request.waiting.to_string(),
-            expected,
-            value,
-        ];
+        let arguments = sql::acquire(sql::keys(request.keys.iter()), request, lock);
         let mut selects = vec![self.database.select("acquire", &arguments)];
         if purges {
             let schema = &self.database.config.schema;
@@ -146,22 +136,10 @@ impl PostgresCoordinator {
         {
             return reply;
         }
-        let [expected, value] = swap(request.swap.as_ref());
-        let arguments = [sql::keys(request.keys.iter()), id(request.id), expected, value];
+        let arguments = sql::release(sql::keys(request.keys.iter()), request);
         let (time, answer) = self.call(&request.keys, "release", &arguments).await?;
         Ok(Reply::at(time, answer.released()?))
     }
-}
-
-fn id(id: LeaseId) -> String {
-    format!("'{id}'")
-}
-
-fn swap(swap: Option<&Swap>) -> [String; 2] {
-    [
-        sql::or_null(swap.and_then(|swap| swap.expected)),
-        sql::or_null(swap.map(|swap| sql::bytes(&swap.bytes))),
-    ]
 }
 
 #[async_trait]

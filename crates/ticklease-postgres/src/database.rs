@@ -32,6 +32,8 @@ pub(crate) enum Source {
 pub(crate) struct Database {
     pub(crate) config: Arc<Config>,
     pub(crate) source: Source,
+    /// The schema's, when the client connected.
+    pub(crate) revision: u32,
     pub(crate) turnstiles: Turnstiles,
     /// The tags of connections that were given up in the middle of a call.
     abandoned: Mutex<Vec<String>>,
@@ -42,9 +44,17 @@ pub(crate) struct Database {
 }
 
 impl Database {
-    pub(crate) fn new(config: Arc<Config>, source: Source) -> Arc<Self> {
+    pub(crate) fn new(config: Arc<Config>, source: Source, revision: u32) -> Arc<Self> {
         let (turnstiles, abandoned, unknown_outcomes, replicated) = Default::default();
-        Arc::new(Self { config, source, turnstiles, abandoned, unknown_outcomes, replicated })
+        Arc::new(Self {
+            config,
+            source,
+            revision,
+            turnstiles,
+            abandoned,
+            unknown_outcomes,
+            replicated,
+        })
     }
 
     /// `None` on the service's pool, which has no session to spare.

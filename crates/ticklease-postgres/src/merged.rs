@@ -12,7 +12,7 @@ use ticklease_core::{
 use crate::{
     database::Database,
     reply::{self, Answer, unexpected},
-    sql,
+    schema, sql,
     wire::Query,
 };
 
@@ -43,6 +43,7 @@ struct Merged<D> {
     time: i64,
     done: Option<Vec<D>>,
     /// Read one by one, so that a damaged row fails only its own call.
+    #[serde(default)]
     rest: Vec<serde_json::Value>,
 }
 
@@ -58,7 +59,8 @@ async fn run(database: &Arc<Database>, statement: String) -> Result<Vec<String>>
     database.run(Lane::Calls, database.config.lock_wait(), &Query::call(statement)).await
 }
 
-/// Calls a function of `merged.sql`. `usual` makes a place, from 1, and an outcome of each of `done`.
+/// Calls a function of `merged.sql` or `single.sql`. `usual` makes a place, from 1, and an outcome
+/// of each of `done`.
 async fn call<D: DeserializeOwned, T>(
     database: &Arc<Database>,
     (statement, count): (String, usize),
@@ -89,10 +91,19 @@ fn swaps<'a>(swaps: impl Iterator<Item = Option<&'a Swap>> + Clone) -> [String; 
     ]
 }
 
-async fn acquire(database: Arc<Database>, requests: Vec<SessionAcquire>) -> Answers<Acquired> {
-    let session = requests.first().and_then(|(_, session)| *session);
-    if requests.iter().any(|(_, other)| *other != session) {
-        return Ok(requests.iter().map(|_| None).collect());
+/// The request, if there is only one and the schema has functions for that.
+fn single<'a, R>(database: &Database, requests: &'a [R]) -> Option<&'a R> {
+    requests.first().filter(|_| requests.len() == 1 && database.revision >= schema::WITH_SINGLES)
+}
+
+fn select_acquire(
+    database: &Database,
+    requests: &[SessionAcquire],
+    session: Option<i64>,
+) -> String {
+    if let Some((request, _)) = single(database, requests) {
+        let key = sql::bytes(request.keys[0].as_bytes());
+        return database.select("acquire_one", &sql::acquire(key, request, session));
     }
     let each = || requests.iter().map(|(request, _)| request);
     let [expected, values] = swaps(each().map(|request| request.swap.as_ref()));
@@ -107,6 +118,14 @@ async fn acquire(database: Arc<Database>, requests: Vec<SessionAcquire>) -> Answ
         expected,
         values,
     ];
+    database.select("acquire_each", &arguments)
+}
+
+async fn acquire(database: Arc<Database>, requests: Vec<SessionAcquire>) -> Answers<Acquired> {
+    let session = requests.first().and_then(|(_, session)| *session);
+    if requests.iter().any(|(_, other)| *other != session) {
+        return Ok(requests.iter().map(|_| None).collect());
+    }
     let granted = |(place, fence, version, hex): (usize, i64, Option<i64>, Option<String>)| {
         // A value that the request wrote is not sent back.
         let swap =
@@ -122,20 +141,23 @@ async fn acquire(database: Arc<Database>, requests: Vec<SessionAcquire>) -> Answ
             value.and_then(|value| Ok(Acquired::Granted(Grant::new(Fence::new(fence)?, value)))),
         )
     };
-    call(
-        &database,
-        (database.select("acquire_each", &arguments), requests.len()),
-        granted,
-        Answer::acquired,
-    )
-    .await
+    let statement = select_acquire(&database, &requests, session);
+    call(&database, (statement, requests.len()), granted, Answer::acquired).await
 }
 
-async fn release(database: Arc<Database>, requests: Vec<Release>) -> Answers<Released> {
+fn select_release(database: &Database, requests: &[Release]) -> String {
+    if let Some(request) = single(database, requests) {
+        let key = sql::bytes(request.keys[0].as_bytes());
+        return database.select("release_one", &sql::release(key, request));
+    }
     let [expected, values] = swaps(requests.iter().map(|request| request.swap.as_ref()));
     let keys = sql::keys(requests.iter().map(|request| &request.keys[0]));
     let ids = sql::array("uuid", requests.iter().map(|request| Some(request.id)));
-    let statement = database.select("release_each", &[keys, ids, expected, values]);
+    database.select("release_each", &[keys, ids, expected, values])
+}
+
+async fn release(database: Arc<Database>, requests: Vec<Release>) -> Answers<Released> {
+    let statement = select_release(&database, &requests);
     call(
         &database,
         (statement, requests.len()),

@@ -6,7 +6,7 @@
 //! it, and stop logical replication of the whole database.
 //!
 //! 1. The tables, and the functions for the six operations.
-//! 2. Numbers follow the clock, and pages are bounded in bytes.
+//! 2. Numbers follow the clock, pages are bounded in bytes, and one lease has cheaper functions.
 
 use std::time::Duration;
 
@@ -23,27 +23,33 @@ const FORMAT: u32 = 1;
 pub(crate) const REVISION: u32 = 2;
 /// The first revision with `ticklease_v1_page`.
 pub(crate) const WITH_PAGES: u32 = 2;
+/// The first revision with the functions of `single.sql`.
+pub(crate) const WITH_SINGLES: u32 = 2;
 
 /// The functions that the first revision lacks, each with the one that added it.
-const ADDED: [(u32, &str); 4] = [
+const ADDED: [(u32, &str); 6] = [
     (2, "ticklease_revision"),
     (2, "ticklease_v1_catch_up"),
     (2, "ticklease_v1_number"),
     (WITH_PAGES, "ticklease_v1_page"),
+    (WITH_SINGLES, "ticklease_v1_acquire_one"),
+    (WITH_SINGLES, "ticklease_v1_release_one"),
 ];
 
 /// Serialises set-up, since concurrent `create` statements fail. No job takes this lock, and
 /// neither does a client that finds the schema up to date.
 const SETUP_LOCK: i64 = i64::from_be_bytes(*b"tickleas");
 
+const FIND: &str = include_str!("sql/find.sql");
 const TABLES: &str = include_str!("sql/tables.sql");
 
-const FUNCTIONS: [&str; 6] = [
+const FUNCTIONS: [&str; 7] = [
     include_str!("sql/guard.sql"),
     include_str!("sql/helpers.sql"),
     include_str!("sql/numbers.sql"),
     include_str!("sql/operations.sql"),
     include_str!("sql/merged.sql"),
+    include_str!("sql/single.sql"),
     include_str!("sql/revision.sql"),
 ];
 
@@ -77,13 +83,38 @@ pub(crate) struct Found {
     may_upgrade: bool,
 }
 
+impl Found {
+    fn parse(row: &str) -> Option<Self> {
+        let (revision, may_upgrade) = row.split_once(' ')?;
+        Some(Self { revision: revision.parse().unwrap_or(1), may_upgrade: may_upgrade == "true" })
+    }
+
+    fn is_to_upgrade(&self) -> bool {
+        self.revision < REVISION && self.may_upgrade
+    }
+}
+
 /// It reads the catalog alone, so that it needs no right and waits for no lock.
 pub(crate) async fn find(connection: &mut dyn Wire, schema: &str) -> Result<Option<Found>> {
-    let row = connection.text(&fill(include_str!("sql/find.sql"), schema)).await?;
-    Ok(row.split_once(' ').map(|(revision, may_upgrade)| Found {
-        revision: revision.parse().unwrap_or(1),
-        may_upgrade: may_upgrade == "true",
-    }))
+    Ok(Found::parse(&connection.text(&fill(FIND, schema)).await?))
+}
+
+/// What [`ensure`] asks of a schema that is ready, as statements that can follow others in one
+/// round trip. They fail if the tables are missing.
+pub(crate) fn survey(config: &Config) -> String {
+    let (schema, wait) = (&config.schema, sql::lock_timeout(config.timeout / 2));
+    format!("{}; {wait}; {}", fill(FIND, schema), select_format(schema))
+}
+
+/// The revision, if the outcome of a [`survey`] leaves nothing for [`ensure`] to do or to explain.
+pub(crate) fn revision_if_ready(surveyed: Result<Vec<String>>) -> Result<Option<u32>> {
+    match surveyed.as_deref() {
+        Ok([found, format]) if format.parse() == Ok(FORMAT) => {
+            Ok(Found::parse(found).filter(|it| !it.is_to_upgrade()).map(|it| it.revision))
+        }
+        Err(error) if error.is_transient() => Err(error.clone()),
+        _ => Ok(None),
+    }
 }
 
 /// Returns the revision that the schema then has.
@@ -97,7 +128,7 @@ pub(crate) async fn ensure(connection: &mut dyn Wire, config: &Config) -> Result
         return check_format(connection, config).await.map(|()| revision);
     };
     check_format(connection, config).await?;
-    if found.revision >= REVISION || !found.may_upgrade {
+    if !found.is_to_upgrade() {
         return Ok(found.revision);
     }
     // The client works without the upgrade, so it waits for nobody for long.
@@ -130,10 +161,13 @@ async fn set_up(connection: &mut dyn Wire, config: &Config, lock_wait: Duration)
     Ok(revision)
 }
 
+fn select_format(schema: &str) -> String {
+    format!("select format from \"{schema}\".ticklease_store")
+}
+
 async fn check_format(connection: &mut dyn Wire, config: &Config) -> Result<()> {
     let schema = &config.schema;
-    let select = format!("select format from \"{schema}\".ticklease_store");
-    let query = Query::Tables { settings: "", select };
+    let query = Query::Tables { settings: "", select: select_format(schema) };
     match connection.transact("", config.timeout / 2, &query).await?.concat().parse() {
         Ok(FORMAT) => Ok(()),
         Ok(format) => {

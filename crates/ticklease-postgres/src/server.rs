@@ -5,6 +5,7 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
+use futures_util::TryStreamExt;
 use sqlx::{
     Connection, PgConnection,
     postgres::{PgConnectOptions, PgListener, PgPoolOptions},
@@ -27,6 +28,15 @@ pub(crate) struct Link {
     pub(crate) tag: String,
 }
 
+/// What connecting gives.
+pub(crate) struct Primary {
+    pub(crate) link: Link,
+    /// They open another connection like it.
+    options: PgConnectOptions,
+    /// The outcome of the caller's statements.
+    pub(crate) rows: Result<Vec<String>>,
+}
+
 impl Server {
     pub(crate) fn new(config: Arc<Config>) -> Self {
         for Finding { message, cure, .. } in &config.warnings {
@@ -42,14 +52,15 @@ impl Server {
     }
 
     pub(crate) async fn connect(&self) -> Result<Link> {
-        Ok(self.find_primary().await?.0)
+        Ok(self.find_primary("").await?.link)
     }
 
-    async fn find_primary(&self) -> Result<(Link, PgConnectOptions)> {
+    /// Connects, and runs `statements` in the round trip that checks the server.
+    pub(crate) async fn find_primary(&self, statements: &str) -> Result<Primary> {
         let servers = &self.config.servers;
         let hosts = servers.iter().enumerate().cycle().skip(self.primary.load(Ordering::Relaxed));
         let connect = |(index, endpoint)| async move {
-            let connected = connect_writable(endpoint).await?;
+            let connected = connect_writable(endpoint, statements).await?;
             self.primary.store(index, Ordering::Relaxed);
             Ok(connected)
         };
@@ -59,7 +70,8 @@ impl Server {
     /// A connection that is a server session of its own, as `LISTEN` and session locks need.
     /// `None` behind a transaction pooler, where both appear to succeed and do nothing.
     pub(crate) async fn own_session(&self) -> Result<Option<PgListener>> {
-        let (Link { connection: mut other, .. }, options) = self.find_primary().await?;
+        let Primary { link, options, .. } = self.find_primary("").await?;
+        let mut other = link.connection;
         let pool = PgPoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
         let pool = pool.acquire_timeout(self.config.timeout).connect_lazy_with(options);
         let mut own = PgListener::connect_with(&pool).await.map_err(convert)?;
@@ -104,14 +116,17 @@ impl Server {
     }
 }
 
-async fn connect_writable(endpoint: &Endpoint) -> Result<(Link, PgConnectOptions)> {
+async fn connect_writable(endpoint: &Endpoint, statements: &str) -> Result<Primary> {
+    const DRAW: &str = "select case when current_setting('transaction_read_only') = 'off' \
+        then gen_random_uuid()::text else '' end";
     let (mut connection, options) = endpoint.connect().await?;
-    let draw = "select gen_random_uuid() where current_setting('transaction_read_only') = 'off'";
-    let id = sql::texts(&mut connection, draw).await?.pop().ok_or_else(|| {
+    let mut rows = sql::stream(&mut connection, format!("{DRAW}; {statements}"));
+    let id = rows.try_next().await?.filter(|id| !id.is_empty()).ok_or_else(|| {
         Error::unavailable(
             "the server is read-only; point the URL at the primary, or list every host",
         )
     })?;
+    let rows = rows.try_collect().await;
     let id: String = id.chars().filter(char::is_ascii_hexdigit).take(16).collect();
-    Ok((Link { connection, tag: format!("/* ticklease {id} */ ") }, options))
+    Ok(Primary { link: Link { connection, tag: format!("/* ticklease {id} */ ") }, options, rows })
 }

@@ -6,14 +6,45 @@ use std::{
     time::Duration,
 };
 
+use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 use sqlx::{AssertSqlSafe, Executor, Postgres, Row};
-use ticklease_core::{Key, Result, kit::ttl_in};
+use ticklease_core::{Acquire, Key, LeaseId, Release, Result, Swap, kit::ttl_in};
 
 use crate::error::convert;
 
 /// In an `E''` string a backslash means the same whatever `standard_conforming_strings` says.
 pub(crate) fn bytes(bytes: impl AsRef<[u8]>) -> String {
-    format!(r"E'\\x{}'::bytea", hex::encode(bytes))
+    format!(r"E'\\x{}'", hex::encode(bytes))
+}
+
+fn id(id: LeaseId) -> String {
+    format!("'{id}'")
+}
+
+/// The arguments of the functions that acquire one lease, after the namespace.
+pub(crate) fn acquire(keys: String, request: &Acquire, session: Option<i64>) -> [String; 9] {
+    let [expected, value] = swap(request.swap.as_ref());
+    [
+        keys,
+        id(request.id),
+        micros(request.ttl).to_string(),
+        bytes(request.owner.as_bytes()),
+        bytes(request.label.as_bytes()),
+        or_null(session),
+        request.waiting.to_string(),
+        expected,
+        value,
+    ]
+}
+
+/// The arguments of the functions that release one lease, after the namespace.
+pub(crate) fn release(keys: String, request: &Release) -> [String; 4] {
+    let [expected, value] = swap(request.swap.as_ref());
+    [keys, id(request.id), expected, value]
+}
+
+fn swap(swap: Option<&Swap>) -> [String; 2] {
+    [or_null(swap.and_then(|swap| swap.expected)), or_null(swap.map(|swap| bytes(&swap.bytes)))]
 }
 
 pub(crate) fn micros(ttl: Duration) -> i64 {
@@ -66,16 +97,21 @@ pub(crate) fn keys<'a>(keys: impl IntoIterator<Item = &'a Key>) -> String {
     byte_array(keys.into_iter().map(|key| Some(key.as_bytes())))
 }
 
-/// Sends statements as one simple query, and returns the text in the first column of its rows.
+/// Sends statements as one simple query, and yields the text in the first column of its rows.
+pub(crate) fn stream<'c>(
+    connection: impl Executor<'c, Database = Postgres>,
+    statements: String,
+) -> BoxStream<'c, Result<String>> {
+    let rows = connection.fetch(sqlx::raw_sql(AssertSqlSafe(statements)));
+    rows.map(|row| row.and_then(|row| row.try_get_unchecked(0)).map_err(convert)).boxed()
+}
+
+/// All of a [`stream`].
 pub(crate) async fn texts<'c>(
     connection: impl Executor<'c, Database = Postgres>,
     statements: impl Into<String>,
 ) -> Result<Vec<String>> {
-    let rows = connection
-        .fetch_all(sqlx::raw_sql(AssertSqlSafe(statements.into())))
-        .await
-        .map_err(convert)?;
-    rows.iter().map(|row| row.try_get_unchecked(0).map_err(convert)).collect()
+    stream(connection, statements.into()).try_collect().await
 }
 
 /// Like [`texts`], for a query with one row. No row gives empty text.

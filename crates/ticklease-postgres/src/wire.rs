@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
-use sqlx::{AssertSqlSafe, Executor, PgConnection, Row};
+use sqlx::PgConnection;
 use ticklease_core::{Error, Result, async_trait};
 
-use crate::{error::convert, sql, standby};
+use crate::{sql, standby};
 
 /// The selects of one transaction. Each has one column.
 #[derive(Clone)]
@@ -76,15 +76,15 @@ impl Wire for PgConnection {
 }
 
 async fn committed_rows(connection: &mut PgConnection, query: String) -> Result<Vec<String>> {
-    let mut rows = connection.fetch(sqlx::raw_sql(AssertSqlSafe(query)));
+    let mut rows = sql::stream(connection, query);
     // The first row is sent before the commit, so a warning that comes later is about the commit.
-    let first = rows.try_next().await.map_err(convert)?;
+    let first = rows.try_next().await?;
     let (rest, was_warned) = standby::with_warning(rows.try_collect::<Vec<_>>()).await;
-    let rest = rest.map_err(convert)?;
+    let rest = rest?;
     if was_warned {
         return Err(Error::unavailable(
             "the commit ended with a warning, as when its wait for a synchronous standby is cancelled; check the standbys",
         ));
     }
-    first.iter().chain(&rest).map(|row| row.try_get_unchecked(0).map_err(convert)).collect()
+    Ok(first.into_iter().chain(rest).collect())
 }

@@ -16,6 +16,8 @@ declare
     at timestamptz := case when cardinality(keys) > 1 then @schema@.ticklease_v1_lock(ns, keys)
                            else clock_timestamp() end;
     configured text := current_setting('synchronous_commit');
+    -- Rows that are locked already can share one.
+    number bigint := case when cardinality(keys) > 1 then @schema@.ticklease_v1_number() end;
     done json;
     places bigint[];
     rest json[] := '{}';
@@ -24,16 +26,17 @@ declare
 begin
     with granted as (
         update @schema@.ticklease_entries e
-        set lease = r.id, fence = @schema@.ticklease_v1_number(), owner = r.owner, label = r.label,
-            since = at, until = at + r.ttl * interval '1 microsecond',
-            revoked = false, watched = false, session = new_session, value = coalesce(r.value, e.value),
-            version = case when r.value is null then e.version else @schema@.ticklease_v1_number() end
-        from (select * from unnest(keys, ids, ttls_micros, owners, labels, expected, new_values)
-              with ordinality r (key, id, ttl, owner, label, version, value, place) order by key) r
-        where e.ctid = (select ctid from @schema@.ticklease_entries s where s.namespace = ns and s.key = r.key)
+        set lease = ids[i], fence = coalesce(number, @schema@.ticklease_v1_number()),
+            owner = owners[i], label = labels[i], since = at, until = at + ttls_micros[i] * interval '1 microsecond',
+            revoked = false, watched = false, session = new_session, value = coalesce(new_values[i], e.value),
+            version = case when new_values[i] is null then e.version
+                           else coalesce(number, @schema@.ticklease_v1_number()) end
+        from generate_subscripts(keys, 1) i
+        where e.ctid = (select ctid from @schema@.ticklease_entries s where s.namespace = ns and s.key = keys[i])
           and (e.lease is null or e.until <= at)
-          and (r.value is null or e.version is not distinct from r.version)
-        returning r.place, e.fence, e.version, case when r.value is null then encode(e.value, 'hex') end as value)
+          and (new_values[i] is null or e.version is not distinct from expected[i])
+        returning i as place, e.fence, e.version,
+                  case when new_values[i] is null then encode(e.value, 'hex') end as value)
     select json_agg(json_build_array(place, fence, version, value)), array_agg(place) into done, places from granted;
 
     durable := places is not null;
@@ -64,14 +67,13 @@ begin
     with freed as (
         update @schema@.ticklease_entries e
         set lease = null, fence = null, owner = null, label = null, since = null, until = '-infinity',
-            revoked = false, value = coalesce(r.value, e.value),
-            version = case when r.value is null then e.version else @schema@.ticklease_v1_number() end
-        from (select * from unnest(keys, ids, expected, new_values)
-              with ordinality r (key, id, version, value, place) order by key) r
-        where e.ctid = (select ctid from @schema@.ticklease_entries s where s.namespace = ns and s.key = r.key)
-          and e.lease = r.id and e.until > at and e.session is null and not e.watched
-          and (r.value is null or e.version is not distinct from r.version)
-        returning r.place)
+            revoked = false, value = coalesce(new_values[i], e.value),
+            version = case when new_values[i] is null then e.version else @schema@.ticklease_v1_number() end
+        from (select i from generate_subscripts(keys, 1) i order by keys[i]) ordered
+        where e.ctid = (select ctid from @schema@.ticklease_entries s where s.namespace = ns and s.key = keys[i])
+          and e.lease = ids[i] and e.until > at and e.session is null and not e.watched
+          and (new_values[i] is null or e.version is not distinct from expected[i])
+        returning i as place)
     select array_agg(place) into places from freed;
 
     -- Among several, those that are left go again alone: locking them now would be out of order.
