@@ -228,6 +228,22 @@ on_both! {
         eventually!(client.holders("").await.is_ok());
     }
 
+    async fn a_fence_is_above_the_purged_ones_even_if_the_key_has_an_empty_row(server, database) {
+        let store = store(server.url(database)).coordinator().await;
+        let (id, keys, purged) = (LeaseId::new(7), [Key::new("x").unwrap()], 1_i64 << 52);
+        server.sql(database, &format!("update ticklease_store set purged_number = {purged}"));
+        // The first acquire purges, so the row comes after it.
+        store.acquire(&Acquire::new(id, [Key::new("other").unwrap()], secs(600))).await.unwrap();
+        let mut last = purged;
+        for _ in 0..2 {
+            store.release(&Release::new(id, keys.clone())).await.unwrap();
+            store.acquire(&Acquire::new(id, keys.clone(), secs(600))).await.unwrap();
+            let entry = store.read(&Read::Keys(keys.to_vec())).await.unwrap().outcome.remove(0);
+            let fence = i64::try_from(entry.holder.unwrap().fence.get()).unwrap();
+            assert!(fence > std::mem::replace(&mut last, fence));
+        }
+    }
+
     async fn release_on_disconnect_frees_the_keys_with_the_session(server, database) {
         let store = store(server.url(database));
         let (tethered, proxy) = Store { url: format!("{}?release=disconnect", store.url), ..store.clone() }.proxied().await;

@@ -15,7 +15,8 @@ pub(crate) const REVISION: u32 = 1;
 
 /// What each `@name@` in the procedure stands for. One may use those after it. They are not stored
 /// functions, which only an administrator may create on a server with a binary log.
-const PHRASES: [(&str, &str); 9] = [
+const PHRASES: [(&str, &str); 13] = [
+    ("@single.sql@", include_str!("sql/single.sql")),
     ("@probe.sql@", include_str!("sql/probe.sql")),
     ("@operations.sql@", include_str!("sql/operations.sql")),
     ("@listing.sql@", include_str!("sql/listing.sql")),
@@ -41,6 +42,21 @@ const PHRASES: [(&str, &str); 9] = [
         "@held@",
         "(coalesce(e.expires, 0) > moment and
     case when e.tether is null then true else is_used_lock(convert(e.tether using ascii)) is not null end)",
+    ),
+    (
+        "@take@",
+        "e.lease = id, e.fence = drawn, e.owner = new_owner, e.label = new_label, e.since = moment,
+    e.expires = moment + amount, e.revoked = false, e.tether = new_tether, e.last_number = drawn",
+    ),
+    (
+        "@free@",
+        "e.lease = null, e.fence = null, e.owner = null, e.label = null, e.since = null,
+    e.expires = null, e.revoked = false, e.tether = null",
+    ),
+    (
+        "@swap@",
+        "e.value = coalesce(new_value, e.value), e.value_bytes = coalesce(length(new_value), e.value_bytes),
+    e.version = if(new_value is null, e.version, drawn), e.kept = e.kept or new_value is not null",
     ),
     ("@clock@", "timestampdiff(microsecond, '1970-01-01 00:00:00', utc_timestamp(6))"),
     (

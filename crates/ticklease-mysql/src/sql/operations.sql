@@ -9,10 +9,7 @@ when 'acquire' then
     elseif shown is not null or (new_value is not null and not (head_version <=> expected)) then
         set outcome = 'refused', shown = coalesce(shown, 0);
     else
-        update @entries@
-        set e.lease = id, e.fence = drawn, e.owner = new_owner, e.label = new_label,
-            e.since = moment, e.expires = moment + amount, e.revoked = false,
-            e.tether = new_tether, e.last_number = drawn;
+        update @entries@ set @take@;
         set outcome = 'written', shown = 0;
     end if;
 
@@ -30,10 +27,7 @@ when 'release' then
     if ours = json_length(items) and new_value is not null and not (head_version <=> expected) then
         set outcome = 'refused', shown = 0;
     else
-        update @entries@
-        set e.lease = null, e.fence = null, e.owner = null, e.label = null, e.since = null,
-            e.expires = null, e.revoked = false, e.tether = null
-        where e.lease = id;
+        update @entries@ set @free@ where e.lease = id;
         set outcome = if(ours = json_length(items), 'freed', 'unheld');
     end if;
 

@@ -13,6 +13,7 @@ begin
     declare room bigint default least(@@max_allowed_packet, 12000000) - 4000;
     declare moment, drawn, matched, ours, head_version bigint;
     declare shown bigint;
+    declare only_name varbinary(1536);
     declare outcome varchar(16) character set ascii;
     declare detail longtext character set ascii;
 
@@ -41,6 +42,9 @@ begin
         set session innodb_lock_wait_timeout = 1, session lock_wait_timeout = 1,
             session group_concat_max_len = 12000000;
 
+        if operation in ('acquire', 'release') and json_length(items) = 1 then
+            @single.sql@
+        end if;
         if operation = 'renew' and amount is not null then
             @probe.sql@
         end if;
@@ -66,10 +70,7 @@ begin
         end case;
 
         if new_value is not null and outcome in ('written', 'freed') then
-            update @entries@
-            set e.value = new_value, e.version = drawn, e.value_bytes = length(new_value),
-                e.kept = true, e.last_number = drawn
-            where j.n = 0;
+            update @entries@ set @swap@, e.last_number = drawn where j.n = 0;
         end if;
         if shown is not null then
             select @entry@ into detail from @entries@ where j.n = shown;
