@@ -34,6 +34,8 @@ pub fn text_like(samples: &[&str]) -> impl Strategy<Value = String> + use<> {
             let start = start.index(text.len() + 1);
             let word = text[start..].iter().take_while(|c| c.is_ascii_alphanumeric()).count();
             let part = start..text.len().min(start + length.unwrap_or(word));
+            // A word that is repeated by every edit would reach hundreds of megabytes.
+            let copies = if part.len() > 1000 { usize::min(copies, 1) } else { copies };
             let kept = text[part.clone()].repeat(copies);
             text.splice(part, kept.into_iter().chain(inserted.chars()));
         }
