@@ -228,6 +228,14 @@ async fn a_url_that_cannot_be_right_says_why() {
         ("rediss://db?cacert=/nowhere", "/nowhere"),
         ("etcd://app@db", "password"),
         ("mongodb://db/?nonsense=1", "nonsense"),
+        ("cassandra:///app", "needs a host"),
+        ("cassandra://db/my-app", "keyspace \"my-app\" is not a name"),
+        ("cassandra://db/app?table=a;b", "table"),
+        ("cassandra://app@db/app", "password"),
+        ("cassandra://db/app?serial_consistency=quorum", "serial or local_serial"),
+        ("cassandra://db/app?serial_consistency=LOCAL_SERIAL", "no datacenter"),
+        ("cassandra://db/app?tls_name=db", "cassandras://"),
+        ("cassandra://db/app?consistency=one", "unknown option \"consistency\""),
     ] {
         let error = connect(url).await.unwrap_err();
         assert!(

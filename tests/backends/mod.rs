@@ -1,5 +1,7 @@
 //! What is particular to each store, set up as it is in production.
 
+mod cassandra;
+mod cassandra_transactions;
 mod etcd;
 mod kubernetes;
 mod kubernetes_login;

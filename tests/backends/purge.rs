@@ -5,7 +5,7 @@ use futures_util::{StreamExt, stream};
 use crate::support::*;
 
 on_stores! {
-    [MultiKey]
+    [MultiKey, Fast]
 
     async fn ten_thousand_one_off_keys_leave_nothing_stored(store) {
         let store = Store::empty(store.kind);

@@ -77,7 +77,7 @@ macro_rules! pass_on_each_store {
     ($($language:ident),*) => {$(
         mod $language {
             // Each suite has leases on several keys, and the ledger.
-            each_store!([Server, MultiKey] |kind| super::$language(Some(&super::Store::shared(kind))).await);
+            each_store!([Server, MultiKey, Fast] |kind| super::$language(Some(&super::Store::shared(kind))).await);
 
             #[tokio::test]
             async fn passes_without_a_server() {
@@ -199,6 +199,12 @@ async fn go_java_spring_python_and_django_work_through_their_pools_on_mysql() {
     pass(program(built_in("target/java", "test"), "-t mysql"), "", Some(&store)).await;
     spring_boot("3 -t mysql", Some(&store)).await;
     pass(pytest(&["python/tests/mysql"]), "", Some(&store)).await;
+}
+
+#[tokio::test]
+async fn java_locks_the_segments_of_a_repair_on_cassandra() {
+    let suite = program(built_in("target/java", "test"), "-n .*RepairTest");
+    pass(suite, "", Some(&Store::named("cassandra"))).await;
 }
 
 #[tokio::test]

@@ -11,6 +11,7 @@ const STUBBORN: &str =
 on_stores! {
     [Shared]
 
+    #[needs(Fast)]
     async fn a_revoked_lease_ends_the_whole_group_before_its_key_frees(store) {
         let (shell, client) = (Shell::new(Some(&store)), store.client().await);
         let holder = shell.spawn("lock x --ttl 4s --grace 200ms", STUBBORN);

@@ -16,6 +16,7 @@ on_stores! {
     [Shared]
 
     // The machine may stall for a whole tick, so `rules` asserts "none missing", on virtual time.
+    #[needs(Fast)]
     async fn five_processes_run_thirty_ticks_and_none_twice(store) {
         let shell = Shell::new(Some(&store));
         let replicas = [(); 5].map(|()| shell.spawn("run cleanup --every 1s", NOTE_TICK));
@@ -49,6 +50,7 @@ on_stores! {
         assert!(asked.elapsed() >= secs(3));
     }
 
+    #[needs(Fast)]
     async fn a_holder_stopped_past_its_ttl_loses_its_command_and_rejoins(store) {
         let (shell, client) = (Shell::new(Some(&store)), store.client().await);
         let holder = shell.spawn("run j --every 1s --ttl 3s", "echo $$ >> pids; exec sleep 600");

@@ -17,6 +17,7 @@ on_every_store! {
         assert_eq!(job.status().await.unwrap().last_run.unwrap().outcome, Outcome::Success);
     }
 
+    #[needs(Fast)]
     async fn a_grant_that_arrives_after_its_ttl_is_not_used_and_the_tick_still_runs(store) {
         let (client, faults) = store.faulty().await;
         faults.next("acquire", Fault::DelayReply(ms(3100)));
@@ -65,6 +66,7 @@ on_every_store! {
         assert!(successor.renew().await.is_ok() && client.metrics().losses == 1);
     }
 
+    #[needs(Fast)]
     async fn a_lease_survives_a_failed_renewal_and_a_stalled_one(store) {
         let (client, faults) = store.faulty().await;
         faults.next("renew", Fault::Refuse);
@@ -89,7 +91,7 @@ on_stores! {
     async fn a_lease_survives_a_reset_connection_and_a_silent_one(store) {
         let (proxied, proxy) = store.proxied().await;
         let client = proxied.client().await;
-        let lease = take(&client, "x", &ttl(secs(4))).await;
+        let lease = take(&client, "x", &ttl(store.within_reach(secs(4)))).await;
         for (renewals, fault) in [proxy::Proxy::reset, proxy::Proxy::silence_open, |_: &_| {}].into_iter().enumerate() {
             eventually!(client.metrics().renewals > renewals as u64 || !lease.is_held());
             fault(&proxy);
@@ -99,7 +101,7 @@ on_stores! {
 
     async fn behind_a_silent_network_calls_time_out_the_holder_stops_and_all_recovers(store) {
         let (proxied, proxy) = store.proxied().await;
-        let client = proxied.builder().timeout(secs(3)).connect().await.unwrap();
+        let client = proxied.builder().timeout(store.within_reach(secs(3))).connect().await.unwrap();
         let lease = take(&client, "x", &ttl(secs(3))).await;
         proxy.silence_all();
         let (other, options) = (store.client().await, long());

@@ -3,7 +3,10 @@
 use ::mongodb::bson::doc;
 
 use super::storm::Replicas;
-use crate::support::{Kind, fixture::Crashable, mongodb::Mongo, postgres::Postgres, redis::Redis};
+use crate::support::{
+    Kind, cassandra::Cassandra, fixture::Crashable, mongodb::Mongo, postgres::Postgres,
+    redis::Redis,
+};
 
 /// Does something to the servers, and names it. It returns once they have recovered.
 type Upheaval = Box<dyn FnMut(&Replicas) -> &'static str + Send>;
@@ -120,5 +123,21 @@ pub fn mongodb_of_three() -> Site {
         }
         mongo.await_primary();
         if turn % 2 == 1 { "step-down" } else { "failover" }
+    })
+}
+
+/// The nodes are lost in turn, starting with the one that the clients use. The ticks must go on
+/// while it is down. They give out their real addresses, so there are no proxies.
+pub fn cassandra_of_three() -> Site {
+    let (mut cassandra, mut turn) = (Cassandra::durable(3), 0);
+    site(&cassandra.url(), Vec::new(), move |replicas| {
+        let lost = turn % 3;
+        turn += 1;
+        cassandra.nodes[lost].kill();
+        // A tick that was granted before may be noted after.
+        replicas.await_ticks();
+        replicas.await_ticks();
+        cassandra.restart(lost);
+        "node lost"
     })
 }

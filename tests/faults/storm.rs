@@ -204,7 +204,10 @@ async fn a_redis_that_saves_nothing_breaks_guarantees_and_its_ticks_resume() {
 /// `make faults` runs these, and `make test` leaves them out by this module's name.
 mod long {
     use crate::{
-        faults::{cluster, full_disks, partitions, sites::Site},
+        faults::{
+            cluster, full_disks, partitions,
+            sites::{self, Site},
+        },
         support::disk,
     };
 
@@ -227,6 +230,11 @@ mod long {
     #[test]
     fn the_guarantees_hold_when_a_redis_cluster_fails_over_and_is_resharded() {
         assert_guarantees_hold("redis cluster", cluster::redis);
+    }
+
+    #[test]
+    fn the_guarantees_hold_and_ticks_go_on_when_a_cassandra_of_three_loses_a_node() {
+        assert_guarantees_hold("cassandra of three", sites::cassandra_of_three);
     }
 
     mod the_guarantees_hold_when_the_disk_fills_under {

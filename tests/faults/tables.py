@@ -21,6 +21,8 @@ SET_UPS = {
     "mongodb_of_three": "MongoDB, three members",
     "mongodb, partitioned": "MongoDB, three members",
     "kubernetes": "Kubernetes",
+    "cassandra": "Cassandra, one node",
+    "cassandra of three": "Cassandra, three nodes",
     "sqlite": "SQLite",
     "sqlite, full disk": "SQLite",
     "redis_that_saves_nothing": "**Redis that saves nothing**",

@@ -116,9 +116,9 @@ on_stores! {
 
     async fn a_lease_lasts_when_the_open_connections_are_forgotten(store) {
         let (proxied, proxy) = store.proxied().await;
-        let client = proxied.builder().timeout(secs(5)).connect().await.unwrap();
+        let client = proxied.builder().timeout(store.within_reach(secs(5))).connect().await.unwrap();
         fill_pool(&store, &client).await;
-        let (lease, before) = (take(&client, "x", &ttl(secs(6))).await, client.metrics().renewals);
+        let (lease, before) = (take(&client, "x", &ttl(store.within_reach(secs(6)))).await, client.metrics().renewals);
         proxy.silence_open();
         eventually!(client.metrics().renewals > before || !lease.is_held());
         assert!(lease.is_held());

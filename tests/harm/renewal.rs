@@ -10,7 +10,7 @@ on_every_store! {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
             runtime.block_on(async {
                 let client = store.client().await;
-                let lease = take(&client, "x", &ttl(secs(4))).await;
+                let lease = take(&client, "x", &ttl(store.within_reach(secs(4)))).await;
                 lease.renew().await.unwrap();
                 // A call that stops halfway must not be in the way either.
                 let options = long();

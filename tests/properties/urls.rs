@@ -52,6 +52,7 @@ fn any_text_is_a_url_or_is_refused() {
         "etcd://app:secret@a,b:2/prefix",
         "kubernetes://app?kubeconfig=/a/b&context=c&server=https://[::1]:2/d",
         "mongodb://a,b/app?replicaSet=rs",
+        "cassandras://app:secret@a,b:2/app?datacenter=dc1&serial_consistency=local_serial",
         "sqlite:///var/app.db",
         "memory://name",
     ];

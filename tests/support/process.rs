@@ -162,9 +162,14 @@ impl Server {
         }
     }
 
-    pub fn restart(&mut self) {
+    /// Like `restart`, and does not wait.
+    pub fn respawn(&mut self) {
         self.kill();
         self.shell = Some(self.command.spawn().unwrap());
+    }
+
+    pub fn restart(&mut self) {
+        self.respawn();
         self.await_port();
     }
 }

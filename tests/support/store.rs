@@ -1,6 +1,6 @@
 //! A new namespace on one of the stores.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use ticklease::{Client, ClientBuilder};
 use ticklease_conformance::Suite;
@@ -41,6 +41,11 @@ impl Store {
     pub fn keys<T>(&self, keys: impl Into<Vec<T>>) -> Vec<T> {
         let mut keys = keys.into();
         keys.split_off(if self.kind.has(Trait::MultiKey) { 0 } else { keys.len() - 1 })
+    }
+
+    /// A TTL or a timeout that a test needs to be short, and that the store must still meet.
+    pub fn within_reach(&self, time: Duration) -> Duration {
+        if self.kind.has(Trait::Fast) { time } else { 2 * time }
     }
 
     /// Like [`exercise`](super::exercise), with as many keys as the store takes.

@@ -50,7 +50,7 @@ on_every_store! {
     async fn one_of_three_leads_for_four_ttls_whatever_their_clocks_and_a_silent_member_leaves(store) {
         let skewed = async |seconds| store.builder().clock(Skewed(SystemClock::new(), seconds)).connect().await.unwrap();
         let (behind, ahead, (flaky, faults), events) = (skewed(-3600).await, skewed(3600).await, store.faulty().await, Log::new());
-        let [a, b, c] = [(&behind, "a"), (&ahead, "b"), (&flaky, "c")].map(|(client, name)| election(client, name, secs(3)));
+        let [a, b, c] = [(&behind, "a"), (&ahead, "b"), (&flaky, "c")].map(|(client, name)| election(client, name, store.within_reach(secs(3))));
         let _a = stand(&a, "a", &events);
         eventually!(a.is_leader());
         let _b = stand(&b, "b", &events);
@@ -79,6 +79,7 @@ on_every_store! {
         eventually!(labels(&second).await == ["b*"]);
     }
 
+    #[needs(Fast)]
     async fn with_the_store_silent_the_work_ends_before_a_successor_goes_on_from_the_cursor(store) {
         let ((a, faults), b, events) = (store.faulty().await, store.client().await, Log::new());
         let (first, second) = (election(&a, "a", secs(6)), election(&b, "b", secs(6)));

@@ -83,6 +83,7 @@ on_stores! {
         assert!(ledger.targets().await.unwrap().iter().all(|target| target.down_since.is_none()));
     }
 
+    #[needs(Fast)]
     async fn hung_probes_stay_bounded_and_the_targets_left_out_go_first_next_time(store) {
         let [first, second] = store.clients().await.map(|client| ledger(&client, HOUR));
         for target in ["t1", "t2", "t3", "t4", "t5"] {
@@ -244,6 +245,7 @@ on_stores! {
         assert_eq!(writer.targets().await.unwrap(), []);
     }
 
+    #[needs(Fast)]
     async fn ten_thousand_records_are_swept_and_a_put_costs_what_it_does_with_ten(store) {
         use ticklease_core::{Commit, Key, Write};
         let ((client, faults), raw) = (store.faulty().await, store.coordinator().await);

@@ -22,8 +22,13 @@ TEST(a_server_that_closes_during_a_write_does_not_kill_a_host_with_default_sigpi
     ticklease_lease lease;
     SAME(ticklease_try_acquire(client, keys, 64, 0, 0, &lease, NULL), TICKLEASE_UNAVAILABLE);
 
-    const char *schemes[] = {"redis", "rediss",  "postgres",
-                             "etcd",  "mongodb", "kubernetes://app?server=http"};
+    const char *schemes[] = {"redis",
+                             "rediss",
+                             "postgres",
+                             "etcd",
+                             "mongodb",
+                             "cassandra",
+                             "kubernetes://app?server=http"};
     for (size_t i = 0; i < COUNT(schemes); i++) {
         int before = mock_unanswered();
         const char *url = format("%s://127.0.0.1:%d", about = schemes[i], port);

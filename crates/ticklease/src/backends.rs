@@ -26,6 +26,8 @@ pub fn registry() -> Registry {
     let registry = registry.with(ticklease_kubernetes::Kubernetes::new());
     #[cfg(feature = "mysql")]
     let registry = registry.with(ticklease_mysql::MySql::new());
+    #[cfg(feature = "cassandra")]
+    let registry = registry.with(ticklease_cassandra::Cassandra::new());
     registry
 }
 

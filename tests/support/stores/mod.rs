@@ -3,6 +3,7 @@
 //! To add a store, give it a module with its [`Fixture`], and a line at the end of this file. It
 //! then joins every test that needs no more than the traits on its line.
 
+pub mod cassandra;
 pub mod etcd;
 pub mod kubernetes;
 mod memory;
@@ -49,6 +50,9 @@ traits! {
     NamesLockedKeys,
     /// Calls that wait together share a round trip.
     MergesCalls,
+    /// A call costs it little. So it also runs the bindings' whole suites, the tests of volume, and
+    /// those of the client's own rules that leave a call only a second or two.
+    Fast,
     /// The releases have its backend, so `make compat` compares them on it.
     Released,
     /// It runs the churn, which keeps the machine too busy to run on every store.
@@ -149,14 +153,15 @@ impl Kind {
 // A name ends the path of each of the store's tests. It is the URL's scheme, which is also what
 // `scripts/install-tools` calls the server, and for a second set-up then `_` and a word.
 stores! {
-    memory: Memory, memory::MemoryFixture, [MultiKey, Clock, Wakeups, Released];
-    sqlite: Sqlite, sqlite::SqliteFixture, [Shared, MultiKey, Clock, Released];
+    memory: Memory, memory::MemoryFixture, [MultiKey, Clock, Wakeups, Released, Fast];
+    sqlite: Sqlite, sqlite::SqliteFixture, [Shared, MultiKey, Clock, Released, Fast];
     postgres: Postgres, postgres::PostgresFixture,
-        [Shared, Server, MultiKey, Clock, Wakeups, EntryLocks, NamesLockedKeys, MergesCalls, Released, Churned];
-    redis: Redis, redis::RedisFixture, [Shared, Server, MultiKey, Clock, Wakeups, MergesCalls, Released];
-    etcd: Etcd, etcd::EtcdFixture, [Shared, Server, MultiKey, Wakeups, Released, Churned];
-    kubernetes: Kubernetes, kubernetes::KubernetesFixture, [Shared, Server, Clock, Wakeups];
-    mongodb: MongoDb, mongodb::MongoFixture::ReplicaSet, [Shared, Server, MultiKey, Clock, EntryLocks, Released];
-    mongodb_standalone: MongoDbStandalone, mongodb::MongoFixture::Standalone, [Shared, Server, Clock, Released];
-    mariadb: MariaDb, mysql::MariaDbFixture, [Shared, Server, MultiKey, Clock, EntryLocks, NamesLockedKeys];
+        [Shared, Server, MultiKey, Clock, Wakeups, EntryLocks, NamesLockedKeys, MergesCalls, Released, Churned, Fast];
+    redis: Redis, redis::RedisFixture, [Shared, Server, MultiKey, Clock, Wakeups, MergesCalls, Released, Fast];
+    etcd: Etcd, etcd::EtcdFixture, [Shared, Server, MultiKey, Wakeups, Released, Churned, Fast];
+    kubernetes: Kubernetes, kubernetes::KubernetesFixture, [Shared, Server, Clock, Wakeups, Fast];
+    mongodb: MongoDb, mongodb::MongoFixture::ReplicaSet, [Shared, Server, MultiKey, Clock, EntryLocks, Released, Fast];
+    mongodb_standalone: MongoDbStandalone, mongodb::MongoFixture::Standalone, [Shared, Server, Clock, Released, Fast];
+    mariadb: MariaDb, mysql::MariaDbFixture, [Shared, Server, MultiKey, Clock, EntryLocks, NamesLockedKeys, Fast];
+    cassandra: Cassandra, cassandra::CassandraFixture, [Shared, Server, MultiKey, Clock];
 }
