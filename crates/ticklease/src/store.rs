@@ -114,9 +114,13 @@ impl Store {
         call: impl Fn(&'a dyn Coordinator) -> BoxFuture<'a, Result<Reply<T>>>,
     ) -> Tried<T> {
         let end = self.env.after(self.timeout);
-        let (mut tries, mut left) = (0, self.timeout);
+        let (mut tries, mut left, mut first_timeout) = (0, self.timeout, None);
         loop {
-            let result = self.once(operation, left, &call).await;
+            // A store's own timeout says what it waited for. A retry that runs out of time cannot.
+            let result = self.once(operation, left, &call).await.map_err(|error| {
+                let is_timeout = error.kind() == ErrorKind::Timeout;
+                if is_timeout { first_timeout.get_or_insert(error).clone() } else { error }
+            });
             let Err(error) = &result else { return Tried { result, in_doubt: tries > 0 } };
             if !error.is_transient() {
                 // A backend can fail in this way at any point of a call.

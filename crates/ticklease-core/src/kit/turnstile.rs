@@ -54,8 +54,9 @@ impl Turnstiles {
         let began = Instant::now();
         let _turn = if keys.is_empty() { None } else { Some(self.turn(keys).await) };
         let mut answer = call().await;
-        // The last try ends before the client's timeout, so that the error names the cause.
-        let is_in_time = || began.elapsed() + lock_wait * 3 / 2 < timeout;
+        // The last try ends before the client's timeout, so that the error names the cause. The
+        // call may have spent one more wait before it came here, merged with others.
+        let is_in_time = || began.elapsed() + lock_wait * 5 / 2 < timeout;
         while answer.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout) && is_in_time()
         {
             let _alone = self.lock_retry.lock().await;
