@@ -32,6 +32,7 @@ on_stores! {
         assert!(!run("status s").await.contains("good"));
 
         assert_has(&run("check good --max-age 1h").await, &["OK"]);
+        store.let_clock_move().await;
         for line in ["check good --max-age 1ms", "check bad --max-age 1h", "check typo --max-age 1h", "resume typo", "forget typo"] {
             assert_eq!(shell.run(line, "").await.status, 1, "{line}");
         }

@@ -6,7 +6,7 @@ use ticklease::{Client, ClientBuilder};
 use ticklease_conformance::Suite;
 use ticklease_core::{Coordinator, Namespace, Target};
 
-use super::{Kind, Trait, faulty::Faults, process::Server, proxy::Proxy, secs, unique};
+use super::{Kind, Trait, faulty::Faults, ms, process::Server, proxy::Proxy, secs, unique};
 
 #[derive(Clone)]
 pub struct Store {
@@ -51,6 +51,12 @@ impl Store {
     /// Like [`exercise`](super::exercise), with as many keys as the store takes.
     pub async fn exercise(&self, client: &Client) {
         super::exercise_with(client, self.keys([unique("{a}"), unique("}b")])).await;
+    }
+
+    /// Waits until the store's clock is sure to show a later time than it does now.
+    pub async fn let_clock_move(&self) {
+        let (_, lateness) = self.kind.expiry_resolution_and_lateness();
+        tokio::time::sleep(lateness + ms(2)).await;
     }
 
     /// With a timeout that a loaded machine does not reach.

@@ -55,6 +55,7 @@ on_every_store! {
         eventually!(a.is_leader());
         let _b = stand(&b, "b", &events);
         eventually!(labels(&a).await == ["a*", "b"]);
+        store.let_clock_move().await;
         let _c = stand(&c, "c", &events);
         eventually!(labels(&a).await == ["a*", "b", "c"]);
 

@@ -183,7 +183,8 @@ impl Election {
             .map(|holder| Member::of(holder, true)))
     }
 
-    /// The live candidates: the leader first, and then the rest in the order in which they joined.
+    /// The live candidates: the leader first, and then the rest in the order in which they joined,
+    /// as far as the store's clock can tell it.
     pub async fn members(&self) -> Result<Vec<Member>> {
         let listed = self.0.client.0.store.scan(&member_prefix(self.name()), |_| true).await?;
         let mut members: Vec<_> =
