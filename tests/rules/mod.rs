@@ -4,6 +4,7 @@ mod advance;
 mod archive;
 mod catch_up;
 mod costs;
+mod guesses;
 mod hand_over;
 mod keeper;
 mod limits;

@@ -47,8 +47,10 @@ cases! {
             ensure!(store.entry("a").await?.is_held_by(request.id));
         }
         finish.swap = Some(Swap::new(Some(current), "done"));
-        ensure_eq!(store.release(&finish).await?.outcome, Released::Freed);
+        let reply = store.release(&finish).await?;
+        ensure_eq!(reply.outcome, Released::Freed);
         let entry = store.entry("a").await?;
+        ensure!(reply.written.is_none_or(|version| Some(version) == entry.version()));
         ensure!(entry.holder.is_none() && entry.value.is_some_and(|v| v.bytes == "done" && v.version > current));
     }
 

@@ -13,17 +13,26 @@ pub struct Reply<T> {
     /// What the store's clock read at some moment during the call. A store with a clock gives
     /// it with every read, and with other replies where that costs nothing.
     pub time: Option<Timestamp>,
+    /// For a release whose swap was written, the value's new version, if the store can tell it at
+    /// no cost. It saves the client a read before the job's next tick.
+    pub written: Option<Version>,
 }
 
 impl<T> Reply<T> {
     /// The reply of a store that has a clock.
     pub fn at(time: Timestamp, outcome: T) -> Self {
-        Self { outcome, time: Some(time) }
+        Self { outcome, time: Some(time), written: None }
     }
 
     /// The reply of a store that has no clock.
     pub fn untimed(outcome: T) -> Self {
-        Self { outcome, time: None }
+        Self { outcome, time: None, written: None }
+    }
+
+    /// The same reply, with the version that was [`written`](Self::written).
+    #[must_use]
+    pub fn with_written(self, written: Option<Version>) -> Self {
+        Self { written, ..self }
     }
 }
 

@@ -66,6 +66,7 @@ impl Coordinator for EtcdCoordinator {
             Box::pin(link.release(request, reuse))
         })
         .await
+        .map(|reply| reply.outcome)
     }
 
     async fn revoke(&self, key: &Key) -> Result<Reply<Option<Holder>>> {

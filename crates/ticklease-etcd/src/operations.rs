@@ -3,7 +3,7 @@
 use etcd_client::{PutOptions, Txn, TxnOp};
 use ticklease_core::{
     Acquire, Acquired, Clock, Commit, Committed, Condition, Entry, Error, Fence, Grant, Holder,
-    Key, Read, Release, Released, Result, Swap, SystemClock, Value, Version, kit::sorted,
+    Key, Read, Release, Released, Reply, Result, Swap, SystemClock, Value, Version, kit::sorted,
 };
 
 use crate::{
@@ -102,7 +102,12 @@ impl Link {
     }
 
     /// Frees the keys, if their holders were last written at these revisions and `swap` fits.
-    async fn free(&self, held: &[(&Key, i64)], swap: Option<&Swap>) -> Result<bool> {
+    /// Returns the answer for a lease that held them all, or `None` if nothing was changed.
+    async fn free(
+        &self,
+        held: &[(&Key, i64)],
+        swap: Option<&Swap>,
+    ) -> Result<Option<Reply<Released>>> {
         let layout = self.layout();
         let mut unchanged: Vec<_> =
             held.iter().map(|(key, revision)| layout.holder_is(key, *revision)).collect();
@@ -112,17 +117,23 @@ impl Link {
             unchanged.push(layout.version_is(first, swap.expected));
             free.push(TxnOp::put(layout.value(first), swap.bytes.clone(), None));
         }
-        Ok(self.txn(Txn::new().when(unchanged).and_then(free)).await?.succeeded())
+        let response = self.txn(Txn::new().when(unchanged).and_then(free)).await?;
+        let written = swap.map(|_| Version::new(revision(&response))).transpose()?;
+        Ok(response.succeeded().then(|| Reply::untimed(Released::Freed).with_written(written)))
     }
 
-    pub(crate) async fn release(&self, request: &Release, reuse: &Reuse) -> Result<Released> {
+    pub(crate) async fn release(
+        &self,
+        request: &Release,
+        reuse: &Reuse,
+    ) -> Result<Reply<Released>> {
         if let Some(granted) =
             reuse.take_note(request.id).filter(|granted| granted.keys == request.keys)
         {
             let held: Vec<_> = request.keys.iter().map(|key| (key, granted.revision)).collect();
-            if self.free(&held, request.swap.as_ref()).await? {
+            if let Some(freed) = self.free(&held, request.swap.as_ref()).await? {
                 self.recycle(granted.lease, reuse).await;
-                return Ok(Released::Freed);
+                return Ok(freed);
             }
         }
         loop {
@@ -130,17 +141,18 @@ impl Link {
             let held: Vec<_> =
                 found.iter().filter_map(|f| Some((&f.entry.key, f.held_by(request.id)?))).collect();
             let Some(etcd_lease) = held.first().map(|(_, held)| held.etcd_lease) else {
-                return Ok(Released::NotHeld);
+                return Ok(Reply::untimed(Released::NotHeld));
             };
             let whole = held.len() == found.len();
             let swap = request.swap.as_ref().filter(|_| whole);
             if swap.is_some_and(|swap| swap.expected != found[0].entry.version()) {
-                return Ok(Released::Conflict(self.with_expiry(found.swap_remove(0)).await?));
+                let entry = self.with_expiry(found.swap_remove(0)).await?;
+                return Ok(Reply::untimed(Released::Conflict(entry)));
             }
             let held: Vec<_> = held.iter().map(|(key, held)| (*key, held.revision)).collect();
-            if self.free(&held, swap).await? {
+            if let Some(freed) = self.free(&held, swap).await? {
                 self.discard(etcd_lease).await;
-                return Ok(if whole { Released::Freed } else { Released::NotHeld });
+                return Ok(if whole { freed } else { Reply::untimed(Released::NotHeld) });
             }
         }
     }

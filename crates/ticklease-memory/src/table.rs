@@ -72,7 +72,7 @@ impl Table {
 
         let now = self.now();
         let mut step = Step::new(now, self.last_number.fetch_add(1, Ordering::Relaxed) + 1, stored);
-        let outcome = operation(&mut step)?;
+        let reply = Reply::at(now, operation(&mut step)?).with_written(step.written());
         for entry in step.into_changes() {
             let Some(shard) = locked.get_mut(&shard_of(&entry.key)) else { continue };
             if entry.is_empty() {
@@ -81,7 +81,7 @@ impl Table {
                 shard.insert(entry.key.clone(), entry);
             }
         }
-        Ok(Reply::at(now, outcome))
+        Ok(reply)
     }
 
     pub(crate) fn get(&self, keys: &[Key]) -> Reply<Vec<Entry>> {

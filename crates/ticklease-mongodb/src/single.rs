@@ -105,12 +105,13 @@ impl Link {
         }
         let (applied, Found { entry, now, .. }) =
             self.change(&request.keys[0], conditions, changes).await?;
+        let written = entry.version().filter(|_| applied && request.swap.is_some());
         let outcome = match entry.is_held_by(request.id) {
             true => Released::Conflict(entry),
             false if applied => Released::Freed,
             false => Released::NotHeld,
         };
-        Ok(Reply::at(now, outcome))
+        Ok(Reply::at(now, outcome).with_written(written))
     }
 
     pub(crate) async fn revoke(&self, key: &Key) -> Result<Reply<Option<Holder>>> {

@@ -59,7 +59,7 @@ async fn apply<T>(
     // Following the clock keeps fences growing even if the file is replaced.
     let number = last_number.saturating_add(1).max(now.as_microsecond());
     let mut step = Step::new(now, number, stored);
-    let outcome = operation(&mut step)?;
+    let reply = Reply::at(now, operation(&mut step)?).with_written(step.written());
     let changes: Vec<Entry> = step.into_changes().collect();
     for entry in &changes {
         rows.store(entry).await?;
@@ -71,7 +71,7 @@ async fn apply<T>(
         purge.purged(rows.purge(now).await?);
     }
     rows.run("commit").await?;
-    Ok(Reply::at(now, outcome))
+    Ok(reply)
 }
 
 /// The host's time of day, as precise as the file keeps it.

@@ -55,6 +55,7 @@ mod page;
 mod record;
 mod renewal_runtime;
 mod revoke;
+mod seen;
 mod semaphore;
 mod singletons;
 mod skip;

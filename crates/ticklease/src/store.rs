@@ -20,6 +20,7 @@ use ticklease_core::{
 use crate::{
     env::{Env, drift},
     metrics::Meter,
+    seen::Seen,
 };
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -30,6 +31,7 @@ pub(crate) struct Store {
     pub(crate) timeout: Duration,
     pub(crate) env: Env,
     pub(crate) meter: Meter,
+    pub(crate) seen: Seen,
     sample: Mutex<Option<Sample>>,
     closed: AtomicBool,
 }
@@ -57,20 +59,36 @@ impl Store {
         timeout: Duration,
         env: Env,
     ) -> Self {
-        let (meter, sample, closed) = Default::default();
-        Self { coordinator, description, timeout, env, meter, sample, closed }
+        let (meter, seen, sample, closed) = Default::default();
+        Self { coordinator, description, timeout, env, meter, seen, sample, closed }
     }
 
     /// The store's time, carried forward so that it is never ahead. Without a clock, this host's.
     pub(crate) fn time(&self) -> Timestamp {
-        let sample = *self.sample.lock();
-        match sample {
-            Some(Sample { store_time: time, received }) if self.env.manual.is_none() => {
-                let age = self.env.now().saturating_sub(received);
-                later(time, age - drift(age))
+        self.carried_forward(|age| age - drift(age))
+    }
+
+    /// The store's time if its clock runs as fast as this host's. It can be ahead.
+    pub(crate) fn likely_time(&self) -> Timestamp {
+        self.carried_forward(|age| age)
+    }
+
+    fn carried_forward(&self, passed: fn(Duration) -> Duration) -> Timestamp {
+        match self.sample() {
+            Some(Sample { store_time, received }) => {
+                later(store_time, passed(self.env.now().saturating_sub(received)))
             }
-            _ => self.env.clock.wall(),
+            None => self.env.clock.wall(),
         }
+    }
+
+    /// Whether [`time`](Self::time) rests on nothing from before this moment.
+    pub(crate) fn has_told_time_since(&self, moment: Duration) -> bool {
+        self.sample().is_none_or(|sample| sample.received >= moment)
+    }
+
+    fn sample(&self) -> Option<Sample> {
+        self.sample.lock().filter(|_| self.env.manual.is_none())
     }
 
     /// Whether any reply has carried the store's time.

@@ -18,6 +18,7 @@ use crate::{
 pub struct Step {
     now: Timestamp,
     number: i64,
+    written: Option<Version>,
     /// Each entry, and whether it was changed.
     entries: BTreeMap<Key, (Entry, bool)>,
 }
@@ -28,7 +29,7 @@ impl Step {
     /// keys ever had.
     pub fn new(now: Timestamp, number: i64, stored: impl IntoIterator<Item = Entry>) -> Self {
         let entries = stored.into_iter().map(|entry| (entry.key.clone(), (entry.at(now), false)));
-        Self { now, number, entries: entries.collect() }
+        Self { now, number, written: None, entries: entries.collect() }
     }
 
     /// Does [`Coordinator::acquire`](crate::Coordinator::acquire).
@@ -88,7 +89,7 @@ impl Step {
             if swap.expected != first.version() {
                 return Ok(Released::Conflict(first));
             }
-            self.put(&first.key, &swap.bytes)?;
+            self.written = Some(self.put(&first.key, &swap.bytes)?.version);
         }
         for key in held {
             self.change(key).holder = None;
@@ -127,6 +128,11 @@ impl Step {
             .iter()
             .map(|key| self.entry(key))
             .collect()
+    }
+
+    /// What a [`release`](Self::release) has to tell in [`Reply::written`](crate::Reply::written).
+    pub fn written(&self) -> Option<Version> {
+        self.written
     }
 
     /// The entries to store, in byte order. Delete those that are [empty](Entry::is_empty).

@@ -6,7 +6,7 @@ use std::{
 };
 
 use ticklease_core::{
-    Acquire, Commit, Committed, Condition, Entry, Error, ErrorKind, Result, Swap, Timestamp,
+    Acquire, Commit, Committed, Condition, Entry, Error, Result, Swap, Timestamp, Value, Write,
     kit::later,
 };
 
@@ -14,7 +14,6 @@ use super::{
     Job, Tick,
     account::holder_of,
     claimed::Claimed,
-    control::update_record,
     decide::{Decision, Want},
     due::Due,
     limit::Offer,
@@ -29,9 +28,6 @@ use crate::{
     record::{Claim, Record},
     update::Conflicts,
 };
-
-/// How often a long run says in the record that it is alive, if its retry depends on that.
-const SIGN_OF_LIFE: Duration = Duration::from_secs(600);
 
 /// What came of looking at the job once.
 pub(super) enum Look {
@@ -130,10 +126,15 @@ impl Job {
             (self.shared(), &self.shared().store, &self.0.key, &self.0.rules);
         shared.check_open()?;
         shared.pending_undos.send(store, key).await?;
-        let (mut entry, mut conflicts) = (store.entry(key).await?, Conflicts::default());
+        let (mut entry, mut guess) = match self.guess(want) {
+            Some((entry, guess)) => (entry, Some(guess)),
+            None => (store.entry(key).await?, None),
+        };
+        let mut conflicts = Conflicts::default();
         loop {
-            let (mut record, moment) =
-                (Record::of(&entry)?, Moment::of(self.schedule(), store.time())?);
+            let guess = guess.take();
+            let now = guess.map_or_else(|| store.time(), |guess| guess.now);
+            let (mut record, moment) = (Record::of(&entry)?, Moment::of(self.schedule(), now)?);
             let is_new = record.schedule.is_none();
             let plan = rules.plan(
                 &mut record,
@@ -141,6 +142,11 @@ impl Job {
                 (want, serves_requests),
                 moment,
             );
+            // Only a claim is checked by the store, so any other answer needs a read.
+            if guess.is_some() && !matches!(plan, Ok(Plan { decision: Decision::Claim(_), .. })) {
+                entry = store.entry(key).await?;
+                continue;
+            }
             let mut plan =
                 plan.map_err(|error| error.context(format_args!("job {:?}", self.name())))?;
             self.warn_of_other_schedule(&plan);
@@ -158,7 +164,14 @@ impl Job {
             }
             let tried = match &plan.decision {
                 Decision::Claim(due) => {
-                    self.claim(&entry, &mut record, due, want, moment, permit).await?.map(Look::Won)
+                    let mut claimed = self.claim(&entry, &mut record, due, want, moment).await?;
+                    if let Some(guess) = guess {
+                        claimed = self.confirm(claimed, guess).await?;
+                    }
+                    match claimed {
+                        Ok(tick) => Ok(Look::Won(self.begin(tick, &record, due, moment, permit)?)),
+                        Err(in_the_way) => Err(in_the_way),
+                    }
                 }
                 Decision::Wait(time) => {
                     self.store_if_due(&entry, &record, &plan).await?.map(|()| Look::Wait(*time))
@@ -226,25 +239,29 @@ impl Job {
         }
     }
 
-    /// The inner error is the entry that was in the way.
+    /// Stores the record if the plan says so, and keeps it in mind for the next claim. The inner
+    /// error is the entry that was in the way.
     async fn store_if_due(
         &self,
         entry: &Entry,
         record: &Record,
         plan: &Plan,
     ) -> Result<Result<(), Box<Entry>>> {
-        if !plan.must_store {
-            return Ok(Ok(()));
-        }
         let (store, key) = (&self.shared().store, &entry.key);
-        let commit = Commit::new(
-            vec![Condition::Version(key.clone(), entry.version())],
-            vec![record.write(key)?],
-        );
-        Ok(match store.commit(&commit).await? {
-            Committed::Applied(_) => Ok(()),
-            Committed::Refused(_) => Err(Box::new(store.entry(key).await?)),
-        })
+        let mut value = entry.value.clone();
+        if plan.must_store {
+            let (unchanged, bytes) =
+                (Condition::Version(key.clone(), entry.version()), encode(record)?);
+            let commit = Commit::new(vec![unchanged], vec![Write::put(key.clone(), bytes.clone())]);
+            value = match store.commit(&commit).await? {
+                Committed::Applied(version) => version.map(|version| Value::new(bytes, version)),
+                Committed::Refused(_) => return Ok(Err(Box::new(store.entry(key).await?))),
+            };
+        }
+        if let (None, Some(value)) = (&entry.holder, value) {
+            store.seen.keep(key, value);
+        }
+        Ok(Ok(()))
     }
 
     /// The inner error is the entry that was in the way.
@@ -255,7 +272,6 @@ impl Job {
         due: &Due,
         want: Want,
         moment: Moment,
-        permit: &mut Option<Offer>,
     ) -> Result<Result<Tick, Box<Entry>>> {
         let (shared, rules, ttl) = (self.shared(), &self.0.rules, self.0.lease.first_ttl());
         let id = shared.store.env.lease_id()?;
@@ -289,54 +305,9 @@ impl Job {
             archiver: record.history.archiving(record.options.history).map(|_| archiver.clone()),
             handing_over: AtomicBool::new(false),
         });
-        let tick = match request(shared, acquire, &self.0.lease, Some(claimed.clone())).await? {
-            Answer::Granted(lease) => Tick::new(lease, claimed),
-            Answer::Refused(in_the_way) => return Ok(Err(Box::new(in_the_way))),
-        };
-        if let Some(permit) = permit.as_mut().and_then(Offer::take) {
-            if !permit.is_held() {
-                tick.refund();
-                let message = "the permit was lost while the tick was claimed; check the store, or raise the ttl";
-                return Err(Error::new(ErrorKind::Timeout, message));
-            }
-            permit.hold().begin_hold(&self.0.lease);
-            tick.run_under(permit);
-        }
-        // A past tick that was asked for is not late.
-        let due_since = if due.request.is_some() && !due.extra { moment.now } else { due.tick };
-        shared.store.meter.tick_granted(between(due_since, shared.store.time()));
-        tracing::info!(
-            job = self.name(), tick = %due.tick, attempt = due.attempt, cause = due.cause.as_str(), fence = tick.fence().get(),
-            "tick granted"
-        );
-        if record.history.is_overfull() {
-            shared.background.spawn(archiver.clone().run(shared.store.clone(), entry.key.clone()));
-        }
-        if rules.needs_signs_of_life() {
-            self.give_signs_of_life(&tick, ttl);
-        }
-        Ok(Ok(tick))
-    }
-
-    /// An expired lease leaves no trace, and the next attempt must know when it became possible.
-    fn give_signs_of_life(&self, tick: &Tick, ttl: Duration) {
-        let (store, key) = (self.shared().store.clone(), self.0.key.clone());
-        let (ended, lease) = (tick.ended(), tick.claimed.claim.lease.clone());
-        let signs = async move {
-            let mut ended = std::pin::pin!(ended);
-            while store.env.before(store.env.after(SIGN_OF_LIFE), &mut ended).await.is_none() {
-                let until = later(store.time(), SIGN_OF_LIFE.max(ttl));
-                // One that fails only makes the hour for a retry end a little sooner.
-                let _ = update_record(&store, &key, |record| {
-                    let ours = record
-                        .last
-                        .iter_mut()
-                        .filter(|last| last.lease == lease && last.outcome.is_none());
-                    ours.for_each(|last| last.held_until = Some(until));
-                })
-                .await;
-            }
-        };
-        self.shared().background.runtime.spawn(self.shared().store.env.track(signs));
+        Ok(match request(shared, acquire, &self.0.lease, Some(claimed.clone())).await? {
+            Answer::Granted(lease) => Ok(Tick::new(lease, claimed)),
+            Answer::Refused(in_the_way) => Err(Box::new(in_the_way)),
+        })
     }
 }

@@ -9,6 +9,8 @@ mod claimed;
 mod control;
 mod decide;
 mod due;
+mod granted;
+mod guess;
 mod hints;
 mod history;
 mod limit;

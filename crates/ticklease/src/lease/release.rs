@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use ticklease_core::{Release, Released, Result, Swap, Timestamp, Value};
+use futures_util::{FutureExt, TryFutureExt};
+use ticklease_core::{Release, Released, Reply, Result, Swap, Timestamp, Value};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
@@ -10,7 +11,11 @@ use super::{
     hold::{Hold, Notice},
 };
 use crate::{
-    Outcome, background::may_be_temporary, space::name_of, store::Store, update::Conflicts,
+    Outcome,
+    background::may_be_temporary,
+    space::name_of,
+    store::{Store, Tried},
+    update::Conflicts,
 };
 
 /// A release that has begun: the lease has ended for its holder, and the store is yet to be told.
@@ -115,7 +120,7 @@ pub(crate) async fn send_release(
             Some(Err(error)) => unreadable = Some(error),
             None => {}
         }
-        let tried = store.call("release", |store| store.release(&release)).await;
+        let tried = release_and_remember(store, &release).await;
         in_doubt |= tried.in_doubt;
         let freed = match tried.result? {
             Released::Conflict(entry) => {
@@ -128,6 +133,19 @@ pub(crate) async fn send_release(
         };
         return unreadable.map_or(Ok(freed), Err);
     }
+}
+
+/// Makes the call, and keeps the value that it leaves for the job's next claim.
+async fn release_and_remember(store: &Store, release: &Release) -> Tried<Released> {
+    let Some(swap) = &release.swap else {
+        return store.call("release", |store| store.release(release)).await;
+    };
+    let remember = |reply: &Reply<Released>| {
+        if let Some(version) = reply.written.filter(|_| reply.outcome == Released::Freed) {
+            store.seen.keep(&release.keys[0], Value::new(swap.bytes.clone(), version));
+        }
+    };
+    store.call("release", |store| store.release(release).inspect_ok(remember).boxed()).await
 }
 
 /// A repeated release finds the lease gone, whether its first try freed it or it had been lost

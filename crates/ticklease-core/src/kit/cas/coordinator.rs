@@ -7,7 +7,9 @@ use super::{CasStore, clock::ServerClock, page, purge::Purger, table::Table};
 use crate::{
     Acquire, Acquired, Capabilities, Clock, Commit, Committed, Coordinator, Entry, Error,
     ErrorKind, Finding, Holder, Key, Read, Release, Released, Renewal, Reply, Result, SystemClock,
-    Wakeups, key::sorted, kit::Lane,
+    Wakeups,
+    key::sorted,
+    kit::{Lane, Step},
 };
 
 /// How many keys of a renewal batch, or of a read, are worked on at once.
@@ -42,7 +44,7 @@ impl<S: CasStore> Cas<S> {
     }
 
     fn reply<T>(&self, outcome: T) -> Reply<T> {
-        Reply { outcome, time: self.table.clock.estimate() }
+        Reply { outcome, time: self.table.clock.estimate(), written: None }
     }
 
     fn only_key<'a>(&self, keys: &'a [Key]) -> Result<&'a Key> {
@@ -98,7 +100,9 @@ impl<S: CasStore> Coordinator for Cas<S> {
     async fn release(&self, request: &Release) -> Result<Reply<Released>> {
         let key = self.only_key(&request.keys)?;
         request.swap.iter().try_for_each(|swap| self.capabilities().check_value(&swap.bytes))?;
-        Ok(self.reply(self.table.change(key, Lane::Calls, |step| step.release(request)).await?))
+        let release = |step: &mut Step| Ok((step.release(request)?, step.written()));
+        let (released, written) = self.table.change(key, Lane::Calls, release).await?;
+        Ok(self.reply(released).with_written(written))
     }
 
     async fn revoke(&self, key: &Key) -> Result<Reply<Option<Holder>>> {
