@@ -245,6 +245,22 @@ on_stores! {
         assert_eq!(writer.targets().await.unwrap(), []);
     }
 
+    async fn a_pin_ends_in_one_call_unless_its_record_has_changed(store) {
+        let (client, faults) = store.faulty().await;
+        let ledger = ledger(&client, HOUR);
+        let admit = async || match ledger.admit("t", b"k").await.unwrap() {
+            ticklease::Admission::Admitted(pin) => pin,
+            refusal => panic!("{refusal:?}"),
+        };
+        let (first, second) = (admit().await, admit().await);
+        for (pin, commits, left) in [(second, 1, 1), (first, 2, 0)] {
+            faults.take_calls();
+            assert!(pin.finish().await.unwrap());
+            assert_eq!((faults.count("read"), faults.count("commit")), (0, commits));
+            assert_eq!(ledger.get("t", b"k").await.unwrap().unwrap().pins, left);
+        }
+    }
+
     #[needs(Fast)]
     async fn ten_thousand_records_are_swept_and_a_put_costs_what_it_does_with_ten(store) {
         use ticklease_core::{Commit, Key, Write};

@@ -55,14 +55,16 @@ impl Ledger {
     #[doc(alias = "ticklease_ledger_admit")]
     pub fn admit(&self, target: String, id: Vec<u8>) -> Call<Admission> {
         let connection = self.0.connection.clone();
-        self.0.call(async move |ledger| match ledger.admit(&target, &id).await? {
+        let is_in_memory = connection.is_in_memory();
+        let admit = self.0.call(async move |ledger| match ledger.admit(&target, &id).await? {
             ticklease::Admission::Admitted(pin) => {
                 Ok(Admission::Admitted(Pin::new(pin, connection)))
             }
             ticklease::Admission::TargetDown => Ok(Admission::TargetDown),
             ticklease::Admission::Tombstoned => Ok(Admission::Tombstoned),
             other => Err(Error::internal(format!("unknown admission: {other:?}"))),
-        })
+        });
+        admit.inline_if(is_in_memory)
     }
 
     /// Marks the target down. A second call keeps the first time.

@@ -34,6 +34,7 @@ impl Pin {
         let pin = self.pin();
         Call::new(async move { if let Some(pin) = pin { pin.finish().await } else { Ok(false) } })
             .begun_even_if_cancelled()
+            .inline_if(self.1.is_in_memory())
     }
 
     /// Leaves the record pinned until the client is closed, even once the handle is freed: for when

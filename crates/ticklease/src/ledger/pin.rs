@@ -7,14 +7,14 @@ use std::{
     time::Duration,
 };
 
-use ticklease_core::{Key, Result};
+use ticklease_core::{Entry, Key, Result, Value};
 
 use super::{
     Ledger,
     records::Draft,
     stored::{PinValue, Seen},
 };
-use crate::{Lease, lease::acquire, space::anchor_key, store::Store, update::update};
+use crate::{Lease, lease::acquire, space::anchor_key, store::Store, update::update_from};
 
 /// The answer to [`Ledger::admit`].
 #[derive(Debug)]
@@ -38,6 +38,8 @@ pub struct Pin {
     anchor: Lease,
     /// Whether the store may have the pin.
     placed: AtomicBool,
+    /// The record as the pin left it, which saves a read at its end.
+    written: Option<Value>,
 }
 
 impl Ledger {
@@ -53,6 +55,7 @@ impl Ledger {
             id: pin_id,
             anchor: self.anchor().await?,
             placed: AtomicBool::new(false),
+            written: None,
         };
         let (target, id) = (target.to_owned(), id.to_vec());
         shared.background.run_to_end(async move { pin.place(&target, &id).await }).await
@@ -71,7 +74,7 @@ impl Ledger {
 }
 
 impl Pin {
-    async fn place(self, target: &str, id: &[u8]) -> Result<Admission> {
+    async fn place(mut self, target: &str, id: &[u8]) -> Result<Admission> {
         let add = |Draft { target, record }: &mut Draft| {
             if record.value.pins.iter().any(|pin| pin.id == self.id) {
                 return Break(None);
@@ -87,7 +90,10 @@ impl Pin {
         };
         match self.ledger.change_record(target, id, Some(&self.anchor), add).await? {
             Break(refusal) => Ok(refusal.unwrap_or(Admission::Admitted(self))),
-            Continue(()) => self.anchor.ensure_held().map(|()| Admission::Admitted(self)),
+            Continue(written) => {
+                self.written = written;
+                self.anchor.ensure_held().map(|()| Admission::Admitted(self))
+            }
         }
     }
 
@@ -106,20 +112,25 @@ impl Pin {
     pub async fn finish(&self) -> Result<bool> {
         let was_held = self.is_held();
         if self.placed.load(Ordering::Acquire) {
-            unpin(self.ledger.store(), &self.record, &self.id).await?;
+            unpin(self.ledger.store(), &self.record, &self.id, self.written.clone()).await?;
             self.placed.store(false, Ordering::Release);
         }
         Ok(was_held)
     }
 }
 
-async fn unpin(store: &Store, key: &Key, id: &str) -> Result<()> {
-    update(store, key, |entry| {
+async fn unpin(store: &Store, key: &Key, id: &str, written: Option<Value>) -> Result<()> {
+    let entry = match written {
+        Some(_) => Entry::new(key.clone(), None, written),
+        None => store.entry(key).await?,
+    };
+    update_from(store, entry, None, |entry| {
         let mut record = Seen::record(entry)?;
         let was_pinned = record.value.pins.extract_if(.., |pin| pin.id == id).count() > 0;
         was_pinned.then(|| record.put()).transpose()
     })
     .await
+    .map(drop)
 }
 
 impl Drop for Pin {
@@ -131,7 +142,7 @@ impl Drop for Pin {
         let (key, id) = (self.record.clone(), std::mem::take(&mut self.id));
         self.anchor.shared().background.spawn(async move {
             let (store, end) = (&shared.store, Duration::MAX);
-            let unpinned = shared.background.retry_until(end, || unpin(store, &key, &id));
+            let unpinned = shared.background.retry_until(end, || unpin(store, &key, &id, None));
             tokio::select! {
                 biased;
                 // Once the lease has ended, the pin is void anyway.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use serde::Serialize;
-use ticklease_core::{Commit, Committed, Condition, Key, Result, Timestamp};
+use ticklease_core::{Commit, Committed, Condition, Key, Result, Timestamp, Value};
 
 use super::{
     Ledger,
@@ -85,14 +85,14 @@ impl Ledger {
     }
 
     /// Writes the record as `change` leaves it, unless that breaks off. The write depends on the
-    /// record and its target being unchanged, and on the `lease`.
+    /// record and its target being unchanged, and on the `lease`. Returns what it wrote.
     pub(super) async fn change_record<T>(
         &self,
         name: &str,
         id: &[u8],
         lease: Option<&Lease>,
         change: impl Fn(&mut Draft) -> ControlFlow<T>,
-    ) -> Result<ControlFlow<T>> {
+    ) -> Result<ControlFlow<T, Option<Value>>> {
         self.store().check_ledger_records()?;
         let mut conflicts = Conflicts::default();
         loop {
@@ -103,13 +103,18 @@ impl Ledger {
             let Draft { mut target, mut record } = draft;
             record.value.written = self.store().time().max(record.value.written);
             let mut writes = vec![record.put()?];
+            let bytes = writes[0].bytes.clone();
             if !target.exists() || target.value.sealed || target.value.empty_since.is_some() {
                 (target.value.sealed, target.value.empty_since) = (false, None);
                 writes.push(target.put()?);
             }
             let commit = Commit::new(vec![target.unchanged(), record.unchanged()], writes);
             match self.commit_under(lease, commit).await? {
-                Committed::Applied(_) => return Ok(Continue(())),
+                Committed::Applied(version) => {
+                    return Ok(Continue(
+                        bytes.zip(version).map(|(bytes, it)| Value::new(bytes, it)),
+                    ));
+                }
                 Committed::Refused(_) => conflicts.back_off(&self.store().env, &record.key).await?,
             }
         }
