@@ -1,12 +1,9 @@
 //! What an operator can do from the dashboard or the API, and the record of it.
 
-use std::{
-    collections::VecDeque,
-    net::IpAddr,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::VecDeque, net::IpAddr};
 
 use axum::http::StatusCode;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use ticklease::{
     Client, Clock, JobStatus, PauseOptions, SystemClock, Timestamp, TriggerOptions,
@@ -40,7 +37,7 @@ pub(super) struct Journal(Mutex<VecDeque<Record>>);
 
 impl Journal {
     pub(super) fn records(&self) -> MutexGuard<'_, VecDeque<Record>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// Does the action, and gives its record and its answer for the API.

@@ -1,11 +1,8 @@
 //! Lets all who ask the same question at about the same time share one answer.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use tokio::{sync::OnceCell, time::Instant};
 
 type Slots<K, V> = BTreeMap<K, Arc<OnceCell<(ticklease::Result<V>, Instant)>>>;
@@ -27,7 +24,7 @@ impl<K: Ord, V: Clone> Cache<K, V> {
         read: impl Future<Output = ticklease::Result<V>>,
     ) -> ticklease::Result<V> {
         let slot = {
-            let (mut slots, now) = (self.slots(), Instant::now());
+            let (mut slots, now) = (self.slots.lock(), Instant::now());
             slots.retain(|_, slot| match slot.get() {
                 Some((_, read_at)) => now - *read_at < self.lifetime,
                 None => Arc::strong_count(slot) > 1,
@@ -38,10 +35,6 @@ impl<K: Ord, V: Clone> Cache<K, V> {
     }
 
     pub(super) fn forget(&self, is_stale: impl Fn(&K) -> bool) {
-        self.slots().retain(|key, _| !is_stale(key));
-    }
-
-    fn slots(&self) -> MutexGuard<'_, Slots<K, V>> {
-        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
+        self.slots.lock().retain(|key, _| !is_stale(key));
     }
 }
