@@ -124,7 +124,7 @@ def serve_metrics(client: ticklease.Client, port: int) -> int:
             self.wfile.write(
                 f"billing_missed_nights_total {metrics.missed_ticks}\n"
                 f"billing_failed_attempts_total {metrics.failures}\n"
-                f"billing_owed_nights {metrics.backlog}\n".encode()
+                f"billing_owed_nights {metrics.owed_ticks}\n".encode()
             )
 
         def log_message(self, format: str, *args: object) -> None:

@@ -37,7 +37,7 @@ on_every_store! {
                 served.push(lease.fence());
             }));
             // A ticket is listed a moment before it has joined, which a try's answer waits for.
-            eventually!(client.semaphore_status("s").await.unwrap().unwrap().waiters.len() > n);
+            eventually!(client.semaphore("s", 1).unwrap().status().await.unwrap().waiters.len() > n);
             assert_eq!(reason(client.semaphore("s", 1).unwrap().try_acquire(1, &long()).await), SkipReason::Busy);
         }
         let [status] = &clients[1].semaphores("").await.unwrap()[..] else { panic!("not one") };

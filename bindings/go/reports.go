@@ -253,7 +253,7 @@ type Metrics struct {
 	MissedTicks uint64 `json:"missed_ticks"`
 
 	// Ticks that this client's jobs were owed when it last looked at each.
-	Backlog uint64 `json:"backlog"`
+	OwedTicks uint64 `json:"owed_ticks"`
 
 	// Runs that were handed over.
 	HandOvers uint64 `json:"hand_overs"`

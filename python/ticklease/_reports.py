@@ -366,7 +366,7 @@ class Metrics:
     """How long runs took, from the claim to the end."""
     missed_ticks: int = 0
     """Ticks that this client found had never run, and no longer could."""
-    backlog: int = 0
+    owed_ticks: int = 0
     """Ticks that this client's jobs were owed when it last looked at each."""
     hand_overs: int = 0
     """Runs that were handed over."""

@@ -64,7 +64,7 @@ def _families(metrics: Metrics) -> Iterator[core.Metric]:
     yield _summary("store_latency", "How long store calls took.", metrics.store_latency)
     yield _summary("tick_lateness", "The time from a tick to its grant.", metrics.tick_lateness)
     yield _summary("run_duration", "How long runs took.", metrics.run_duration)
-    yield core.GaugeMetricFamily("ticklease_backlog_ticks", "Ticks that are owed.", metrics.backlog)
+    yield core.GaugeMetricFamily("ticklease_owed_ticks", "Ticks that are owed.", metrics.owed_ticks)
 
 
 def _counter(name: str, meaning: str, count: int) -> core.Metric:

@@ -249,12 +249,12 @@ async fn the_metrics_count_missed_ticks_once_and_follow_the_backlog() {
     world.go_to("6T12:02").await;
     hand_over(tick).await;
     let m = first.metrics();
-    assert_eq!((m.missed_ticks, m.backlog, m.hand_overs, m.failures), (2, 2, 1, 0));
+    assert_eq!((m.missed_ticks, m.owed_ticks, m.hand_overs, m.failures), (2, 2, 1, 0));
     assert_eq!((m.run_duration.count, m.run_duration.sum_seconds), (1, 120.0));
 
     assert!(matches!(b.run_owed(world.work()).await, Ok(Ran::Succeeded(3))));
     let m = second.metrics();
-    assert_eq!((m.missed_ticks, m.backlog, m.run_duration.count), (0, 0, 3));
+    assert_eq!((m.missed_ticks, m.owed_ticks, m.run_duration.count), (0, 0, 3));
     drop(a);
-    assert_eq!(first.metrics().backlog, 0);
+    assert_eq!(first.metrics().owed_ticks, 0);
 }

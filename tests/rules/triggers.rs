@@ -174,7 +174,7 @@ async fn a_cancelled_request_is_not_served_and_a_running_one_goes_on() {
     let id = job.trigger(&nights(2, 4)).await.unwrap().id.unwrap();
     let running = won(job.owed_ticks(None).next().await);
     assert_eq!(world.status().await.current_run.unwrap().cause, "trigger");
-    assert_eq!(world.operator.cancel_triggers("j").await, Ok(3));
+    assert_eq!(job.cancel_triggers().await, Ok(3));
     assert!(running.release().await.unwrap());
     assert!(matches!(job.run_owed(world.work()).await, Ok(Ran::Skipped(_))));
     assert_eq!(world.operator.wait_for_trigger("j", &id).await, Ok(Outcome::Abandoned));

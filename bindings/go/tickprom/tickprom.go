@@ -47,7 +47,7 @@ var (
 	storeErrors  = describe("store_errors_total", "Store calls that failed or timed out.")
 	missedTicks  = describe("missed_ticks_total", "Ticks that never ran, and no longer can.")
 	handOvers    = describe("hand_overs_total", "Runs that were handed over.")
-	backlog      = describe("backlog_ticks", "Ticks that the client's jobs were owed when it last looked at each.")
+	owedTicks    = describe("owed_ticks", "Ticks that the client's jobs were owed when it last looked at each.")
 	storeLatency = describe("store_latency_seconds", "How long store calls took.")
 	tickLateness = describe("tick_lateness_seconds", "How long after their time ticks were granted.")
 	runDuration  = describe("run_duration_seconds", "How long runs took, from the claim to the end.")
@@ -72,7 +72,7 @@ func series(m ticklease.Metrics) []prometheus.Metric {
 		counter(storeErrors, m.StoreErrors),
 		counter(missedTicks, m.MissedTicks),
 		counter(handOvers, m.HandOvers),
-		prometheus.MustNewConstMetric(backlog, prometheus.GaugeValue, float64(m.Backlog)),
+		prometheus.MustNewConstMetric(owedTicks, prometheus.GaugeValue, float64(m.OwedTicks)),
 		summary(storeLatency, m.StoreLatency),
 		summary(tickLateness, m.TickLateness),
 		summary(runDuration, m.RunDuration),

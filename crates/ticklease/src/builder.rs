@@ -80,6 +80,7 @@ impl Client {
 
 impl ClientBuilder {
     /// The [`timeout`](Self::timeout) of a client that sets none.
+    #[doc(hidden)]
     pub const DEFAULT_TIMEOUT: Duration = DEFAULT_TIMEOUT;
 
     /// Keeps this service's keys apart from those of others. The default is `default`.

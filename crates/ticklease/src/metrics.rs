@@ -44,7 +44,7 @@ pub struct Metrics {
     /// Ticks that this client found had never run, and no longer could.
     pub missed_ticks: u64,
     /// Ticks that this client's jobs were owed when it last looked at each.
-    pub backlog: u64,
+    pub owed_ticks: u64,
     /// Runs that were handed over.
     pub hand_overs: u64,
     /// Tries skipped because the job's limit had no permit free.
@@ -127,9 +127,9 @@ impl Meter {
     /// One job's backlog has changed.
     pub(crate) fn backlog_changed(&self, before: u64, after: u64) {
         if before != after {
-            gauge!("ticklease_backlog_ticks").increment(after as f64 - before as f64);
+            gauge!("ticklease_owed_ticks").increment(after as f64 - before as f64);
             let mut metrics = self.0.lock();
-            metrics.backlog = metrics.backlog.wrapping_add(after).wrapping_sub(before);
+            metrics.owed_ticks = metrics.owed_ticks.wrapping_add(after).wrapping_sub(before);
         }
     }
 

@@ -54,6 +54,7 @@ impl Tick {
     }
 
     /// Whether [`hand_over`](Self::hand_over) was called.
+    #[doc(hidden)]
     pub fn is_handing_over(&self) -> bool {
         self.claimed.is_handing_over()
     }

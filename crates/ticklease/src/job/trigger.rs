@@ -260,4 +260,9 @@ impl Job {
     pub async fn trigger(&self, options: &TriggerOptions) -> Result<Triggered> {
         self.0.client.trigger(self.name(), options).await
     }
+
+    /// Does [`Client::cancel_triggers`] for this job.
+    pub async fn cancel_triggers(&self) -> Result<u64> {
+        self.0.client.cancel_triggers(self.name()).await
+    }
 }

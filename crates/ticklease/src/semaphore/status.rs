@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Client, Holder,
-    space::{SEMAPHORES, name_of, semaphore_key, semaphore_of, user_prefix},
+    space::{SEMAPHORES, name_of, semaphore_of, user_prefix},
     store::Store,
 };
 
@@ -90,11 +90,6 @@ impl SemaphoreStatus {
 }
 
 impl Client {
-    /// The semaphore called `name`, or `None` if nobody holds any of its permits.
-    pub async fn semaphore_status(&self, name: &str) -> Result<Option<SemaphoreStatus>> {
-        SemaphoreStatus::read(&self.0.store, &semaphore_key(name)?).await
-    }
-
     /// The semaphores that are in use and whose names start with `prefix`, in byte order of the
     /// names. A damaged one is logged and left out.
     pub async fn semaphores(&self, prefix: &str) -> Result<Vec<SemaphoreStatus>> {

@@ -79,8 +79,8 @@ public final class Metrics extends Report {
   }
 
   /** Ticks that this client's jobs were owed when it last looked at each. */
-  public long backlog() {
-    return field("backlog").longValue();
+  public long owedTicks() {
+    return field("owed_ticks").longValue();
   }
 
   /** Runs that were handed over. */
