@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use ticklease::{Clock, Job, VirtualClock};
+use ticklease::{Clock, Job, PauseOptions, VirtualClock};
 
 use crate::support::{
     faulty::Faults,
@@ -56,7 +56,7 @@ on_every_store! {
 async fn a_timer_that_fires_on_the_tick_wins_it_in_one_call_and_ends_it_in_another() {
     let sim = Sim::starting("00:00:00");
     let (job, faults, _) = after_a_run(&sim).await;
-    for tick in ["00:01:00", "00:02:00", "05:00:00"] {
+    for tick in ["00:01:00", "00:02:00", "00:03:00"] {
         sim.go_to(tick).await;
         let runs = Log::new();
         assert!(matches!(job.try_run(runs.work()).await, Ok(Ran::Succeeded(()))));
@@ -137,7 +137,7 @@ async fn a_try_that_is_cancelled_while_it_holds_an_early_claim_uses_up_no_tick()
 #[tokio::test(start_paused = true)]
 async fn a_claim_from_a_clock_that_has_jumped_is_taken_back_and_the_stores_time_decides() {
     for (now, jump, granted) in
-        [("00:00:20", 600_000, None), ("00:05:20", -240_000, Some("00:05:00"))]
+        [("00:00:20", 45_000, None), ("00:05:20", -240_000, Some("00:05:00"))]
     {
         let sim = Sim::starting("00:00:00");
         let (job, faults, moved) = after_a_run(&sim).await;
@@ -150,5 +150,22 @@ async fn a_claim_from_a_clock_that_has_jumped_is_taken_back_and_the_stores_time_
         sim.go_to("00:10:00").await;
         let tick = won(job.try_tick().await);
         assert_eq!((tick.at(), tick.attempt()), (at("00:10:00"), 1));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_guess_neither_ends_a_pause_nor_passes_a_tick_as_missed() {
+    for pause in [None, Some(secs(70))] {
+        let sim = Sim::starting("00:00:00");
+        let (job, faults, moved) = after_a_run(&sim).await;
+        if let Some(duration) = pause {
+            job.pause_with(&PauseOptions::new().duration(duration)).await.unwrap();
+            assert_eq!(reason(job.try_tick().await), SkipReason::Paused);
+        }
+        sim.go_to("00:00:20").await;
+        *moved.lock() = if pause.is_some() { 60_000 } else { 600_000 };
+        faults.take_calls();
+        assert!(job.try_tick().await.unwrap().skipped().is_some());
+        assert_eq!(faults.take_calls(), ["read"]);
     }
 }

@@ -16,6 +16,7 @@ use super::{
     claimed::Claimed,
     decide::{Decision, Want},
     due::Due,
+    guess::only_claims,
     limit::Offer,
     plan::Plan,
     rules::{DEFAULT_LATE, Moment},
@@ -135,15 +136,16 @@ impl Job {
             let guess = guess.take();
             let now = guess.map_or_else(|| store.time(), |guess| guess.now);
             let (mut record, moment) = (Record::of(&entry)?, Moment::of(self.schedule(), now)?);
-            let is_new = record.schedule.is_none();
+            let (is_new, guessed) = (record.schedule.is_none(), guess.map(|_| record.clone()));
             let plan = rules.plan(
                 &mut record,
                 holder_of(&entry).as_deref(),
                 (want, serves_requests),
                 moment,
             );
-            // Only a claim is checked by the store, so any other answer needs a read.
-            if guess.is_some() && !matches!(plan, Ok(Plan { decision: Decision::Claim(_), .. })) {
+            if guessed
+                .is_some_and(|seen| !plan.as_ref().is_ok_and(|it| only_claims(it, seen, &record)))
+            {
                 entry = store.entry(key).await?;
                 continue;
             }

@@ -8,8 +8,15 @@ use std::time::Duration;
 
 use ticklease_core::{Entry, Result, Timestamp, kit::later};
 
-use super::{Job, Tick, decide::Want};
-use crate::env::{between, drift};
+use super::{
+    Job, Tick,
+    decide::{Decision, Want},
+    plan::Plan,
+};
+use crate::{
+    env::{between, drift},
+    record::Record,
+};
 
 /// A guess that is further off comes from a clock that has jumped, or a host that was suspended.
 const LARGEST_ERROR: Duration = Duration::from_secs(1);
@@ -28,6 +35,15 @@ impl Drop for Unconfirmed {
     fn drop(&mut self) {
         self.0.iter().for_each(Tick::refund);
     }
+}
+
+/// Whether `plan`, which made `planned` of the record as it was `seen`, can rest on a guess.
+///
+/// Only a claim is checked against the store, and taken back if the guess was wrong. So a skip needs
+/// a read, and so does any other change to the record, but for a cursor that passes no tick.
+pub(super) fn only_claims(plan: &Plan, mut seen: Record, planned: &Record) -> bool {
+    (seen.cursor, seen.passed_from) = (planned.cursor, planned.passed_from);
+    matches!(plan.decision, Decision::Claim(_)) && plan.missed.is_empty() && seen == *planned
 }
 
 impl Job {
