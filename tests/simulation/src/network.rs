@@ -102,7 +102,7 @@ impl Link {
                 let mut reply = call(&*world.store, request).now_or_never().unwrap().unwrap();
                 world.trace(format_args!("{} {request:?} -> {:?}", link.name, reply.outcome));
                 world.count("store calls");
-                crate::oracle::judge_change(world, intent, &before);
+                crate::oracle::judge_change(world, &link.name, intent, &before);
                 reply.time = reply.time.filter(|_| world.has_clock);
                 if let Some((answer, delay)) = answer.zip(fate.reply) {
                     world.after(delay, move || _ = answer.send(reply));

@@ -92,7 +92,7 @@ impl CasStore for Calls {
         let (key, text, expected) = (key.clone(), document.encode()?, expected.copied());
         let intent = self.link.intent.lock().clone();
         let put = move |Self { link, documents, .. }: &Self| {
-            let revision = documents.put(&link.world, &intent, &key, &text, expected);
+            let revision = documents.put(link, &intent, &key, &text, expected);
             link.world.trace(format_args!("{} puts {key:?} {text} -> {revision:?}", link.name));
             revision
         };

@@ -11,6 +11,7 @@ use ticklease_core::{
 };
 
 use crate::{
+    network::Link,
     oracle::{self, Intent},
     world::{SimClock, World},
 };
@@ -93,12 +94,13 @@ impl Documents {
 
     pub(super) fn put(
         &self,
-        world: &World,
+        link: &Link,
         intent: &Intent,
         key: &Key,
         text: &str,
         expected: Option<Revision>,
     ) -> Option<Revision> {
+        let world = &link.world;
         let found = self.state.lock().rows.get(key).map(|row| row.revision);
         if found != expected.map(|it| it.number) {
             world.count(found.map_or("puts refused after a purge", |_| "puts refused"));
@@ -115,7 +117,7 @@ impl Documents {
             world.count("puts that landed after their lease's expiry");
         }
         self.replace(world, row);
-        oracle::judge_change(world, intent, &[before]);
+        oracle::judge_change(world, &link.name, intent, &[before]);
         self.state.lock().judged_at = None;
         if is_free {
             self.hub.wake(key.as_str());

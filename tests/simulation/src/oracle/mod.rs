@@ -82,15 +82,15 @@ fn json(entry: &Entry) -> Json {
     entry.value.as_ref().map_or(Json::Null, |value| serde_json::from_slice(&value.bytes).unwrap())
 }
 
-/// Judges what one request did to the entries that were `before`.
-pub(crate) fn judge_change(world: &World, intent: &Intent, before: &[Entry]) {
+/// Judges what one request of the client `writer` did to the entries that were `before`.
+pub(crate) fn judge_change(world: &World, writer: &str, intent: &Intent, before: &[Entry]) {
     for before in before {
         let after = world.entry(&before.key);
         match before.key.as_str().split_once(':').unwrap() {
             _ if *before == after => {}
             ("k", name) => leases::judge_change(world, intent, name, before, &after),
             ("r", _) => ledger::judge_record(world, intent, before, &after),
-            ("s", _) => semaphore::note_change(world, before, &after),
+            ("s", _) => semaphore::note_change(world, writer, before, &after),
             ("t", _) => ledger::judge_target(world, intent, before, &after),
             _ => {}
         }

@@ -63,7 +63,7 @@ fn share_in(ticket: &str) -> Share {
 }
 
 /// Notes an arrival, which is a write to the semaphore's own key.
-pub(super) fn note_change(world: &World, before: &Entry, after: &Entry) {
+pub(super) fn note_change(world: &World, writer: &str, before: &Entry, after: &Entry) {
     if before.version() == after.version() {
         return;
     }
@@ -78,6 +78,7 @@ pub(super) fn note_change(world: &World, before: &Entry, after: &Entry) {
             tickets.retain(|it| it.key.as_str().starts_with(&prefix));
             tickets.retain(|it| !it.key.as_str().ends_with("/bell"));
             // Its lease may have ended, and another that failed to join may have its number.
+            tickets.retain(|it| it.holder.as_ref().is_some_and(|holder| holder.owner == writer));
             let [ticket] = &tickets[..] else { return };
             (ticket.clone(), share_in(ticket.key.as_str()))
         }
