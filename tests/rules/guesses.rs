@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::future::join_all;
 use parking_lot::Mutex;
 use ticklease::{Clock, Job, PauseOptions, VirtualClock};
 
@@ -49,6 +50,18 @@ on_every_store! {
             assert_eq!(faults.take_calls().first(), Some(if attempt == 1 { &"read" } else { &"acquire" }));
         }
         assert_eq!(reason(job.try_tick().await), SkipReason::AlreadyRan);
+    }
+}
+
+on_stores! { [MergesCalls]
+    async fn releases_that_share_a_round_trip_each_tell_their_own_version(store) {
+        let (client, faults) = store.faulty().await;
+        let jobs: Vec<_> = (0..20).map(|n| client.job(&format!("j{n}"), rarely().attempts(2)).unwrap()).collect();
+        let ticks = join_all(jobs.iter().map(async |job| won(job.try_tick().await))).await;
+        join_all(ticks.iter().map(async |tick| tick.finish(&Err::<(), _>("no")).await.unwrap())).await;
+        faults.take_calls();
+        let _ticks = join_all(jobs.iter().map(async |job| won(job.try_tick().await))).await;
+        assert_eq!((faults.count("read"), faults.count("acquire")), (0, 20));
     }
 }
 

@@ -184,7 +184,9 @@ impl Coordinator for MySqlCoordinator {
             _ => return Err(answer.misfit()),
         };
         self.database.let_go(request.id);
-        Ok(answer.reply(released))
+        let has_written = released == Released::Freed && request.swap.is_some();
+        let written = has_written.then(|| Version::new(answer::number(&answer.detail)?));
+        Ok(answer.reply(released).with_written(written.transpose()?))
     }
 
     async fn revoke(&self, key: &Key) -> Result<Reply<Option<Holder>>> {

@@ -42,6 +42,8 @@ impl Mergers {
 struct Merged<D> {
     time: i64,
     done: Option<Vec<D>>,
+    /// For each of `done`, the version that a release wrote. The first revision does not tell.
+    written: Option<Vec<Option<i64>>>,
     /// Read one by one, so that a damaged row fails only its own call.
     #[serde(default)]
     rest: Vec<serde_json::Value>,
@@ -73,9 +75,12 @@ async fn call<D: DeserializeOwned, T>(
         return Ok((0..count).map(|_| Some(Err(unexpected()))).collect());
     };
     let mut answers: Vec<_> = (0..count).map(|_| None).collect();
+    let mut versions = merged.written.into_iter().flatten();
     for (place, outcome) in merged.done.into_iter().flatten().map(usual) {
+        let written = versions.next().flatten().map(Version::new).transpose();
+        let reply = |time| Ok(Reply::at(time, outcome?).with_written(written?));
         if let Some(answer) = answers.get_mut(place.wrapping_sub(1)) {
-            *answer = Some(from_micros(merged.time).and_then(|time| Ok(Reply::at(time, outcome?))));
+            *answer = Some(from_micros(merged.time).and_then(reply));
         }
     }
     for (answer, json) in answers.iter_mut().filter(|answer| answer.is_none()).zip(merged.rest) {

@@ -116,12 +116,12 @@ impl Caller {
         let writes = requests.iter().any(|request| request.swap.is_some());
         let Answer { time, numbers, entries } =
             self.call(Lane::Calls, &script::RELEASE, arguments, |_| writes).await?;
-        let reply = |(whole, conflict): (i64, Option<Stored>)| {
-            let done = if whole == 1 { Released::Freed } else { Released::NotHeld };
-            Ok(Reply::at(
-                time,
-                conflict.map(Stored::decode).transpose()?.map_or(done, Released::Conflict),
-            ))
+        let reply = |(number, conflict): (i64, Option<Stored>)| {
+            let done = if number == 0 { Released::NotHeld } else { Released::Freed };
+            let outcome =
+                conflict.map(Stored::decode).transpose()?.map_or(done, Released::Conflict);
+            let written = (number > 1).then(|| Version::new(number)).transpose()?;
+            Ok(Reply::at(time, outcome).with_written(written))
         };
         Ok(numbers.into_iter().zip(entries).map(reply).map(Some).collect())
     }

@@ -368,6 +368,9 @@ end;
         commit and no chain no release;
     end attempt;
 
+    if outcome = 'freed' and new_value is not null then
+        set detail = drawn;
+    end if;
     set session innodb_lock_wait_timeout = old_row_wait, session lock_wait_timeout = old_table_wait,
     session group_concat_max_len = old_concat_bytes;
     if length(detail) > room then

@@ -78,6 +78,9 @@ begin
         commit and no chain no release;
     end attempt;
 
+    if outcome = 'freed' and new_value is not null then
+        set detail = drawn;
+    end if;
     @restore@;
     if length(detail) > room then
         set outcome = 'large', detail = null;

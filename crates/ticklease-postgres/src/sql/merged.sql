@@ -62,6 +62,7 @@ declare
     at timestamptz := clock_timestamp();
     configured text := current_setting('synchronous_commit');
     places bigint[];
+    written bigint[];
     rest json[] := '{}';
 begin
     with freed as (
@@ -73,13 +74,14 @@ begin
         where e.ctid = (select ctid from @schema@.ticklease_entries s where s.namespace = ns and s.key = keys[i])
           and e.lease = ids[i] and e.until > at and e.session is null and not e.watched
           and (new_values[i] is null or e.version is not distinct from expected[i])
-        returning i as place)
-    select array_agg(place) into places from freed;
+        returning i as place, case when new_values[i] is not null then e.version end as version)
+    select array_agg(place), array_agg(version) into places, written from freed;
 
     -- Among several, those that are left go again alone: locking them now would be out of order.
     if places is null and cardinality(keys) = 1 then
         rest := array[@schema@.ticklease_v1_release(ns, keys, ids[1], expected[1], new_values[1])];
     end if;
     configured := @schema@.ticklease_v1_await_disk(num_nonnulls(variadic new_values) > 0, configured);
-    return json_build_object('time', @schema@.ticklease_v1_micros(at), 'done', places, 'rest', rest);
+    return json_build_object(
+        'time', @schema@.ticklease_v1_micros(at), 'done', places, 'written', written, 'rest', rest);
 end $$;

@@ -34,6 +34,7 @@ returns json language plpgsql set enable_seqscan = off set plan_cache_mode = for
 declare
     at timestamptz := clock_timestamp();
     configured text := current_setting('synchronous_commit');
+    written bigint;
     rest json;
 begin
     update @schema@.ticklease_entries e
@@ -42,7 +43,8 @@ begin
         version = case when new_value is null then e.version else @schema@.ticklease_v1_number() end
     where e.namespace = ns and e.key = its_key
       and e.lease = id and e.until > at and e.session is null and not e.watched
-      and (new_value is null or e.version is not distinct from expected);
+      and (new_value is null or e.version is not distinct from expected)
+    returning case when new_value is not null then e.version end into written;
 
     if not found then
         rest := @schema@.ticklease_v1_release(ns, array[its_key], id, expected, new_value);
@@ -51,5 +53,5 @@ begin
     if rest is not null then
         return json_build_object('time', @schema@.ticklease_v1_micros(at), 'rest', array[rest]);
     end if;
-    return json_build_object('time', @schema@.ticklease_v1_micros(at), 'done', array[1]);
+    return json_build_object('time', @schema@.ticklease_v1_micros(at), 'done', array[1], 'written', array[written]);
 end $$;

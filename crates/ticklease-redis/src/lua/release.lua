@@ -1,5 +1,6 @@
--- Takes the keys of all its requests, then each request. For each it answers whether the lease
--- held every key, and on a conflict the first key's entry.
+-- Takes the keys of all its requests, then each request. For each it answers a number: 0 unless the
+-- lease held every key, or else the version that it wrote, or else 1. On a conflict it also answers
+-- the first key's entry.
 local channel, keys = argument(), list()
 load(keys)
 
@@ -23,7 +24,7 @@ while taken < #ARGV do
       end
     end
   end
-  wholes[#wholes + 1] = whole and 1 or 0
+  wholes[#wholes + 1] = writes and not conflicts and tonumber(draw()) or whole and 1 or 0
   entries[#wholes] = conflicts and entry(head)
 end
 

@@ -7,15 +7,16 @@ if #ARGV == 7 then
       and (tonumber(sub(holder, UNTIL, UNTIL + 15)) or 0) > now then
     local value, swaps = call('HMGET', VALUES, key)[1], expected ~= '-'
     if not swaps or version_in(value) == expected then
+      local number = swaps and next_number() or 1
       if swaps then
-        local drawn = digits(next_number())
+        local drawn = digits(number)
         call('HSET', META, 'format', '1', 'number', drawn)
         call('HSET', VALUES, key, drawn .. ' ' .. bytes)
       end
       call('HDEL', HOLDERS, key)
       if not value then call('ZREM', EXPIRY, key) end
       if not value and not swaps then call('ZREM', INDEX, key) end
-      return {now, {1}, {false}}
+      return {now, {number}, {false}}
     end
   end
 end
