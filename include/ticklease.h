@@ -1351,7 +1351,7 @@ ticklease_status ticklease_queue_next(ticklease_queue queue,
 const char *ticklease_status_name(ticklease_status status);
 
 /**
- * The library's version, such as "0.1.0". Do not free it.
+ * The library's version, such as "0.2.0". Do not free it.
  */
 const char *ticklease_version(void);
 

@@ -8,7 +8,7 @@ import (
 	"ticklease/internal/native"
 )
 
-// Version returns the version of the C library, such as "0.1.0". In a build that loads the library,
+// Version returns the version of the C library, such as "0.2.0". In a build that loads the library,
 // it does so as [Connect] would without [WithLibrary], and returns "" if that fails.
 func Version() string {
 	if loadLibrary("") != nil {

@@ -4,7 +4,7 @@
 
   <groupId>ticklease</groupId>
   <artifactId>ticklease-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <name>ticklease parent</name>
   <description>The shared build settings of ticklease's Java artifacts</description>

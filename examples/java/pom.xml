@@ -6,7 +6,7 @@
   <parent>
     <groupId>ticklease</groupId>
     <artifactId>ticklease-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
     <relativePath>../../bindings/java</relativePath>
   </parent>
 
@@ -24,7 +24,7 @@
     <dependency>
       <groupId>ticklease</groupId>
       <artifactId>ticklease</artifactId>
-      <version>0.1.0</version>
+      <version>0.2.0</version>
     </dependency>
   </dependencies>
 </project>

@@ -112,7 +112,7 @@ pub extern "C" fn ticklease_status_name(status: ticklease_status) -> *const std:
     name.as_ptr()
 }
 
-/// The library's version, such as "0.1.0". Do not free it.
+/// The library's version, such as "0.2.0". Do not free it.
 #[unsafe(no_mangle)]
 pub extern "C" fn ticklease_version() -> *const std::ffi::c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()

@@ -19,7 +19,7 @@
     <dependency>
       <groupId>ticklease</groupId>
       <artifactId>ticklease-spring-boot-starter</artifactId>
-      <version>0.1.0</version>
+      <version>0.2.0</version>
     </dependency>
     <dependency>
       <groupId>org.springframework.boot</groupId>

@@ -83,7 +83,7 @@ public final class Ticklease {
     Log.closed();
   }
 
-  /** The version of the native library, such as {@code 0.1.0}. */
+  /** The version of the native library, such as {@code 0.2.0}. */
   public static String version() {
     Jna.load();
     return Jna.string(Abi.version());

@@ -185,7 +185,7 @@ class LeaseTest extends TwoClients {
   void a_client_describes_itself_and_lists_by_the_page() {
     assertEquals(List.of(namespace, "a"), List.of(a.namespace(), a.owner()));
     assertEquals(URL.split(":")[0], a.store().split(":")[0]);
-    assertEquals("0.1.0", Ticklease.version());
+    assertEquals("0.2.0", Ticklease.version());
     try (Lease lease = a.acquire(List.of("x", "y", "z"), LeaseOptions.defaults())) {
       Page<Holder> first = b.holdersPage("", null, 2);
       Page<Holder> last = b.holdersPage("", first.next().orElseThrow(), 2);
