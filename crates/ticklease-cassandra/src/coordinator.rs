@@ -44,6 +44,10 @@ impl CassandraCoordinator {
     }
 }
 
+fn misfit() -> Error {
+    Error::internal("a call got the answer of another")
+}
+
 /// Makes a call, and unwraps the answer of its kind.
 macro_rules! call {
     ($coordinator:expr, $kind:ident($request:expr)) => {
@@ -51,7 +55,7 @@ macro_rules! call {
             Reply { outcome: Answer::$kind(outcome), time: Some(time), .. } => {
                 Ok(Reply::at(time, outcome))
             }
-            _ => Err(Error::internal("a call got the answer of another")),
+            _ => Err(misfit()),
         }
     };
 }
@@ -75,7 +79,12 @@ impl Coordinator for CassandraCoordinator {
     }
 
     async fn release(&self, request: &Release) -> Result<Reply<Released>> {
-        call!(self, Release(request.clone()))
+        let reply = self.call(Call::Release(request.clone())).await?;
+        let Reply { outcome: Answer::Release(released, written), time: Some(time), .. } = reply
+        else {
+            return Err(misfit());
+        };
+        Ok(Reply::at(time, released).with_written(written))
     }
 
     async fn revoke(&self, key: &Key) -> Result<Reply<Option<Holder>>> {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use ticklease_core::{
-    Acquire, Acquired, Commit, Committed, Entry, Holder, Key, Release, Released, Result,
+    Acquire, Acquired, Commit, Committed, Entry, Holder, Key, Release, Released, Result, Version,
     kit::{Step, sorted},
 };
 
@@ -19,7 +19,8 @@ pub(crate) enum Call {
 
 pub(crate) enum Answer {
     Acquire(Acquired),
-    Release(Released),
+    /// With the version that it wrote.
+    Release(Released, Option<Version>),
     Revoke(Option<Holder>),
     Commit(Committed),
     Read(Vec<Entry>),
@@ -105,7 +106,7 @@ impl<'a> Round<'a> {
         let mut step = Step::new(self.snapshot.now, self.next_number, before.clone());
         let answer = match call {
             Call::Acquire(request) => Answer::Acquire(step.acquire(request)?),
-            Call::Release(request) => Answer::Release(step.release(request)?),
+            Call::Release(request) => Answer::Release(step.release(request)?, step.written()),
             Call::Revoke(key) => Answer::Revoke(step.revoke(key)),
             Call::Commit(commit) => Answer::Commit(step.commit(commit)?),
             Call::Read(_) => {
