@@ -13,6 +13,7 @@ import ticklease.Attempt;
 import ticklease.Client;
 import ticklease.Lease;
 import ticklease.Ticklease;
+import ticklease.TickleaseException;
 
 /**
  * Repairs the twelve segments of a ring of six nodes. Each segment lies on three of them, so two
@@ -62,6 +63,11 @@ public final class Repair {
           System.out.println("repaired " + segment + " on " + nodes + ", fence " + lease.fence());
           return null;
         }
+      } catch (TickleaseException error) {
+        if (!error.isTransient()) {
+          throw error;
+        }
+        System.err.println(segment + " will be tried again: " + error.getMessage());
       }
       Thread.sleep(20);
     }
