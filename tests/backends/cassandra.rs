@@ -125,6 +125,23 @@ async fn a_missing_keyspace_is_named_and_not_created() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_keyspace_with_capitals_needs_quotes_and_the_doctor_sees_its_weak_settings() {
+    let replication = "{'class': 'NetworkTopologyStrategy', 'replication_factor': 3}";
+    cql(&format!(
+        r#"CREATE KEYSPACE "MyApp" WITH replication = {replication} AND durable_writes = false"#
+    ))
+    .await;
+    let error = connect(&SHARED.url().replace("/ticklease", "/MyApp")).await.unwrap_err();
+    assert!(error.message().contains(r#"but "MyApp" does"#), "{error}");
+
+    let store = Store::at(Kind::Cassandra, SHARED.url().replace("/ticklease", r#"/"MyApp""#));
+    let findings = store.coordinator().await.diagnose().await.unwrap();
+    for words in ["has only 1 of the nodes", "skip the commit log"] {
+        assert!(findings.iter().any(|it| it.message.contains(words)), "{findings:?}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn clients_that_start_together_create_one_table() {
     let store = Store::empty(Kind::Cassandra);
     let (clients, options) = (store.clients::<6>().await, long());

@@ -164,6 +164,13 @@ async fn another_namespace_is_forbidden_and_one_that_is_not_there_is_named() {
     );
 }
 
+#[tokio::test]
+async fn plain_http_to_the_tls_port_is_told_to_use_https() {
+    let url = format!("kubernetes://app?server=http://127.0.0.1:{}", SHARED.api.port);
+    // The server closes the connection as it answers, so the answer can be lost.
+    eventually!(connect(&url).await.unwrap_err().message().contains("https://"));
+}
+
 /// A stand-in for an API server that has no Lease. `head` gives a reply's status and first headers,
 /// from the number of its connection and the request's first line.
 async fn stand_in(head: impl Fn(usize, &str) -> String + Clone + Send + Sync + 'static) -> String {

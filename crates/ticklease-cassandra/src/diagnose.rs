@@ -20,10 +20,19 @@ type Settings = BTreeMap<String, Option<String>>;
 
 pub(crate) async fn diagnose(node: &Node, config: &Config) -> Result<Vec<Finding>> {
     let Node { host, release, datacenter, .. } = node;
+    let (keyspace, nodes) =
+        (schema::keyspace(node, config).await?, node.current_peers().await?.len() + 1);
     let mut findings = vec![
         Finding::ok("server", format!("Cassandra {release} at {host}, in {datacenter}")),
-        replication(&schema::replication(node, config).await?, config.is_local),
+        replication(&keyspace.replication, nodes, config.is_local),
     ];
+    findings.extend((!keyspace.durable_writes).then(|| {
+        Finding::warning(
+            "durable_writes",
+            "the keyspace's writes skip the commit log: a node that crashes can forget them, and a tick can then run twice",
+            "ALTER KEYSPACE with durable_writes = true",
+        )
+    }));
     findings.extend(config.is_local.then(|| {
         Finding::warning(
             "consistency",
@@ -45,13 +54,16 @@ pub(crate) async fn diagnose(node: &Node, config: &Config) -> Result<Vec<Finding
     Ok(findings)
 }
 
-fn replication(options: &BTreeMap<String, String>, is_local: bool) -> Finding {
+fn replication(options: &BTreeMap<String, String>, nodes: usize, is_local: bool) -> Finding {
     let is_simple = options.get("class").is_some_and(|class| class.ends_with("SimpleStrategy"));
-    let copies: u32 = options.values().filter_map(|factor| factor.parse::<u32>().ok()).sum();
+    let copies: usize = options.values().filter_map(|factor| factor.parse::<usize>().ok()).sum();
     let message = format!("the keyspace's replication factor is {copies}");
     if is_simple && is_local {
         let message = "SimpleStrategy knows no data centres, which local_serial needs";
         Finding::warning("replication", message, "use NetworkTopologyStrategy")
+    } else if nodes < copies {
+        let message = format!("{message}, but the cluster has only {nodes} of the nodes for that");
+        Finding::warning("replication", message, "add nodes, or lower it")
     } else if copies < 3 {
         let message = format!("{message}, so no tick runs while a node that has a copy is down");
         Finding::warning("replication", message, "raise it to 3, and run a full repair")

@@ -22,21 +22,33 @@ pub(crate) fn script(config: &Config) -> String {
     )
 }
 
-/// The keyspace's replication, as `CREATE KEYSPACE` has it.
-pub(crate) async fn replication(node: &Node, config: &Config) -> Result<BTreeMap<String, String>> {
+/// A keyspace's settings, as `CREATE KEYSPACE` has them.
+pub(crate) struct Keyspace {
+    pub(crate) replication: BTreeMap<String, String>,
+    pub(crate) durable_writes: bool,
+}
+
+pub(crate) async fn keyspace(node: &Node, config: &Config) -> Result<Keyspace> {
     let keyspace = &config.keyspace;
-    let statement = format!(
-        "SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = '{keyspace}'"
-    );
-    let found = node.query::<(BTreeMap<String, String>,)>(&statement).await?;
-    let (replication,) = found.into_iter().next().ok_or_else(|| {
+    let statement =
+        "SELECT keyspace_name, replication, durable_writes FROM system_schema.keyspaces";
+    let mut all = node.query::<(String, BTreeMap<String, String>, bool)>(statement).await?;
+    let found = all.extract_if(.., |(name, ..)| name == keyspace).next();
+    let (_, replication, durable_writes) = found.ok_or_else(|| {
+        if let Some((name, ..)) = all.iter().find(|(name, ..)| name.eq_ignore_ascii_case(keyspace))
+        {
+            return Error::invalid(format!(
+                "the keyspace {keyspace:?} does not exist, but {name:?} does; write its name in \
+                 double quotes in the URL, which keep its capitals"
+            ));
+        }
         Error::invalid(format!(
             "the keyspace {keyspace:?} does not exist; name another in the URL, or run \
              CREATE KEYSPACE \"{keyspace}\" WITH replication = \
              {{'class': 'NetworkTopologyStrategy', 'replication_factor': 3}}"
         ))
     })?;
-    Ok(replication)
+    Ok(Keyspace { replication, durable_writes })
 }
 
 /// Creates the table if it is missing. It looks first, since even `IF NOT EXISTS` needs the right.
@@ -56,7 +68,7 @@ pub(crate) async fn ensure(node: &Node, config: &Config) -> Result<()> {
 
 async fn create(node: &Node, config: &Config) -> Result<()> {
     let Config { keyspace, table, .. } = config;
-    replication(node, config).await?;
+    self::keyspace(node, config).await?;
     match node.session.query_unpaged(create_table(config), ()).await.map_err(error::of_execution) {
         Err(error) if error.kind() == ErrorKind::Auth => {
             Err(error.context(format_args!("the table {keyspace}.{table} is missing")))

@@ -49,6 +49,9 @@ pub(crate) fn convert(answer: &Answer) -> Error {
         404 if details.kind == "namespaces" => {
             (ErrorKind::InvalidArgument, "create that namespace, or correct the URL")
         }
+        400 if message.is_empty() => {
+            (ErrorKind::Unsupported, "if the server uses TLS, start its address with https://")
+        }
         400 | 413 | 422 => (ErrorKind::Unsupported, "check the cluster's admission policies"),
         _ => (ErrorKind::Unavailable, "check the API server"),
     };
