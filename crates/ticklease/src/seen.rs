@@ -13,29 +13,37 @@ pub(crate) struct Seen(Mutex<Values>);
 
 #[derive(Default)]
 struct Values {
-    by_key: HashMap<Key, Value>,
+    /// Has a key from its job's first look until the job is dropped.
+    by_key: HashMap<Key, Option<Value>>,
     bytes: usize,
 }
 
-impl Seen {
-    /// Keeps the value of a key that nobody holds.
-    pub(crate) fn keep(&self, key: &Key, value: Value) {
-        let mut values = self.0.lock();
-        if values.bytes + value.bytes.len() > MOST_BYTES {
-            *values = Values::default();
-        }
-        values.bytes += value.bytes.len();
-        if let Some(old) = values.by_key.insert(key.clone(), value) {
-            values.bytes -= old.bytes.len();
-        }
-    }
+fn size(value: Option<&Value>) -> usize {
+    value.map_or(0, |value| value.bytes.len())
+}
 
-    /// The key's value, once. The store may have another by now.
+impl Seen {
+    /// The key's value, once. The store may have another by now. From here on, the key's values
+    /// are kept.
     pub(crate) fn take(&self, key: &Key) -> Option<Value> {
         let mut values = self.0.lock();
-        let value = values.by_key.remove(key)?;
-        values.bytes -= value.bytes.len();
-        Some(value)
+        let value = values.by_key.insert(key.clone(), None).flatten();
+        values.bytes -= size(value.as_ref());
+        value
+    }
+
+    /// Keeps the value of a key that nobody holds, if a job will ask for it and there is room.
+    pub(crate) fn keep(&self, key: &Key, value: Value) {
+        let Values { by_key, bytes } = &mut *self.0.lock();
+        let Some(kept) = by_key.get_mut(key) else { return };
+        *bytes -= size(kept.as_ref());
+        *kept = Some(value).filter(|value| *bytes + value.bytes.len() <= MOST_BYTES);
+        *bytes += size(kept.as_ref());
+    }
+
+    pub(crate) fn forget(&self, key: &Key) {
+        let mut values = self.0.lock();
+        values.bytes -= size(values.by_key.remove(key).flatten().as_ref());
     }
 }
 
@@ -46,16 +54,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn values_are_forgotten_when_they_outgrow_their_room_and_only_then() {
-        let (seen, [a, b, c]) = (Seen::default(), ["a", "b", "c"].map(|it| Key::new(it).unwrap()));
+    fn a_value_is_kept_only_for_a_job_that_has_looked_and_while_there_is_room() {
+        let (seen, keys) = (Seen::default(), ["a", "b", "c"].map(|it| Key::new(it).unwrap()));
         let third = Value::new(vec![0; MOST_BYTES / 3 + 1], Version::new(1).unwrap());
-        for key in [&a, &a, &a, &b] {
-            seen.keep(key, third.clone());
-        }
-        assert!(seen.take(&a).is_some() && seen.take(&a).is_none());
-        for key in [&a, &c] {
-            seen.keep(key, third.clone());
-        }
-        assert_eq!([a, b, c].map(|key| seen.take(&key).is_some()), [false, false, true]);
+        let keep_all = || keys.iter().for_each(|key| seen.keep(key, third.clone()));
+        let take_all = || keys.each_ref().map(|key| seen.take(key).is_some());
+        keep_all();
+        assert_eq!(take_all(), [false; 3]);
+        keep_all();
+        keep_all();
+        assert_eq!((take_all(), take_all()), ([true, true, false], [false; 3]));
+        keep_all();
+        seen.forget(&keys[0]);
+        keep_all();
+        assert_eq!(take_all(), [false, true, true]);
     }
 }

@@ -97,6 +97,7 @@ impl Drop for Inner {
             *count.get_mut() -= 1;
             if *count.get() == 0 {
                 count.remove();
+                self.client.0.store.seen.forget(&self.key);
             }
         }
     }
