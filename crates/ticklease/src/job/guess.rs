@@ -50,11 +50,13 @@ impl Job {
     /// The entry and the time to decide from, if a claim from them is worth trying.
     pub(super) fn guess(&self, want: Want) -> Option<(Entry, Guess)> {
         let (store, key) = (&self.shared().store, &self.0.key);
-        let value = store.seen.take(key)?;
         // A replica that has lost the tick should not take a permit for it.
-        let is_worth_it = self.0.limit.is_none() && want != Want::Force;
+        if self.0.limit.is_some() {
+            return None;
+        }
+        let value = store.seen.take(key).filter(|_| want != Want::Force)?;
         let guess = Guess { made: store.env.now(), now: store.likely_time() };
-        is_worth_it.then(|| (Entry::new(key.clone(), None, Some(value)), guess))
+        Some((Entry::new(key.clone(), None, Some(value)), guess))
     }
 
     /// Passes on the answer to a claim that was made from a guess. A tick comes once the store's
