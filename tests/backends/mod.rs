@@ -2,6 +2,7 @@
 
 mod cassandra;
 mod cassandra_transactions;
+mod disconnect;
 mod etcd;
 mod kubernetes;
 mod kubernetes_login;

@@ -1,6 +1,6 @@
 use futures_util::future::join_all;
-use nix::sys::signal::Signal;
 
+use super::disconnect::with_disconnect;
 use super::{PASSWORD, assert_password_is_checked, assert_tls_is_checked};
 use crate::support::{
     cli::*,
@@ -13,10 +13,6 @@ fn own_database() -> (String, Store) {
     let database = SHARED.new_database();
     let store = Store::at(Kind::Postgres, SHARED.url(&database));
     (database, store)
-}
-
-fn with_disconnect(store: &Store) -> Store {
-    Store { url: format!("{}?release=disconnect", store.url), ..store.clone() }
 }
 
 #[tokio::test]
@@ -134,31 +130,6 @@ async fn behind_pgbouncer_in_transaction_mode_all_works_but_release_on_disconnec
         "{error}"
     );
     exercise(&with_disconnect(&through(&session_pooler)).client().await).await;
-}
-
-#[tokio::test]
-async fn with_release_on_disconnect_a_killed_holders_key_is_free_long_before_its_ttl() {
-    let store = Store::named("postgres");
-    let (shell, plain) = (Shell::new(Some(&with_disconnect(&store))), store.client().await);
-    let holder = shell.spawn("lock x --ttl 1h", "echo $$ > pids; exec sleep 600");
-    shell.pids(1).await;
-    assert_eq!(reason(plain.try_acquire("x", &long()).await), SkipReason::Busy);
-    signal(&holder, Signal::SIGKILL);
-    let _successor = plain.acquire("x", Some(PATIENCE), &long()).await.unwrap();
-    assert_eq!(shell.run("lock x", "true").await.status, 75);
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn with_release_on_disconnect_a_dropped_connection_is_a_loss_and_the_client_goes_on() {
-    let (store, proxy) = with_disconnect(&Store::named("postgres")).proxied().await;
-    let client = store.client().await;
-    let lease = take(&client, "x", &ttl(secs(3600))).await;
-    assert_eq!(kind(lease.detach()), ErrorKind::Unsupported);
-    proxy.reset();
-    lease.wait_lost().await;
-    assert!(lease.remaining().is_zero());
-    assert!(client.acquire("x", Some(PATIENCE), &long()).await.unwrap().fence() > lease.fence());
-    store.assert_conforms().await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

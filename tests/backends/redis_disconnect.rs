@@ -1,17 +1,12 @@
 //! `release=disconnect` on Redis.
 
-use nix::sys::signal::Signal;
 use ticklease_core::{Acquire, Acquired, Key, LeaseId, Read};
 
-use super::redis::RIGHTS;
-use crate::support::{cli::*, process::free_port, redis::Redis, *};
+use super::{disconnect::with_disconnect, redis::RIGHTS};
+use crate::support::{process::free_port, redis::Redis, *};
 
 /// What the manual adds to a user's rights.
 const SESSION_RIGHTS: &str = "&ticklease:* +subscribe +ping +pubsub|numsub";
-
-fn with_disconnect(store: &Store) -> Store {
-    Store { url: format!("{}?release=disconnect", store.url), ..store.clone() }
-}
 
 fn for_an_hour() -> LeaseOptions {
     ttl(secs(3600))
@@ -19,31 +14,6 @@ fn for_an_hour() -> LeaseOptions {
 
 fn sessions(redis: &Redis) -> usize {
     redis.cli("pubsub channels *:session:*").lines().count()
-}
-
-#[tokio::test]
-async fn a_killed_holders_key_is_free_long_before_its_ttl() {
-    let store = Store::named("redis");
-    let (shell, plain) = (Shell::new(Some(&with_disconnect(&store))), store.client().await);
-    let holder = shell.spawn("lock x --ttl 1h", "echo $$ > pids; exec sleep 600");
-    shell.pids(1).await;
-    assert_eq!(reason(plain.try_acquire("x", &long()).await), SkipReason::Busy);
-    signal(&holder, Signal::SIGKILL);
-    let _successor = plain.acquire("x", Some(PATIENCE), &long()).await.unwrap();
-    assert_eq!(shell.run("lock x", "true").await.status, 75);
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_dropped_connection_is_a_loss_and_the_client_goes_on() {
-    let (store, proxy) = with_disconnect(&Store::named("redis")).proxied().await;
-    let client = store.client().await;
-    let lease = take(&client, ["x", "y"], &for_an_hour()).await;
-    assert_eq!(kind(lease.detach()), ErrorKind::Unsupported);
-    proxy.reset();
-    lease.wait_lost().await;
-    assert!(client.acquire("x", Some(PATIENCE), &long()).await.unwrap().fence() > lease.fence());
-    assert_eq!(client.holders("").await.unwrap().len(), 1);
-    store.assert_conforms().await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
