@@ -26,6 +26,7 @@ fn durations_are_read_in_their_usual_forms() {
         ("P1.5D", 129_600_000),
         ("1 Hour", 3_600_000),
         ("1.5H", 5_400_000),
+        ("1H30M", 5_400_000),
         ("3,600s", 3600),
     ] {
         assert_eq!(parse_duration(text), Ok(ms(millis)), "{text}");
@@ -40,6 +41,7 @@ fn durations_are_read_in_their_usual_forms() {
         "P1Y",
         "5x",
         "1M",
+        "1M 2H",
         "-0.5d",
         "1.5 Months",
         "1.5d 3h",

@@ -38,7 +38,9 @@ fn read(text: &str) -> Result<Duration, &'static str> {
         return length_of(span);
     }
     let is_iso = text.starts_with(['P', 'p']);
-    if !is_iso && text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+    // Units go from large to small, so after the hours it can only be minutes.
+    let units = text.split(|c: char| !c.is_alphabetic());
+    if !is_iso && units.take_while(|unit| !unit.starts_with(['h', 'H'])).any(|unit| unit == "M") {
         return Err("M could be minutes or months; write m for minutes, or use days");
     }
     let text = text.to_ascii_lowercase();

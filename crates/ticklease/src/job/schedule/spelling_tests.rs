@@ -165,6 +165,10 @@ fn text_that_is_likely_a_slip_gets_a_warning_that_says_how_it_was_read() {
         let found = warnings(typed, dialect, Some("UTC"));
         assert!(matches!(&found[..], [only] if only.contains(reading)), "{typed}: {found:?}");
     }
+    for (typed, tz) in [("0 9 * * *", Some("est")), ("CRON_TZ=MST 0 9 * * *", None)] {
+        let found = warnings(typed, None, tz);
+        assert!(matches!(&found[..], [only] if only.contains("no summer time")), "{found:?}");
+    }
     for usual in ["*/60 */24 * * *", "*/7 5/6 */2 */6 */2", "* * * * * *", "/5 * * * *", "TZ=Z -"] {
         assert_eq!(warnings(usual, None, Some("UTC")), [""; 0], "{usual}");
     }

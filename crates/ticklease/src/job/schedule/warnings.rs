@@ -24,6 +24,7 @@ pub(crate) fn warnings(
         }));
         return found;
     }
+    found.extend(inner.as_ref().or(outer.as_ref()).and_then(|zone| of_zone(zone)));
     if let (Some(inner), Some(outer)) = (inner, outer)
         && inner != outer
     {
@@ -38,6 +39,16 @@ pub(crate) fn warnings(
         }
     }
     found
+}
+
+/// People say these all year round for places whose clocks change.
+fn of_zone(zone: &str) -> Option<String> {
+    let place = match zone {
+        "EST" => "America/New_York",
+        "MST" => "America/Denver",
+        _ => return None,
+    };
+    Some(format!("the zone {zone} has no summer time; to follow the clocks, use {place}"))
 }
 
 /// A stray space makes six fields of five, and so does a `*` that was meant for the minutes.
