@@ -297,3 +297,11 @@ async fn the_systems_authorities_vouch_only_for_a_certificate_that_names_the_hos
         assert_eq!(finished.status, status, "{finished:?}");
     }
 }
+
+#[tokio::test]
+async fn tls_to_a_plain_port_names_the_scheme_to_use() {
+    let redis = Redis::start("");
+    let url = format!("{}?insecure=true", redis.url().replace("redis://", "rediss://"));
+    let error = connect(&url).await.unwrap_err().to_string();
+    assert!(error.contains("write redis:// for rediss://"), "{error}");
+}

@@ -19,7 +19,11 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{config::Config, error::convert, login::Login};
+use crate::{
+    config::Config,
+    error::{convert, no_tls},
+    login::Login,
+};
 
 /// The driver's connection, which is closed with its last clone, even if replies are outstanding.
 #[derive(Clone)]
@@ -82,9 +86,15 @@ async fn dial(config: &Config, host: &Host) -> Result<Box<dyn Stream>> {
         return Ok(Box::new(tokio::net::UnixStream::connect(&host.name).await.map_err(failed)?));
     }
     let Some(tls) = &config.tls else { return Ok(Box::new(tcp(host).await.map_err(failed)?)) };
+    // A plain port leaves the greeting unanswered. This ends before the client's timeout, to say so.
+    let silence = tokio::time::sleep(config.timeout / 10 * 9);
     let (connector, name) = tls.connector(host).await?;
     let stream = tcp(host).await.map_err(failed)?;
-    Ok(Box::new(connector.connect(name, stream).await.map_err(failed)?))
+    tokio::select! {
+        biased;
+        secured = connector.connect(name, stream) => Ok(Box::new(secured.map_err(failed)?)),
+        () = silence => Err(no_tls()),
+    }
 }
 
 /// Tries all the host's addresses at once, so that a silent one holds up no other.

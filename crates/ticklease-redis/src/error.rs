@@ -9,6 +9,13 @@ const RIGHTS: &str =
 
 const TO_THE_PRIMARY: &str = "point the URL at the primary, or use redis+sentinel://";
 
+const IF_PLAIN: &str = "if the port has no TLS, write redis:// for rediss://";
+
+pub(crate) fn no_tls() -> Error {
+    let message = format!("the server took the connection, but did not answer in TLS; {IF_PLAIN}");
+    Error::new(ErrorKind::Timeout, message)
+}
+
 pub(crate) fn is_replica() -> Error {
     Error::unavailable(format!("the server is a replica; {TO_THE_PRIMARY}"))
 }
@@ -61,6 +68,7 @@ pub(crate) fn convert(error: RedisError) -> Error {
         _ if cause.contains("certificate") || cause.contains("fatal alert") => {
             (ErrorKind::Unavailable, "TLS failed: check cacert, cert and key")
         }
+        _ if cause.contains("corrupt message") => (ErrorKind::Unavailable, IF_PLAIN),
         _ if cause.contains("reset by peer") => {
             (ErrorKind::Unavailable, "check the server, and whether its port needs rediss://")
         }
