@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use redis::Cmd;
 use ticklease_core::{
     Acquire, Acquired, Entry, Error, ErrorKind, Fence, Grant, Key, Release, Released, Reply,
-    Result, Swap, Version,
+    Result, Swap, Value, Version,
     kit::{Lane, Multiplex, PurgeTimer, ttl_in},
 };
 
@@ -81,10 +81,16 @@ impl Caller {
                 swap(command.arg(about).arg(request.waiting), request.swap.as_ref());
             }
         };
-        let is_any_granted =
-            |answer: &Answer| answer.numbers.iter().take(requests.len()).any(|fence| *fence > 0);
-        let Answer { time, mut numbers, entries } =
-            self.call(Lane::Calls, &script::ACQUIRE, arguments, is_any_granted).await?;
+        let is_any_granted = |answer: &Answer| {
+            let mut fences = answer.numbers.iter().take(requests.len());
+            answer.usual().is_some() || fences.any(|fence| *fence > 0)
+        };
+        let answer = self.call(Lane::Calls, &script::ACQUIRE, arguments, is_any_granted).await?;
+        if let (Some(number), [(request, _)]) = (answer.usual(), requests) {
+            let grant = Acquired::Granted(usual_grant(request, number)?);
+            return Ok(vec![Some(Ok(Reply::at(answer.time, grant)))]);
+        }
+        let Answer { time, mut numbers, entries } = answer;
         self.purge.purged(numbers.pop().map_or(0, |purged| purged as usize));
         let outcome = |(fence, entry): (i64, Option<Stored>)| match (
             fence,
@@ -114,8 +120,13 @@ impl Caller {
             }
         };
         let writes = requests.iter().any(|request| request.swap.is_some());
-        let Answer { time, numbers, entries } =
-            self.call(Lane::Calls, &script::RELEASE, arguments, |_| writes).await?;
+        let answer = self.call(Lane::Calls, &script::RELEASE, arguments, |_| writes).await?;
+        if let Some(number) = answer.usual() {
+            let written = writes.then(|| Version::new(number)).transpose()?;
+            let reply = Reply::at(answer.time, Released::Freed).with_written(written);
+            return Ok(vec![Some(Ok(reply))]);
+        }
+        let Answer { time, numbers, entries } = answer;
         let reply = |(number, conflict): (i64, Option<Stored>)| {
             let done = if number == 0 { Released::NotHeld } else { Released::Freed };
             let outcome =
@@ -138,6 +149,13 @@ impl Caller {
         };
         Ok(wanted.iter().map(reply).map(Some).collect())
     }
+}
+
+/// The key has no value but the one that the request may have written.
+fn usual_grant(request: &Acquire, number: i64) -> Result<Grant> {
+    let version = Version::new(number)?;
+    let value = request.swap.as_ref().map(|swap| Value::new(swap.bytes.clone(), version));
+    Ok(Grant::new(Fence::new(number)?, value))
 }
 
 /// Damage to one key fails a script before it writes.

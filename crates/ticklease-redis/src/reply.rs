@@ -17,15 +17,22 @@ pub(crate) struct Answer {
 pub(crate) struct Stored((Vec<u8>, Option<Vec<u8>>, Option<Vec<u8>>));
 
 impl Answer {
-    pub(crate) fn new(
-        (time, numbers, entries): (i64, Vec<i64>, Vec<redis::Value>),
-    ) -> Result<Self> {
+    pub(crate) fn new(reply: redis::Value) -> Result<Self> {
+        let (time, numbers, entries): (i64, Vec<i64>, Vec<redis::Value>) = match reply {
+            redis::Value::Int(time) => (time, Vec::new(), Vec::new()),
+            _ => redis::from_redis_value(reply).map_err(|_| unexpected())?,
+        };
         let entry = |stored| match stored {
             redis::Value::Nil => Ok(None),
             _ => Ok(Some(Stored(redis::from_redis_value(stored).map_err(|_| unexpected())?))),
         };
         let entries = entries.into_iter().map(entry).collect::<Result<_>>()?;
         Ok(Self { time: from_micros(time)?, numbers, entries })
+    }
+
+    /// For an acquire or a release: the number that it may have drawn, if it was of the usual kind.
+    pub(crate) fn usual(&self) -> Option<i64> {
+        self.numbers.is_empty().then(|| self.time.as_microsecond())
     }
 
     pub(crate) fn into_entries(self) -> Result<Vec<Entry>> {

@@ -4,11 +4,7 @@ use once_cell::race::OnceBox;
 use redis::Cmd;
 use ticklease_core::Result;
 
-use crate::{
-    error::convert,
-    reply::{Answer, unexpected},
-    server::Link,
-};
+use crate::{error::convert, reply::Answer, server::Link};
 
 const KEYS: [&str; 5] = ["meta", "holders", "values", "index", "expiry"];
 
@@ -70,6 +66,6 @@ impl Script {
             }
             reply => reply,
         };
-        Answer::new(redis::from_redis_value(reply.map_err(convert)?).map_err(|_| unexpected())?)
+        Answer::new(reply.map_err(convert)?)
     }
 }

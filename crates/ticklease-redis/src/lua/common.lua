@@ -12,10 +12,11 @@ local function list()
   return {unpack(ARGV, first, taken)}
 end
 
--- One number serves the whole script.
+-- One number serves the whole script. Following the clock keeps numbers growing when the server
+-- restarts empty.
 local drawn
 local function draw()
-  drawn = drawn or digits(next_number())
+  drawn = drawn or digits(math.max(last_number + 1, now))
   return drawn
 end
 

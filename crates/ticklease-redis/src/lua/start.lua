@@ -1,5 +1,6 @@
 -- The start of every script. An error does not undo earlier writes, so a script loads its keys,
 -- decides in memory, and writes only as it answers: the time, a list of numbers and a list of entries.
+-- The usual acquire and release answer the time alone.
 --
 --   meta     hash        format, and number: the last fence or version drawn
 --   holders  hash        key -> "ID FENCE SINCE UNTIL REVOKED WATCHED JSON", in fixed columns
@@ -23,16 +24,11 @@ if meta[1] and meta[1] ~= '1' then
 end
 
 local time = call('TIME')
-local now = time[1] * 1000000 + time[2]
+local now, last_number = time[1] * 1000000 + time[2], tonumber(meta[2]) or 0
 
 -- Lua's own conversions keep only 14 digits.
 local function digits(number)
   return string.format('%016.0f', number)
-end
-
--- Following the clock keeps numbers growing when the server restarts empty.
-local function next_number()
-  return math.max((tonumber(meta[2]) or 0) + 1, now)
 end
 
 -- The version as the client writes it: no leading zeros, and empty for no value.
