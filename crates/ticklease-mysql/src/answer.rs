@@ -2,8 +2,8 @@
 //! are hex, and times are microseconds.
 
 use ticklease_core::{
-    Entry, Error, ErrorKind, Fence, Holder, Key, Page, Reply, Result, Timestamp, Value, Version,
-    kit::from_micros,
+    Acquire, Entry, Error, ErrorKind, Fence, Grant, Holder, Key, Page, Reply, Result, Timestamp,
+    Value, Version, kit::from_micros,
 };
 
 pub(crate) struct Answer {
@@ -28,6 +28,13 @@ impl Answer {
 
     pub(crate) fn reply<T>(&self, outcome: T) -> Reply<T> {
         Reply::at(self.time, outcome)
+    }
+
+    /// The grant of `single.sql`, whose fence and version are the time.
+    pub(crate) fn usual_grant(&self, request: &Acquire) -> Result<Grant> {
+        let number = self.time.as_microsecond();
+        let (fence, version) = (Fence::new(number)?, Version::new(number)?);
+        Ok(Grant::new(fence, request.swap.as_ref().map(|it| Value::new(it.bytes.clone(), version))))
     }
 
     /// The error for a status that the operation does not have.

@@ -76,6 +76,7 @@ impl MySqlCoordinator {
         let call = Call::acquire(request, lock.as_deref());
         let answer = self.database.run_in_turn(&request.keys, &call).await?;
         Ok(answer.reply(match answer.status.as_str() {
+            "taken" => Acquired::Granted(answer.usual_grant(request)?),
             "written" | "repeated" => {
                 let entry = answer.entry()?;
                 let ended = || Error::unavailable("the session of release=disconnect has ended");

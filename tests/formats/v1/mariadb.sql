@@ -82,44 +82,39 @@ begin
         set session innodb_lock_wait_timeout = 1, session lock_wait_timeout = 1,
             session group_concat_max_len = 12000000;
 
-        if operation in ('acquire', 'release') and json_length(items) = 1 then
-            -- The usual acquire and release: one key, whose row is there and allows it. They go by the primary
--- key, which costs far less than a join with the items. Any other call goes on to operations.sql.
+        if operation in ('acquire', 'release') and new_tether is null and json_length(items) = 1 then
+            -- The usual acquire and release are one update by the primary key, of a row that is there and
+-- allows it. The number that they draw is the time. Any other call goes on to operations.sql.
+--
+-- The time is from before any wait for the row's lock, and still after the client sent the call. A
+-- row that has drawn a number is past the numbers that its key had before any purge.
 set only_name = unhex(json_unquote(json_extract(items, '$[0].k')));
--- A row that has drawn a number is past the numbers that its key had before any purge.
-select max(e.last_number) into drawn from ticklease_entries e
-where e.namespace = ns and e.name = only_name and e.last_number > 0
-  and (new_value is null or e.version <=> expected)
-for update;
-if drawn is not null then
-    set moment = timestampdiff(microsecond, '1970-01-01 00:00:00', utc_timestamp(6));
-    set drawn = greatest(moment, drawn + 1);
-    if operation = 'acquire' then
-        update ticklease_entries e set e.lease = id, e.fence = drawn, e.owner = new_owner, e.label = new_label, e.since = moment,
+set moment = timestampdiff(microsecond, '1970-01-01 00:00:00', utc_timestamp(6));
+set drawn = moment;
+if operation = 'acquire' then
+    -- Without a swap the row must have no value, as none is sent back.
+    update ticklease_entries e set e.lease = id, e.fence = drawn, e.owner = new_owner, e.label = new_label, e.since = moment,
     e.expires = moment + amount, e.revoked = false, e.tether = new_tether, e.last_number = drawn, e.value = coalesce(new_value, e.value), e.value_bytes = coalesce(length(new_value), e.value_bytes),
     e.version = if(new_value is null, e.version, drawn), e.kept = e.kept or new_value is not null
-        where e.namespace = ns and e.name = only_name and coalesce(e.expires, 0) <= moment;
-    else
-        update ticklease_entries e
-        set e.lease = null, e.fence = null, e.owner = null, e.label = null, e.since = null,
-    e.expires = null, e.revoked = false, e.tether = null, e.value = coalesce(new_value, e.value), e.value_bytes = coalesce(length(new_value), e.value_bytes),
-    e.version = if(new_value is null, e.version, drawn), e.kept = e.kept or new_value is not null, e.last_number = if(new_value is null, e.last_number, drawn)
-        where e.namespace = ns and e.name = only_name and e.lease = id and (coalesce(e.expires, 0) > moment and
+    where e.namespace = ns and e.name = only_name and e.last_number between 1 and drawn - 1
+      and coalesce(e.expires, 0) <= moment and e.version <=> expected;
+elseif new_value is null then
+    update ticklease_entries e set e.lease = null, e.fence = null, e.owner = null, e.label = null, e.since = null,
+    e.expires = null, e.revoked = false, e.tether = null
+    where e.namespace = ns and e.name = only_name and e.lease = id and (coalesce(e.expires, 0) > moment and
     case when e.tether is null then true else is_used_lock(convert(e.tether using ascii)) is not null end);
-    end if;
-    if row_count() = 1 then
-        set outcome = 'freed';
-        if operation = 'acquire' then
-            select 'written', concat_ws(',', hex(e.name), coalesce(e.version, ''), coalesce(hex(e.value), ''),
-    if((coalesce(e.expires, 0) > moment and
-    case when e.tether is null then true else is_used_lock(convert(e.tether using ascii)) is not null end),
-       concat_ws(',', hex(e.lease), e.fence, e.since, e.expires, e.revoked, e.tether is not null,
-                 hex(e.owner), hex(e.label)), null)) into outcome, detail
-            from ticklease_entries e where e.namespace = ns and e.name = only_name;
-        end if;
-        commit and no chain no release;
-        leave attempt;
-    end if;
+else
+    update ticklease_entries e set e.lease = null, e.fence = null, e.owner = null, e.label = null, e.since = null,
+    e.expires = null, e.revoked = false, e.tether = null, e.value = coalesce(new_value, e.value), e.value_bytes = coalesce(length(new_value), e.value_bytes),
+    e.version = if(new_value is null, e.version, drawn), e.kept = e.kept or new_value is not null, e.last_number = drawn
+    where e.namespace = ns and e.name = only_name and e.last_number between 1 and drawn - 1
+      and e.lease = id and (coalesce(e.expires, 0) > moment and
+    case when e.tether is null then true else is_used_lock(convert(e.tether using ascii)) is not null end) and e.version <=> expected;
+end if;
+if row_count() = 1 then
+    set outcome = if(operation = 'acquire', 'taken', 'freed');
+    commit and no chain no release;
+    leave attempt;
 end if;
 
         end if;

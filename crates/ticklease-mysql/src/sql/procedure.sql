@@ -42,7 +42,7 @@ begin
         set session innodb_lock_wait_timeout = 1, session lock_wait_timeout = 1,
             session group_concat_max_len = 12000000;
 
-        if operation in ('acquire', 'release') and json_length(items) = 1 then
+        if operation in ('acquire', 'release') and new_tether is null and json_length(items) = 1 then
             @single.sql@
         end if;
         if operation = 'renew' and amount is not null then
