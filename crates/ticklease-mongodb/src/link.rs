@@ -8,7 +8,7 @@ use std::{
 use futures_util::TryStreamExt;
 use mongodb::{
     Client, Collection, Cursor, Database, IndexModel,
-    bson::{Document, doc},
+    bson::{Document, RawArrayBuf, RawDocumentBuf, doc, rawdoc},
     options::IndexOptions,
 };
 use ticklease_core::{Entry, Error, ErrorKind, Key, Page, Reply, Result};
@@ -146,10 +146,20 @@ impl Link {
         }
     }
 
-    /// The command that makes many updates in one round trip, and gives up after `max_time`.
-    pub(crate) fn update_command(&self, updates: Vec<Document>, max_time: Duration) -> Document {
+    /// The command that makes many updates in one round trip, and gives up after `max_time`. Each is
+    /// packed as it comes, since a batch of them as trees takes megabytes.
+    pub(crate) fn update_command(
+        &self,
+        updates: impl Iterator<Item = Document>,
+        max_time: Duration,
+    ) -> Result<RawDocumentBuf> {
         let max_time = max_time.as_millis().clamp(1, i32::MAX as u128) as i32;
-        doc! { "update": &self.config.collection, "updates": updates, "maxTimeMS": max_time }
+        let updates = updates.map(|update| RawDocumentBuf::try_from(&update));
+        let updates =
+            updates.collect::<Result<RawArrayBuf, _>>().map_err(|it| convert(it.into()))?;
+        Ok(
+            rawdoc! { "update": &*self.config.collection, "updates": updates, "maxTimeMS": max_time },
+        )
     }
 }
 

@@ -1,7 +1,7 @@
 //! Operations on one key: each is one update whose condition the server evaluates.
 
 use mongodb::{
-    bson::{Bson, Document, bson, doc},
+    bson::{Bson, Document, bson, doc, raw::cstr, rawdoc},
     options::ReturnDocument,
 };
 use ticklease_core::{
@@ -150,11 +150,13 @@ impl Link {
             let set = doc! { "holder.until": until, "holder.renewed": { "$max": ["$$NOW", "$holder.renewed"] } };
             doc! { "q": filter, "u": [{ "$set": set }, self.config.set_purge_time()] }
         });
-        let updates: Vec<Document> = updates.collect();
-        let send = async |max_time| {
-            let mut command = self.update_command(updates.clone(), max_time);
-            command.insert("writeConcern", doc! { "w": "majority" });
-            self.database.run_command(command).await.map_err(convert)
+        let send = |max_time| {
+            let command = self.update_command(updates.clone(), max_time);
+            async move {
+                let mut command = command?;
+                command.append(cstr!("writeConcern"), rawdoc! { "w": "majority" });
+                self.database.run_raw_command(command).await.map_err(convert)
+            }
         };
         // A locked document must fail the batch soon. If only the replication was too slow for
         // that, none is locked, and the batch may take its time.

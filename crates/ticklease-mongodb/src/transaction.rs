@@ -161,13 +161,8 @@ impl Link {
             let merged = doc! { "$replaceWith": { "$mergeObjects": ["$$ROOT", fields] } };
             doc! { "q": { "_id": id }, "u": [merged, self.config.set_purge_time()], "upsert": true }
         });
-        match matched(
-            &self
-                .database
-                .run_command(self.update_command(updates.collect(), self.config.max_time()))
-                .session(session)
-                .await?,
-        ) {
+        let command = self.update_command(updates, self.config.max_time())?;
+        match matched(&self.database.run_raw_command(command).session(session).await?) {
             Err(error) if error.message().contains(DUPLICATE_KEY) => Err(Failure::Conflict),
             result => Ok(result.map(drop)?),
         }
