@@ -79,11 +79,14 @@ async fn a_timer_that_fires_on_the_tick_wins_it_in_one_call_and_ends_it_in_anoth
 
 #[tokio::test(start_paused = true)]
 async fn a_loop_makes_one_call_between_its_tick_and_its_work() {
-    for has_scheduler in [false, true] {
+    // With a second attempt, the loop looks at the tick again after its run.
+    for (has_scheduler, attempts) in [(false, 1), (true, 1), (true, 2)] {
         let (sim, calls) = (Sim::starting("00:00:30"), Log::new());
         let (client, faults) = sim.faulty().await;
-        let (job, scheduler) =
-            (client.job("j", JobOptions::every(secs(60))).unwrap(), client.scheduler(1).unwrap());
+        let (job, scheduler) = (
+            client.job("j", JobOptions::every(secs(60)).attempts(attempts)).unwrap(),
+            client.scheduler(1).unwrap(),
+        );
         let (counted, noted) = (faults.clone(), calls.clone());
         let work = move |_| {
             noted.push(counted.take_calls());
@@ -100,6 +103,25 @@ async fn a_loop_makes_one_call_between_its_tick_and_its_work() {
         }
         sim.go_to("00:03:01").await;
         assert_eq!(calls.all(), [["acquire"]; 3]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_scheduler_that_lost_a_tick_reads_before_the_next_until_it_has_won_one() {
+    let sim = Sim::starting("00:00:30");
+    let (client, faults) = sim.faulty().await;
+    let (options, scheduler) = (JobOptions::every(secs(60)), client.scheduler(1).unwrap());
+    scheduler.add(client.job("j", options.clone()).unwrap(), Log::new().work()).unwrap();
+    sim.go_to("00:00:59.999").await;
+    let gate = faults.hold("acquire");
+    let other = sim.client().await.job("j", options).unwrap();
+    gate.meanwhile(async { won(other.try_tick().await).release().await.unwrap() }).await;
+    for (minute, calls) in [(1, &["read", "acquire", "release"][..]), (2, &["acquire", "release"])]
+    {
+        sim.go_to(&format!("00:0{minute}:59.999")).await;
+        faults.take_calls();
+        sim.go_to(&format!("00:0{}:00.3", minute + 1)).await;
+        assert_eq!(faults.take_calls(), calls);
     }
 }
 
@@ -163,6 +185,20 @@ async fn a_claim_from_a_clock_that_has_jumped_is_taken_back_and_the_stores_time_
         sim.go_to("00:10:00").await;
         let tick = won(job.try_tick().await);
         assert_eq!((tick.at(), tick.attempt()), (at("00:10:00"), 1));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_grant_that_tells_no_time_is_checked_with_a_read() {
+    for (now, jump, granted) in [("00:01:00", 0, Some("00:01:00")), ("00:00:20", 45_000, None)] {
+        let sim = Sim::starting("00:00:00");
+        let (job, faults, moved) = after_a_run(&sim).await;
+        faults.hide_acquires_time();
+        sim.go_to(now).await;
+        *moved.lock() = jump;
+        let tick = job.try_tick().await.unwrap().granted();
+        assert_eq!(faults.take_calls()[..2], ["acquire", "read"]);
+        assert_eq!(tick.map(|tick| tick.at()), granted.map(at));
     }
 }
 

@@ -49,6 +49,7 @@ struct Plan {
     bytes: usize,
     declared: Option<Capabilities>,
     is_deaf: bool,
+    hides_acquires_time: bool,
 }
 
 #[derive(Clone, Default)]
@@ -79,6 +80,11 @@ impl Faults {
     /// From now on, no new waiter is notified.
     pub fn deafen(&self) {
         self.0.lock().is_deaf = true;
+    }
+
+    /// From now on, the answer to an acquire does not tell the store's time.
+    pub fn hide_acquires_time(&self) {
+        self.0.lock().hides_acquires_time = true;
     }
 
     pub fn count(&self, operation: &str) -> usize {
@@ -179,7 +185,9 @@ macro_rules! pass {
 impl Coordinator for Faulty {
     async fn acquire(&self, request: &Acquire) -> Result<Reply<Acquired>> {
         self.1.add_bytes(request.swap.iter().map(|swap| swap.bytes.len()));
-        pass!(self.acquire(request))
+        let mut reply = pass!(self.acquire(request))?;
+        reply.time.take_if(|_| self.1.0.lock().hides_acquires_time);
+        Ok(reply)
     }
 
     async fn renew(&self, batch: &[Renewal]) -> Result<Reply<Vec<bool>>> {

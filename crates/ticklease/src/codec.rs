@@ -9,7 +9,7 @@ use ticklease_core::{Bytes, Entry, Error, Key, Result, Value};
 use crate::space::name_of;
 
 const FORMAT: u32 = 1;
-const USUAL_START: &[u8] = br#"{"format":1,"#;
+const USUAL_START: &str = r#"{"format":1,"#;
 
 pub(crate) type Other = serde_json::Map<String, serde_json::Value>;
 
@@ -58,8 +58,8 @@ pub(crate) fn encode<T: Serialize>(content: &T) -> Result<Bytes> {
 /// Reads what [`encode`] wrote. The version is checked before the rest is looked at.
 pub(crate) fn decode<T: DeserializeOwned>(key: &Key, value: &Value) -> Result<T> {
     // Every poll comes here. As `encode` wrote it, a value needs no tree of its fields.
-    let rest = value.bytes.strip_prefix(USUAL_START);
-    if let Some(Ok(content)) = rest.map(|rest| serde_json::from_slice(&[b"{", rest].concat())) {
+    let rest = str::from_utf8(&value.bytes).ok().and_then(|text| text.strip_prefix(USUAL_START));
+    if let Some(Ok(content)) = rest.map(|rest| serde_json::from_str(&["{", rest].concat())) {
         return Ok(content);
     }
     let what = || format!("the value of {:?}", name_of(key));

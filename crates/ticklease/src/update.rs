@@ -39,6 +39,11 @@ impl Conflicts {
     }
 }
 
+/// The entry that refused a commit on one key.
+pub(crate) fn in_the_way(mut entries: Vec<Entry>) -> Result<Entry> {
+    entries.pop().ok_or_else(|| Error::internal("the backend refused a commit and named no entry"))
+}
+
 /// Makes the write that `change` asks for, if any, on condition that the entry is unchanged.
 ///
 /// `change` is called again after a conflict. That can be with its own write, whose reply was
@@ -68,9 +73,7 @@ pub(crate) async fn update_from(
             Committed::Applied(version) => {
                 return Ok(bytes.zip(version).map(|(bytes, version)| Value::new(bytes, version)));
             }
-            Committed::Refused(mut entries) => entries.pop().ok_or_else(|| {
-                Error::internal("the backend refused a commit and named no entry")
-            })?,
+            Committed::Refused(entries) => in_the_way(entries)?,
         };
         if lease.is_some_and(|id| !entry.is_held_by(id)) {
             return Err(Error::new(ErrorKind::LeaseLost, "the lease does not hold the key"));

@@ -27,7 +27,7 @@ use crate::{
     env::between,
     lease::{Answer, request},
     record::{Claim, Record},
-    update::Conflicts,
+    update::{Conflicts, in_the_way},
 };
 
 /// What came of looking at the job once.
@@ -257,7 +257,7 @@ impl Job {
             let commit = Commit::new(vec![unchanged], vec![Write::put(key.clone(), bytes.clone())]);
             value = match store.commit(&commit).await? {
                 Committed::Applied(version) => version.map(|version| Value::new(bytes, version)),
-                Committed::Refused(_) => return Ok(Err(Box::new(store.entry(key).await?))),
+                Committed::Refused(entries) => return Ok(Err(Box::new(in_the_way(entries)?))),
             };
         }
         if let (None, Some(value)) = (&entry.holder, value) {

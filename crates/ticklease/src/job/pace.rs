@@ -36,6 +36,7 @@ pub(super) struct Pace {
     won: Option<Arc<Claimed>>,
     /// No look is made before this moment.
     stands_back_until: Duration,
+    was_beaten: bool,
     /// Where it waits for a permit, if the job has a limit.
     place: Option<Place>,
     _bell: Subscription,
@@ -64,6 +65,7 @@ impl Pace {
             period: Moment::of(job.schedule(), store.time()).map_or(Duration::MAX, |m| m.period()),
             won: None,
             stands_back_until: Duration::ZERO,
+            was_beaten: false,
             place: job.0.limit.clone().map(|limit| Place::new(limit, wake.clone())),
             _bell: job.shared().bell.subscribe(&job.0.key, move || wake()),
         }
@@ -107,12 +109,15 @@ impl Pace {
             Look::Won(tick) => {
                 (self.tries, self.skipped, self.won) =
                     (0, Some(moment.current), Some(tick.claimed.clone()));
+                self.was_beaten = false;
                 Step::Won(tick)
             }
             Look::Wait(time) => Step::Sleep(until(time)),
             Look::Skipped(Skipped { skip, may_yet_win, pause_ends }) => {
                 if self.skipped.replace(moment.current) != Some(moment.current) {
                     self.tries = 0;
+                    self.was_beaten =
+                        matches!(skip.reason, SkipReason::Busy | SkipReason::AlreadyRan);
                     store.meter.skipped(skip.reason);
                     tracing::debug!(job = job.name(), "skipped: {skip}");
                 }
@@ -125,6 +130,11 @@ impl Pace {
                 Step::Sleep(retry.min(until(pause_ends.unwrap_or(moment.next))))
             }
         })
+    }
+
+    /// Whether the latest tick went to another replica.
+    pub(super) fn was_beaten(&self) -> bool {
+        self.was_beaten
     }
 
     /// Logs an error that only an operator can cure, and returns how long to pause. The loop

@@ -208,7 +208,9 @@ impl Table {
         let (places, turns) = (Arc::new(Semaphore::new(concurrency)), TaskTracker::new());
         let dispatch = async {
             while let Ok(place) = places.clone().acquire_owned().await {
-                let turn = self.clone().take_turn(self.next_due().await);
+                let turn = self.next_due().await;
+                // Boxed, because it is large, and each layer around it would copy it.
+                let turn = Box::pin(self.clone().take_turn(turn));
                 turns.spawn(self.client.0.store.env.track(turn.map(|()| drop(place))));
             }
         };
@@ -237,6 +239,11 @@ impl Table {
                 pace.after_run(job)
             }
         };
+        if pace.was_beaten() {
+            // The replicas come in a random order, so this one will most likely lose the next tick
+            // too. A read costs the store less than a claim that it refuses.
+            job.shared().store.seen.take(&job.0.key);
+        }
         let wait = wait.map_or(Duration::ZERO, |wait| wait.saturating_add(pace.random_delay(job)));
         self.enqueue(&mut self.jobs.lock(), turn, wait);
     }

@@ -120,7 +120,9 @@ fn hand_over(
         );
         return Err(Error::new(ErrorKind::Timeout, message));
     }
-    Record::read(&acquire.keys[0], grant.value.as_ref())?;
+    if grant.value.as_ref().map(|it| &it.bytes) != acquire.swap.as_ref().map(|it| &it.bytes) {
+        Record::read(&acquire.keys[0], grant.value.as_ref())?;
+    }
     let due = term
         .next_renewal(sent, acquire.ttl)
         .filter(|_| options.auto_renew)
