@@ -24,6 +24,7 @@ async fn an_acl_user_with_the_listed_rights_works_in_its_database_and_without_ch
     assert_password_is_checked(&url).await;
     Store::at(Kind::Redis, url.clone()).assert_conforms().await;
     assert!(redis.cli("dbsize") == "0" && redis.cli("-n 3 dbsize") != "0");
+    assert!(!redis.cli("acl log 1000").contains("role"));
 
     assert_eq!(kind(connect(&format!("{url}?prefix=other")).await), ErrorKind::Auth);
     assert_eq!(kind(connect(&format!("{}/99", redis.url())).await), ErrorKind::InvalidArgument);

@@ -126,11 +126,20 @@ async fn calls_that_wait_for_the_postgres_standby_do_not_pile_up_on_the_server()
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_redis_replica_that_takes_writes_grants_nothing() {
-    let (primary, demoted) = (redis::Redis::start(""), redis::Redis::start("replica-read-only no"));
-    let job = connect(&demoted.url()).await.unwrap().job("j", rarely()).unwrap();
-    demoted.cli(&format!("replicaof 127.0.0.1 {}", primary.0.port));
-    for error in [job.try_tick().await.unwrap_err(), connect(&demoted.url()).await.unwrap_err()] {
-        assert!(error.is_transient() && error.message().contains("replica"), "{error}");
+    let primary = redis::Redis::start("");
+    for (user, rights) in [("", "+role"), ("app:x@", "+role"), ("", "-role")] {
+        let demoted = redis::Redis::start("replica-read-only no\nuser app on nopass ~* &* +@all");
+        let url = format!("redis://{user}{}", demoted.address());
+        let client = connect(&url).await.unwrap();
+        // A right that is taken away while the client runs costs it no call.
+        assert_eq!(demoted.cli(&format!("acl setuser default {rights}")), "OK");
+        take(&client, "x", &long()).await.release().await.unwrap();
+
+        demoted.cli(&format!("replicaof 127.0.0.1 {}", primary.0.port));
+        let job = client.job("j", rarely()).unwrap();
+        for error in [job.try_tick().await.unwrap_err(), connect(&url).await.unwrap_err()] {
+            assert!(error.is_transient() && error.message().contains("replica"), "{error}");
+        }
     }
 }
 

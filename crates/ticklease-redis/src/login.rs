@@ -35,6 +35,10 @@ impl Login {
         Self { credentials, db, may_be_password: false, has_worked: AtomicBool::default() }
     }
 
+    pub(crate) fn names_a_user(&self) -> bool {
+        self.credentials.user.as_ref().is_some_and(|user| user != "default")
+    }
+
     /// Calls `open` with the password as it is now.
     pub(crate) async fn sign_in<T, F: Future<Output = Result<T>>>(
         &self,

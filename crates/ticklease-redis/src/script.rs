@@ -1,7 +1,7 @@
 //! The scripts. Users' text reaches them as arguments, never as code.
 
 use once_cell::race::OnceBox;
-use redis::Cmd;
+use redis::{Cmd, RedisWrite};
 use ticklease_core::Result;
 
 use crate::{error::convert, reply::Answer, server::Link};
@@ -52,11 +52,8 @@ impl Script {
     ) -> Result<Answer> {
         let command = |verb: &str, script: &str| {
             let mut command = Cmd::with_capacity(32, 1024);
-            command
-                .arg(verb)
-                .arg(script)
-                .arg(KEYS.len())
-                .arg(&KEYS.map(|name| [prefix, name].concat()));
+            command.arg(verb).arg(script).arg(KEYS.len());
+            KEYS.iter().for_each(|name| command.write_arg_fmt(format_args!("{prefix}{name}")));
             add_arguments(&mut command);
             command
         };

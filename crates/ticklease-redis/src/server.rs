@@ -32,15 +32,15 @@ pub(crate) struct Link {
     pub(crate) connection: Connection,
     pub(crate) host: Host,
     failovers: u64,
-    says_role: bool,
+    role: Option<role::Question>,
 }
 
 impl Link {
     /// The server's reply, unless it is a replica.
     pub(crate) async fn query(&mut self, command: Cmd) -> Result<RedisResult<Value>> {
-        match self.says_role {
-            true => role::on_primary(&mut self.connection, command).await,
-            false => Ok(command.query_async(&mut *self.connection).await),
+        match self.role {
+            Some(question) => role::on_primary(&mut self.connection, question, command).await,
+            None => Ok(command.query_async(&mut *self.connection).await),
         }
     }
 }
@@ -96,13 +96,13 @@ impl Server {
             let mut probe = redis::cmd("HDEL");
             probe.arg(format!("{}meta", self.config.prefix)).arg("-");
             let Err(error) = probe.exec_async(&mut *connection).await else {
-                let says_role = role::check(&mut connection).await?;
+                let role = role::check(&mut connection, &self.config.login).await?;
                 if matches!(self.config.topology, Topology::Cluster) {
                     let mut members = members(&mut connection, &host).await;
                     members.insert(0, host.clone());
                     self.remember(members);
                 }
-                return Ok(Link { connection, host, failovers, says_role });
+                return Ok(Link { connection, host, failovers, role });
             };
             match owner(&error, &host) {
                 Some(owner) if matches!(self.config.topology, Topology::Cluster) => host = owner,
