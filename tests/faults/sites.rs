@@ -65,7 +65,10 @@ pub fn postgres_with_a_synchronous_standby() -> Site {
         servers[old].server.kill();
         servers[leading].sql("postgres", "select pg_promote()");
         servers[old] = servers[leading].standby();
-        replicas.proxies.iter().for_each(|proxies| proxies[old].lead_to(servers[old].server.port));
+        replicas
+            .proxies
+            .iter()
+            .for_each(|proxies| _ = proxies[old].lead_to(servers[old].server.port));
         await_sync(&servers[leading]);
         "failover"
     })

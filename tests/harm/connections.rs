@@ -105,6 +105,25 @@ async fn fill_pool(store: &Store, client: &Client) {
 on_stores! {
     [Server]
 
+    async fn a_store_that_turns_connections_away_is_not_tried_by_every_call(store) {
+        let check = async |is_lazy| {
+            let (proxied, proxy) = store.proxied().await;
+            let client = proxied.builder().lazy(is_lazy).connect().await.unwrap();
+            let upstream = proxy.lead_to(0);
+            proxy.reset();
+            let (start, before) = (std::time::Instant::now(), proxy.connections());
+            let results = join_all((0..200).map(|_| client.holders(""))).await;
+            assert!(results.iter().all(|it| it.as_ref().is_err_and(|it| it.is_transient())));
+            // Each of a pool's places may try before a failure is known, and a driver may dial twice.
+            let most = 2 * (10 + start.elapsed().as_millis() as usize / 50);
+            let made = proxy.connections() - before;
+            assert!((1..=most).contains(&made), "{made} connections, not 1 to {most}");
+            proxy.lead_to(upstream);
+            client.holders("").await.unwrap();
+        };
+        tokio::join!(check(false), check(true));
+    }
+
     async fn a_try_gets_a_new_connection_in_time_when_the_open_ones_are_forgotten(store) {
         let (proxied, proxy) = store.proxied().await;
         let client = proxied.builder().timeout(secs(12)).connect().await.unwrap();

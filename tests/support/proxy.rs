@@ -51,9 +51,11 @@ impl Proxy {
         proxy
     }
 
-    /// Sends new connections to another port.
-    pub fn lead_to(&self, upstream: u16) {
+    /// Sends new connections to another port, and returns the one before. Nothing listens on 0.
+    pub fn lead_to(&self, upstream: u16) -> u16 {
+        let before = self.rules.borrow().upstream;
         self.rules.send_modify(|rules| rules.upstream = upstream);
+        before
     }
 
     /// Holds each request and each reply back for a random time. A request that is held back
@@ -79,6 +81,11 @@ impl Proxy {
         self.rules.send_modify(|rules| {
             (rules.cut_reply_to, rules.refuses_after_cut) = (Some(text), true);
         });
+    }
+
+    /// How many connections have arrived.
+    pub fn connections(&self) -> usize {
+        self.accepted.load(Ordering::SeqCst)
     }
 
     pub fn round_trips(&self) -> usize {

@@ -6,9 +6,9 @@ use ticklease_core::{
     Acquire, Acquired, Capabilities, Commit, Committed, Coordinator, Entry, Error, ErrorKind,
     Finding, Holder, Key, PoolTarget, Read, Registry, Release, Released, Renewal, Reply, Result,
     SqlError, Target, Wakeups, async_trait,
-    kit::{Borrower, Lane},
+    kit::{Borrower, Dialer, Lane},
 };
-use tokio::sync::OnceCell;
+use tokio::{sync::OnceCell, time::Instant};
 
 use crate::store::guarded;
 
@@ -39,7 +39,7 @@ impl Opener {
 
     /// A coordinator that opens the store on its first call, and on each until that succeeds.
     pub(crate) fn lazily(self, timeout: Duration) -> Arc<dyn Coordinator> {
-        Arc::new(Lazy { opener: self, timeout, opened: OnceCell::new() })
+        Arc::new(Lazy { opener: self, timeout, dialer: Dialer::default(), opened: OnceCell::new() })
     }
 }
 
@@ -68,13 +68,15 @@ fn lacks_the_function(error: &SqlError) -> bool {
 struct Lazy {
     opener: Opener,
     timeout: Duration,
+    dialer: Dialer,
     opened: OnceCell<Arc<dyn Coordinator>>,
 }
 
 impl Lazy {
     async fn get(&self) -> Result<&Arc<dyn Coordinator>> {
+        let (asked, open) = (Instant::now(), || self.opener.open(self.timeout));
         // Boxed, so that the rare path does not make every call's future large.
-        self.opened.get_or_try_init(|| Box::pin(self.opener.open(self.timeout))).await
+        self.opened.get_or_try_init(|| Box::pin(self.dialer.dial(asked, open))).await
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod borrower;
 mod cas;
+mod dialer;
 mod listener;
 mod merge;
 mod multiplex;
@@ -31,6 +32,7 @@ pub use crate::{
 };
 pub use borrower::{Borrowed, Borrower};
 pub use cas::{Cas, CasStore, Document, Listed, Listing, Stored};
+pub use dialer::Dialer;
 pub use listener::Listener;
 pub use merge::Merger;
 pub use multiplex::{Multiplex, Multiplexed};

@@ -5,7 +5,7 @@ use std::sync::{
 
 use tokio::{sync::Mutex, time::Instant};
 
-use super::{Lane, Pool, Pooled, Silence, pool::LONGEST_IDLE};
+use super::{Dialer, Lane, Pool, Pooled, Silence, pool::LONGEST_IDLE};
 use crate::Result;
 
 /// For a driver whose connections carry many calls at once: one that all calls share, and
@@ -16,6 +16,7 @@ use crate::Result;
 pub struct Multiplex<C> {
     shared: Mutex<Option<Shared<C>>>,
     renewals: Pool<C>,
+    dialer: Dialer,
 }
 
 #[derive(Debug)]
@@ -38,6 +39,7 @@ impl<C: Clone> Multiplex<C> {
         Self {
             shared: Mutex::new(Some(Shared::new(first, Silence::broken()))),
             renewals: Pool::new(0, None),
+            dialer: Dialer::default(),
         }
     }
 
@@ -53,13 +55,17 @@ impl<C: Clone> Multiplex<C> {
         if lane == Lane::Renewals {
             return Ok(Multiplexed(Use::Own(self.renewals.get(lane, connect).await?)));
         }
+        let asked = Instant::now();
         let mut slot = self.shared.lock().await;
         let is_usable = |shared: &Shared<C>| {
             !shared.suspect.load(Ordering::Acquire) && shared.used.elapsed() < LONGEST_IDLE
         };
         let shared = match slot.take().filter(is_usable) {
             Some(shared) => slot.insert(shared),
-            None => slot.insert(Shared::new(Box::pin(connect()).await?, Silence::default())),
+            None => {
+                let connection = Box::pin(self.dialer.dial(asked, connect)).await?;
+                slot.insert(Shared::new(connection, Silence::default()))
+            }
         };
         shared.used = Instant::now();
         let on_drop = SuspectOnDrop(Some(shared.suspect.clone()));

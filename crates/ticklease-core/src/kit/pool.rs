@@ -6,7 +6,7 @@ use tokio::{
     time::Instant,
 };
 
-use super::Silence;
+use super::{Dialer, Silence};
 use crate::{Error, Result};
 
 /// Firewalls forget idle connections without telling either end, some after four minutes.
@@ -33,6 +33,7 @@ pub struct Pool<C> {
     idle: Mutex<Vec<Idle<C>>>,
     calls: Semaphore,
     renewals: Semaphore,
+    dialer: Dialer,
 }
 
 #[derive(Debug)]
@@ -60,6 +61,7 @@ impl<C> Pool<C> {
             idle: Mutex::new(first.into_iter().map(idle).collect()),
             calls: Semaphore::new(calls),
             renewals: Semaphore::new(Self::RENEWALS),
+            dialer: Dialer::default(),
         }
     }
 
@@ -70,7 +72,15 @@ impl<C> Pool<C> {
         F: Future<Output = Result<C>>,
     {
         let places = if lane == Lane::Renewals { &self.renewals } else { &self.calls };
+        let asked = Instant::now();
         let permit = places.acquire().await.map_err(|_| Error::closed())?;
+        let connect = || async move {
+            match lane {
+                // They are few, and the client paces them.
+                Lane::Renewals => connect().await,
+                Lane::Calls => self.dialer.dial(asked, connect).await,
+            }
+        };
         let Idle { connection, silence, lane, .. } = match self.take_idle(lane) {
             Some(idle) => idle,
             // Boxed, so that the rare path does not make every call's future large.
