@@ -70,9 +70,10 @@ def test(arguments: str, variable: str) -> list[dict]:
 
 
 PARTS = {
+    # First, since the seeds prove little if the simulation has gone blind.
+    "planted": lambda: tables.planted(run("nice -n 19 tests/simulation/plant-bugs")),
     "simulation": lambda: tables.simulation(simulate(f"0 {length('SEEDS')}")),
     "cas": lambda: tables.cas(simulate(f"cas 0 {length('CAS_SEEDS')}")),
-    "planted": lambda: tables.planted(run("nice -n 19 tests/simulation/plant-bugs")),
     "storms": lambda: tables.storms(
         test("faults::storm --test-threads=2", "STORM_SECONDS"), length("STORM_SECONDS")
     ),
