@@ -71,10 +71,15 @@ fn any_text_is_a_cron_schedule_or_is_refused() {
         "0 0 L * 5#3",
         "0 0 15W * *",
         "@daily",
+        "-",
         "CRON_TZ=GMT+5:30 0 22-4/2 L-3 NOV-FEB +FRI-MON",
     ]);
     check("cron", 1200, (text, time()), |(text, time)| {
         match Schedule::cron(&text, "America/New_York") {
+            // The one schedule without ticks.
+            Ok(schedule) if schedule.to_string() == "-" => {
+                assert!(schedule.at_or_before(time).is_err() && schedule.after(time).is_err());
+            }
             Ok(schedule) => assert_ticks_surround(&schedule, time),
             Err(error) => assert_eq!(error.kind(), ErrorKind::InvalidArgument),
         }
