@@ -4,7 +4,10 @@
 use std::fs;
 
 use serde_json::json;
-use tokio::process::{Child, Command};
+use tokio::{
+    process::{Child, Command},
+    time::timeout,
+};
 
 use crate::{
     bindings::{built_c, python},
@@ -65,13 +68,21 @@ fn measure(pid: u32) -> Option<[usize; 3]> {
 
 async fn assert_flat(name: &str, store: &Store, shell: &Shell, command: &mut Command) {
     let seconds: u64 = std::env::var("CHURN_SECONDS").map_or(12, |text| text.parse().unwrap());
-    let mut child = start(command, seconds);
+    let child = start(command, seconds);
     let (pid, mut samples) = (child.id().unwrap(), Vec::new());
-    while child.try_wait().unwrap().is_none() {
-        samples.extend(measure(pid));
-        tokio::time::sleep(ms(50)).await;
-    }
-    finish(child).await.success();
+    let sampling = async {
+        loop {
+            samples.extend(measure(pid));
+            tokio::time::sleep(ms(50)).await;
+        }
+    };
+    // The output is read meanwhile, since a long run's warnings would fill the pipe.
+    let ended = tokio::select! {
+        ended = timeout(secs(seconds) + 10 * PATIENCE, child.wait_with_output()) => ended,
+        never = sampling => never,
+    };
+    let ended = ended.expect("the program hangs").unwrap();
+    assert!(ended.status.success(), "{name}: {}", String::from_utf8_lossy(&ended.stderr));
     let (growth, rounds) = (growth(shell), shell.lines("heap").len());
     let store = format!("{:?}", store.kind);
     let mut counts = json!({ "name": name, "store": store, "rounds": rounds, "growth": growth });
