@@ -170,3 +170,28 @@ async fn a_candidate_that_stops_while_it_joins_is_not_listed_afterwards() {
     running.stop().await.unwrap();
     assert_eq!(election.members().await.unwrap().len(), 1);
 }
+
+#[tokio::test]
+async fn a_target_with_the_greatest_turn_leaves_the_sweeps_their_order() {
+    for turn in [u64::MAX, u64::MAX - 1, u64::MAX / 2] {
+        let store = Store::named("memory");
+        let ledger = store.client().await.ledger("l", ticklease::LedgerOptions::new()).unwrap();
+        for target in ["a", "b", "c"] {
+            ledger.put(target, &[1]).await.unwrap();
+        }
+        store.put("t:1:l/b", &serde_json::json!({ "format": 1, "turn": turn })).await;
+        for _ in 0..2 {
+            let probe = async |_| Ok::<_, String>(ticklease::Verdict::Unknown);
+            let reports = ledger.sweep(&ticklease::SweepOptions::new(), probe).await.unwrap();
+            assert!(reports.len() == 3 && reports.iter().all(|it| it.error.is_none()));
+        }
+        let targets =
+            store.entries().await.into_iter().filter(|it| it.key.as_str().starts_with("t:"));
+        let mut turns = Vec::from_iter(targets.map(|target| {
+            let value = serde_json::from_slice::<serde_json::Value>(&target.value.unwrap().bytes);
+            value.unwrap()["turn"].as_u64().unwrap()
+        }));
+        turns.sort_unstable();
+        assert!(turns.is_sorted_by(|a, b| a < b) && turns[2] < 10, "{turn} became {turns:?}");
+    }
+}

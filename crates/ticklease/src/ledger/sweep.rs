@@ -99,8 +99,12 @@ impl Ledger {
         let end =
             options.budget.map_or(Duration::MAX, |budget| self.store().env.moving().after(budget));
         let entries = self.store().scan(self.0.keys.targets(), |_| true).await?;
-        // A damaged target goes first, and is reported.
-        let turn_of = |entry: &Entry| Seen::target(entry).map_or(0, |target| target.value.turn);
+        // A damaged target goes first, and is reported. So that there is room to count on, one with
+        // a turn that no sweep could have reached goes first too, and gets a sound one.
+        let turn_of = |entry: &Entry| match Seen::target(entry) {
+            Ok(target) if target.value.turn <= u64::MAX / 2 => target.value.turn,
+            _ => 0,
+        };
         let mut targets: Vec<(u64, Entry)> =
             entries.into_iter().map(|entry| (turn_of(&entry), entry)).collect();
         targets.sort_by_key(|(turn, _)| *turn);
