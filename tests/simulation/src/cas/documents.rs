@@ -111,7 +111,12 @@ impl Documents {
         let row = Row { text: text.into(), revision: revision.number, entry: decode(key, text) };
         let is_free = row.entry.holder.is_none();
 
-        self.state.lock().judged_at = Some(read_at);
+        // A key's first grant is decided before its empty document is put, and may have expired
+        // by the time of that put.
+        let was_empty = self.state.lock().rows.get(key).is_some_and(|old| old.entry.is_empty());
+        let granted = row.entry.holder.as_ref().filter(|_| was_empty);
+        let alive_at = granted.map_or(read_at, |holder| holder.until - Duration::from_nanos(1));
+        self.state.lock().judged_at = Some(read_at.min(alive_at));
         let before = world.entry(key);
         if before.holder.as_ref().is_some_and(|holder| holder.until <= self.clock.wall()) {
             world.count("puts that landed after their lease's expiry");

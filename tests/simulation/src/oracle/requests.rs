@@ -75,7 +75,7 @@ impl World {
                 let mut others = account.runs[request.runs_before..].iter();
                 let gave_way = !request.again
                     && (others.any(|it| it.reason != reason && may_have_run(it))
-                        || account.was_blanked);
+                        || account.blanked_after.is_some());
                 self.check(
                     is_served || gave_way,
                     format_args!("the faults ended, and {tick} was not served for {request:?}"),

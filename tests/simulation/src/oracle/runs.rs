@@ -74,8 +74,9 @@ pub(super) struct Account {
     pub(super) forgotten: Vec<Timestamp>,
     /// The `forget` commands that have cleared a claim.
     forgets: Vec<u64>,
-    /// Whether an old replica has ever left the record with no `last` and no `since`.
-    pub(super) was_blanked: bool,
+    /// How many runs there were when an old replica last left the record with no `last` and no
+    /// `since`, if one has.
+    pub(super) blanked_after: Option<usize>,
     pub(super) first_start: Option<Timestamp>,
     /// No tick up to here need run: the job had not started, or it was excused.
     pub(super) owed_after: Option<Timestamp>,
@@ -173,7 +174,7 @@ pub(super) fn judge_write(
     // An old replica's forget or refund has left no sign of what such replicas ran.
     if old.schedule.is_some() && old.last.is_none() && old.since.is_none() {
         account.excuse(world.latest_time());
-        account.was_blanked = true;
+        account.blanked_after = Some(account.runs.len());
     }
     history::judge_gaps(world, account, old, new);
     requests::judge_write(world, account, intent, old, new);
@@ -235,9 +236,9 @@ fn note_release(world: &World, account: &mut Account, lease: LeaseId, new: &Stor
     if run.outcome == Some(Outcome::HandedOver) {
         world.count("hand-overs");
         // After an old replica's forget, nothing shows whether such a replica ran a later tick.
-        let is_blank = new.last.is_none() && new.since.is_none();
+        let was_blanked = Some(index) < account.blanked_after;
         if run.reason == Reason::Schedule
-            && !is_blank
+            && !was_blanked
             && !account.is_forgotten(&account.runs[index])
         {
             account.handed_over = Some(index);
