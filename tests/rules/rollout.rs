@@ -102,6 +102,22 @@ async fn a_claim_looks_out_of_attempts_to_an_old_replica_that_could_not_retry_it
 }
 
 #[tokio::test]
+async fn a_jobs_first_run_is_shown_to_an_old_replica_if_it_is_of_a_tick_that_has_just_passed() {
+    for (start, is_shown) in [("1T02:00", true), ("1T04:00", false)] {
+        let world = Manual::starting(start).await;
+        let job = world.job(nightly()).await;
+        let _running = job.start(world.work());
+        world.settle().await;
+        job.pause().await.unwrap();
+        world.go_to("2T03:00:30").await;
+        world.trigger(nights(1, 1).again(true)).await;
+        assert!(world.ran().await.ends_with("trigger"));
+        let last = &world.record().await["last"];
+        assert_eq!(last["tick"] == json!(jan("1T03:00")), is_shown, "{last}");
+    }
+}
+
+#[tokio::test]
 async fn only_a_request_for_the_current_tick_is_shown_to_an_old_replica() {
     let (world, job) = Manual::after_one_night(nightly()).await;
     world.go_to("3T12:00").await;

@@ -181,7 +181,10 @@ impl Rules {
         let is_recent =
             || self.schedule.after(due.tick).is_ok_and(|next| between(next, moment.now) < MAX_SKEW);
         let Some(last) = &record.last else {
-            return is_plain || (!due.extra && record.rearmed == Some(due.tick) && is_recent());
+            // A replica of 0.1 would take a tick from after the job's start, or a forgotten one.
+            let is_open = record.rearmed == Some(due.tick)
+                || record.since.is_some_and(|since| since < due.tick);
+            return is_plain || (!due.extra && is_open && is_recent());
         };
         let may_be_retried = last.tick == due.tick && !last.succeeded();
         last.tick <= due.tick && (is_plain || (!due.extra && (may_be_retried || is_recent())))
