@@ -18,8 +18,9 @@ use crate::{
 /// shows only a gross leak, or one outside the heap.
 const MEASURES: [(&str, usize); 3] = [("KiB", 768), ("threads", 2), ("descriptors", 8)];
 
-/// The fewest rounds, however slow the machine is.
-const ROUNDS: usize = 40;
+/// The fewest rounds, however slow the machine is. The heap can take one lasting step of a few
+/// KiB, and over 40 rounds that looks like a leak.
+const ROUNDS: usize = 120;
 
 /// How much the heap may grow in a round, which has many leases. The smallest allocation takes 32.
 const BYTES_PER_ROUND: f64 = 64.0;
