@@ -18,26 +18,33 @@ use crate::{
 /// shows only a gross leak, or one outside the heap.
 const MEASURES: [(&str, usize); 3] = [("KiB", 768), ("threads", 2), ("descriptors", 8)];
 
-/// The fewest rounds, however slow the machine is. The heap can take one lasting step of a few
-/// KiB, and over 40 rounds that looks like a leak.
+/// The fewest rounds, however slow the machine is. With fewer, the estimate is too noisy.
 const ROUNDS: usize = 120;
 
 /// How much the heap may grow in a round, which has many leases. The smallest allocation takes 32.
 const BYTES_PER_ROUND: f64 = 64.0;
 
-/// How fast the heap grows, in bytes a round, by the sizes that a program has noted.
+/// How fast a program's heap grew: over its whole run, and in the half in which it grew less.
+/// The bound is on the second, since a heap can take one lasting step of some KiB without a leak.
+fn growth(shell: &Shell) -> (f64, f64) {
+    let sizes: Vec<f64> = shell.lines("heap").iter().map(|size| size.parse().unwrap()).collect();
+    assert!(sizes.len() >= ROUNDS);
+    let warm = &sizes[ROUNDS / 8..];
+    let (first, second) = warm.split_at(warm.len() / 2);
+    (rate_of(warm), rate_of(first).min(rate_of(second)))
+}
+
+/// How fast these sizes of the heap grow, in bytes a round.
 ///
 /// The heap jumps by tens of KiB with the connections that happen to be open. Between two rounds
 /// with the same ones it has grown by the leak alone, and between others by all sorts of amounts.
 /// So the leak is the rate on which the most pairs of rounds agree.
-fn growth(shell: &Shell) -> f64 {
-    let sizes: Vec<f64> = shell.lines("heap").iter().map(|size| size.parse().unwrap()).collect();
-    assert!(sizes.len() >= ROUNDS);
-    let warm: Vec<usize> = (ROUNDS / 8..sizes.len()).step_by(sizes.len().div_ceil(200)).collect();
+fn rate_of(sizes: &[f64]) -> f64 {
+    let rounds: Vec<usize> = (0..sizes.len()).step_by(sizes.len().div_ceil(200)).collect();
     let mut rates = Vec::new();
-    for (n, &late) in warm.iter().enumerate() {
+    for (n, &late) in rounds.iter().enumerate() {
         let rate = |&early: &usize| (sizes[late] - sizes[early]) / (late - early) as f64;
-        rates.extend(warm[..n].iter().map(rate));
+        rates.extend(rounds[..n].iter().map(rate));
     }
     rates.sort_by(f64::total_cmp);
     let agreeing = |first: usize| {
@@ -84,10 +91,10 @@ async fn assert_flat(name: &str, store: &Store, shell: &Shell, command: &mut Com
     };
     let ended = ended.expect("the program hangs").unwrap();
     assert!(ended.status.success(), "{name}: {}", String::from_utf8_lossy(&ended.stderr));
-    let (growth, rounds) = (growth(shell), shell.lines("heap").len());
+    let ((growth, steady), rounds) = (growth(shell), shell.lines("heap").len());
     let store = format!("{:?}", store.kind);
     let mut counts = json!({ "name": name, "store": store, "rounds": rounds, "growth": growth });
-    assert!(growth <= BYTES_PER_ROUND, "{name} grows by {growth} bytes: {:?}", shell.lines("heap"));
+    assert!(steady <= BYTES_PER_ROUND, "{name} grows by {steady} bytes: {:?}", shell.lines("heap"));
     // The first third is the warm-up.
     let thirds: Vec<_> = samples.chunks(samples.len().div_ceil(3)).collect();
     for (n, (unit, slack)) in MEASURES.into_iter().enumerate() {
@@ -123,9 +130,9 @@ async fn a_leak_of_one_byte_for_each_lease_on_postgres_breaks_the_bound() {
     let child = start(leaky.arg("churn").env("CHURN_LEAKS", "1"), 0);
     let ended = child.wait_with_output().await.unwrap();
     assert!(ended.status.success(), "{ended:?}");
-    let growth = growth(&shell);
+    let (growth, steady) = growth(&shell);
     print_counts(json!({ "planted": growth }));
-    assert!(growth > BYTES_PER_ROUND, "{:?}", shell.lines("heap"));
+    assert!(steady > BYTES_PER_ROUND, "{:?}", shell.lines("heap"));
 }
 
 mod memory_threads_and_descriptors_stay_flat_on {
