@@ -63,6 +63,17 @@ fn a_stored_value_is_used_with_its_unknown_fields_kept_or_is_named_and_left_alon
     });
 }
 
+#[test]
+fn a_record_whose_pin_has_no_key_for_an_anchor_is_named_and_left_alone() {
+    for anchor in [String::new(), "p".repeat(2000)] {
+        let fields = format!(
+            r#""tombstone":false,"written":"2029-12-31T23:00:00Z","pins":[{{"id":"1","anchor":"{anchor}"}}]"#
+        );
+        let value = format!(r#"{{"format":1,"later":[7],{fields}}}"#);
+        paused_runtime().block_on(assert_used_or_left_alone("r:1:l/4:acme/01", value));
+    }
+}
+
 async fn assert_used_or_left_alone(key: &str, value: String) {
     let sim = Sim::starting("00:00:30");
     let raw =

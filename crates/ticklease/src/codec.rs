@@ -55,6 +55,11 @@ pub(crate) fn encode<T: Serialize>(content: &T) -> Result<Bytes> {
         .map_err(|cause| Error::internal(format!("a value cannot be written as JSON: {cause}")))
 }
 
+/// How an error names the value of `key`.
+pub(crate) fn describe(key: &Key) -> String {
+    format!("the value of {:?}", name_of(key))
+}
+
 /// Reads what [`encode`] wrote. The version is checked before the rest is looked at.
 pub(crate) fn decode<T: DeserializeOwned>(key: &Key, value: &Value) -> Result<T> {
     // Every poll comes here. As `encode` wrote it, a value needs no tree of its fields.
@@ -62,7 +67,7 @@ pub(crate) fn decode<T: DeserializeOwned>(key: &Key, value: &Value) -> Result<T>
     if let Some(Ok(content)) = rest.map(|rest| serde_json::from_str(&["{", rest].concat())) {
         return Ok(content);
     }
-    let what = || format!("the value of {:?}", name_of(key));
+    let what = || describe(key);
     let mut fields: Other =
         serde_json::from_slice(&value.bytes).map_err(|cause| Error::damaged(what(), cause))?;
     match fields.remove("format").and_then(|format| format.as_u64()) {

@@ -69,10 +69,8 @@ impl Ledger {
     }
 
     pub(super) async fn drop_void_pins(&self, records: &mut [Seen<RecordValue>]) -> Result<()> {
-        let anchors: BTreeSet<&str> =
-            records.iter().flat_map(|record| &record.value.pins).map(|pin| &*pin.anchor).collect();
-        let anchors = anchors.into_iter().map(Key::new).collect::<Result<Vec<_>>>()?;
-        let entries = self.store().entries(&anchors).await?;
+        let anchors = records.iter().flat_map(Seen::anchors).collect::<Result<BTreeSet<_>>>()?;
+        let entries = self.store().entries(&Vec::from_iter(anchors)).await?;
         let live: BTreeSet<Key> = entries
             .into_iter()
             .filter(|entry| entry.holder.is_some())

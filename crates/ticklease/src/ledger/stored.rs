@@ -1,9 +1,9 @@
 //! The JSON values of targets and records.
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use ticklease_core::{Condition, Entry, Key, Result, Timestamp, Version, Write};
+use ticklease_core::{Condition, Entry, Error, Key, Result, Timestamp, Version, Write};
 
-use crate::codec::{Other, decode, encode, value_of};
+use crate::codec::{Other, decode, describe, encode, value_of};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct TargetValue {
@@ -80,6 +80,12 @@ impl<T: Default + Serialize + DeserializeOwned> Seen<T> {
 impl Seen<RecordValue> {
     pub(super) fn record(entry: &Entry) -> Result<Self> {
         Self::decode(entry)
+    }
+
+    /// The key of each pin's lease.
+    pub(super) fn anchors(&self) -> impl Iterator<Item = Result<Key>> {
+        let damaged = |_| Error::damaged(describe(&self.key), "a pin's anchor is not a key");
+        self.value.pins.iter().map(move |pin| Key::new(&pin.anchor).map_err(damaged))
     }
 }
 
