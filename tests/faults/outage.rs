@@ -1,8 +1,14 @@
 //! What a client does for as long as the store is down, on virtual time.
 
-use tokio::{runtime::Handle, time::sleep};
+use std::sync::Arc;
 
-use crate::support::{faulty::Fault, sim::Sim, *};
+use tokio::{runtime::Handle, sync::Notify, time::sleep};
+
+use crate::support::{
+    faulty::Fault,
+    sim::{Sim, at},
+    *,
+};
 
 #[tokio::test(start_paused = true)]
 async fn retries_back_off_and_replicas_do_not_retry_in_step() {
@@ -43,4 +49,28 @@ async fn what_waits_to_be_undone_is_bounded_and_ends_with_its_ttl() {
     assert!((idle + 1..=idle + 10_000).contains(&tasks()), "{} tasks", tasks());
     sleep(secs(20)).await;
     assert_eq!(tasks(), idle);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_claim_that_a_frozen_store_applies_long_after_its_ttl_costs_no_later_tick() {
+    let (sim, runs) = (Sim::starting("00:00:01"), Log::new());
+    let (client, faults) = sim.faulty().await;
+    let job = client.job("j", JobOptions::every(secs(10)).ttl(secs(30))).unwrap();
+    let _running = job.start(runs.work());
+    sim.go_to("00:00:15").await;
+
+    let (thaw, applied) = (Arc::new(Notify::new()), Arc::new(Notify::new()));
+    faults.next("acquire", Fault::ArriveLate(thaw.clone(), applied.clone()));
+    sim.go_to("00:00:19.999").await;
+    faults.always(Some(Fault::Refuse));
+    sim.go_to("00:02:01").await;
+    thaw.notify_one();
+    applied.notified().await;
+    assert_eq!(sim.client().await.holders("").await.unwrap().len(), 1);
+    faults.always(None);
+
+    sim.go_to("00:02:25").await;
+    assert_eq!(runs.all(), ["00:00:10", "00:02:00", "00:02:10", "00:02:20"].map(at));
+    let history = job.history(100).await.unwrap();
+    assert!(history.iter().all(|run| run.outcome != "lost"), "{history:?}");
 }

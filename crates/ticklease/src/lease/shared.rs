@@ -83,7 +83,7 @@ impl Shared {
         self.background.spawn(async move {
             let store = &shared.store;
             let undone = shared.background.retry_until(end, || undo.send(store)).await;
-            shared.pending_undos.remove(&undo);
+            shared.pending_undos.settle(&undo, &undone);
             // `close` leaves a plain lease to expire, and its caller has had the acquire's error.
             // A warning would come between the close and the process's exit, or not at all.
             let is_left_by_close =

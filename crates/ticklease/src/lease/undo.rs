@@ -36,14 +36,22 @@ impl Undo {
 pub(crate) struct PendingUndos(Mutex<BTreeMap<(Key, LeaseId), Undo>>);
 
 impl PendingUndos {
+    /// With more than this many, one that fails is not kept for the next try.
+    const MOST_KEPT: usize = 10_000;
+
     pub(super) fn add(&self, undo: &Undo) {
         if undo.write.is_some() {
             self.0.lock().insert((undo.keys[0].clone(), undo.id), undo.clone());
         }
     }
 
-    pub(super) fn remove(&self, undo: &Undo) {
-        self.0.lock().remove(&(undo.keys[0].clone(), undo.id));
+    /// Notes how a try to undo has ended. While the store has not answered, the undo stays for the
+    /// key's next try: a frozen store applies the acquire when it wakes, and the TTL starts then.
+    pub(super) fn settle(&self, undo: &Undo, undone: &Result<()>) {
+        let mut undos = self.0.lock();
+        if !undone.as_ref().is_err_and(may_be_temporary) || undos.len() > Self::MOST_KEPT {
+            undos.remove(&(undo.keys[0].clone(), undo.id));
+        }
     }
 
     /// Undoes those on `key` at once, so that a new try does not read their writes. Returns
@@ -52,8 +60,9 @@ impl PendingUndos {
         let range = (key.clone(), LeaseId::new(0))..=(key.clone(), LeaseId::new(u128::MAX));
         let undos: Vec<Undo> = self.0.lock().range(range).map(|(_, undo)| undo.clone()).collect();
         for undo in &undos {
-            undo.send(store).await?;
-            self.remove(undo);
+            let undone = undo.send(store).await;
+            self.settle(undo, &undone);
+            undone?;
         }
         Ok(!undos.is_empty())
     }
