@@ -131,6 +131,24 @@ def test_async_work_is_refused_by_the_blocking_api_before_it_costs_a_tick(client
     assert job.status().last_run.outcome == "failure"
 
 
+async def test_a_generator_is_refused_before_it_costs_a_tick(client, connect_aio):
+    def generator(_):
+        yield
+
+    async def async_generator(_):
+        yield
+
+    job = client.job("j", every=ONE_TICK)
+    async with connect_aio() as aio:
+        for work in (generator, async_generator):
+            for call in (job.try_run, job.run_owed, job.start):
+                with pytest.raises(ticklease.InvalidArgumentError, match="generator"):
+                    call(work)
+            with pytest.raises(ticklease.InvalidArgumentError, match="generator"):
+                await aio.job("j", every=ONE_TICK).try_run(work)
+    assert job.status().last_run is None
+
+
 def test_a_lease_refuses_to_be_pickled(client):
     with client.acquire("k") as lease, pytest.raises(TypeError, match="detach"):
         pickle.dumps(lease)

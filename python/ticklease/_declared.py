@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._errors import InvalidArgumentError
-from ._work import require_callable
+from ._work import require_work
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,7 @@ class Declared:
 
     def __post_init__(self) -> None:
         """Refuse work that would fail at each tick."""
-        require_callable(self.work)
-        if inspect.isgeneratorfunction(self.work) or inspect.isasyncgenfunction(self.work):
-            raise InvalidArgumentError(f"the job {self.name!r} is a generator, which would not run")
+        require_work(self.work)
         try:
             # A decorator may supply further arguments.
             inspect.signature(self.work, follow_wrapped=False).bind(None)

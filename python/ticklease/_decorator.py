@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import inspect
 from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, ParamSpec, TypeVar, overload
 
 from . import _native, _process, _threads, _work
-from ._errors import ClosedError, Error, InvalidArgumentError
+from ._errors import ClosedError, Error
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -61,11 +60,7 @@ class JobDecorator:
         of the function's last run, or `None` if this replica won no tick. The function's arguments
         are unchanged; it can get its tick from `current_tick()`.
         """
-        _work.require_callable(function)
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-            raise InvalidArgumentError(
-                "a generator would run after its tick; wrap it in a function"
-            )
+        _work.require_work(function)
 
         if _work.is_async(function):
             # Here, so that a program without asyncio does not pay for importing it.

@@ -36,10 +36,14 @@ def is_async(function: object) -> bool:
     )
 
 
-def require_callable(work: object) -> None:
+def require_work(work: object) -> None:
     """Refuse before a tick is spent on it."""
     if not callable(work):
         raise InvalidArgumentError(f"the work must be a function, not {type(work).__name__}")
+    if inspect.isgeneratorfunction(work) or inspect.isasyncgenfunction(work):
+        raise InvalidArgumentError(
+            "the work is a generator, whose body would not run; wrap it in a function"
+        )
 
 
 def log_failure(lease: _native.Lease, failure: BaseException) -> None:

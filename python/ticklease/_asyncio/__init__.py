@@ -1,6 +1,6 @@
 """How the asyncio API waits, and runs work. `_threads` has the same names."""
 
-from .._work import require_callable as check_work
+from .._work import require_work as check_work
 from ._running import Running
 from ._sweep import sweep
 from ._wait import wait, wait_until

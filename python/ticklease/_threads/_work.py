@@ -13,7 +13,7 @@ from .._errors import Error, InvalidArgumentError
 from .._failure import failure_text
 from .._reports import Skip
 from .._scope import TickScope
-from .._work import Runs, is_async, require_callable
+from .._work import Runs, is_async, require_work
 from ._wait import wait
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ _NOT_BLOCKING = "the work is async, and this call would not await it; use tickle
 
 
 def check_work(work: object) -> None:
-    require_callable(work)
+    require_work(work)
     if is_async(work):
         raise InvalidArgumentError(_NOT_BLOCKING)
 
