@@ -175,14 +175,15 @@ async fn a_dead_clients_transaction_is_aborted_whatever_its_app_name() {
     let mongo = Mongo::replica_set_with(1, "--setParameter transactionLifetimeLimitSeconds=3600");
     let store = Store::at(Kind::MongoDb, mongo.url() + "?directConnection=true&appName=Cluster0");
     let (proxied, proxy) = store.proxied().await;
-    let dying = proxied.client().await;
+    let dying = proxied.builder().owner("dying").connect().await.unwrap();
     // Its commit never arrives, nor does anything after that.
     proxy.silence_from("commitTransaction");
     let _dead = tokio::spawn(async move { dying.try_acquire(["a", "b"], &long()).await });
     eventually!(proxy.is_silent());
 
     let client = store.builder().timeout(secs(3)).connect().await.unwrap();
-    client.acquire("a", Some(PATIENCE), &long()).await.unwrap().release().await.unwrap();
+    // A try that timed out can be applied late, and is then in the way until it expires.
+    client.acquire("a", Some(PATIENCE), &ttl(secs(20))).await.unwrap().release().await.unwrap();
 }
 
 #[tokio::test(flavor = "multi_thread")]
